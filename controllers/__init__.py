@@ -1,0 +1,1 @@
+"""The layered walking controller, written once as CasADi expressions."""

@@ -1,0 +1,1 @@
+"""Errors, and the checked, versioned, atomic reading and writing of files."""

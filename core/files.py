@@ -1,0 +1,109 @@
+"""Bounded reading and atomic writing of files that carry a format version."""
+
+import json
+import os
+import shutil
+import tomllib
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from .errors import InputError
+
+VERSION_KEY = "format_version"
+MAX_TEXT_BYTES = 4 * 2**20
+
+
+def read_bytes(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > limit_bytes:
+        raise InputError(f"{path} is larger than the limit of {limit_bytes // 2**20} MiB")
+    return data
+
+
+def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
+    """The table without its version, which people who type the file may leave out."""
+    table = _parse(path, tomllib.loads, "TOML")
+    check_version(path, table.pop(VERSION_KEY, 1), newest_version)
+    return table
+
+
+def read_json(path: Path, newest_version: int) -> dict[str, Any]:
+    table = _parse(path, json.loads, "JSON")
+    check_version(path, table.pop(VERSION_KEY, None), newest_version)
+    return table
+
+
+def _parse(path: Path, parse: Callable[[str], Any], language: str) -> dict[str, Any]:
+    try:
+        table = parse(read_bytes(path).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not valid {language}: {error}") from error
+    if not isinstance(table, dict):
+        raise InputError(f"{path} must hold a {language} object")
+    return table
+
+
+def check_version(path: Path, version: object, newest_version: int) -> None:
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path} has no valid {VERSION_KEY}; it is damaged or not a bisam file")
+    if version > newest_version:
+        raise InputError(
+            f"{path} has format version {version}, but this bisam reads up to {newest_version}; upgrade bisam"
+        )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch name for a file or folder, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a folder to fill. It appears as `path` whole or not at all, and never replaces any content."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} already exists and is not empty; choose another --out")
+    path = path.resolve()
+    if path == Path.cwd():
+        raise InputError("--out must name a new folder, not the current one")
+    with replacing(path) as scratch:
+        scratch.mkdir()
+        yield scratch
+        if path.exists():
+            path.rmdir()
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_toml(path: Path, table: Mapping[str, Any], version: int) -> None:
+    write_bytes(path, tomli_w.dumps({VERSION_KEY: version, **table}).encode())
+
+
+def write_json(path: Path, table: Mapping[str, Any], version: int) -> None:
+    write_bytes(path, (json.dumps({VERSION_KEY: version, **table}, indent=2, allow_nan=False) + "\n").encode())

@@ -1,0 +1,82 @@
+"""The base of every table that users type, with errors that name the key and what would be valid."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
+
+from .errors import InputError
+
+Number = Annotated[float, Strict()]
+# TOML and JSON have no tuples, so the container is lax while its items stay strict.
+Vector3 = Annotated[tuple[Number, Number, Number], Strict(False)]
+
+
+def setting(default: Any, unit: str, meaning: str, low: float | None = None, high: float | None = None) -> Any:
+    """A documented key with inclusive bounds. A default of `...` makes it required."""
+    return Field(default, description=meaning, ge=low, le=high, json_schema_extra={"unit": unit})
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, data: Mapping[str, Any], source: object = None) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            problems = "\n".join(_explain(cls, problem) for problem in error.errors()[:10])
+            raise InputError(f"{source}: {problems}" if source else problems) from error
+
+    @classmethod
+    def unit_and_meaning(cls, name: str) -> tuple[str, str]:
+        field = cls.model_fields[name]
+        extra = field.json_schema_extra
+        return str(extra["unit"]) if isinstance(extra, dict) else "", field.description or ""
+
+    def keys_in_depth(self, prefix: str = "") -> Iterator[tuple[str, Any, str, str]]:
+        """Each dotted key with its value, unit and meaning."""
+        for name, value in self:
+            if isinstance(value, Table):
+                yield from value.keys_in_depth(f"{prefix}{name}.")
+            else:
+                yield prefix + name, value, *self.unit_and_meaning(name)
+
+
+def _explain(root: type[Table], problem: Any) -> str:
+    location = problem["loc"]
+    key = ".".join(map(str, location))
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    if problem["type"] == "missing":
+        if isinstance(location[-1], int):
+            return f"{'.'.join(map(str, location[:-1]))} has too few items: {problem['input']!r}"
+        return f"{key} is missing"
+    fields = _fields_at(root, location[:-1])
+    if problem["type"] == "extra_forbidden":
+        guess = difflib.get_close_matches(str(location[-1]), fields, n=1)
+        hint = f" (did you mean {guess[0]}?)" if guess else ""
+        return f"unknown key {key}{hint}; valid keys here: {', '.join(fields)}"
+    rule = problem["msg"].replace("Input should", "must")
+    if problem["type"] == "model_type":
+        rule = f"must be a table with the keys {', '.join(_fields_at(root, location))}"
+    elif problem["type"] == "tuple_type":
+        rule = "must be a list such as [0.1, 0, 0]"
+    elif location[-1] in fields:
+        bounds = fields[location[-1]].metadata
+        ends = [getattr(bound, side) for side in ("ge", "le") for bound in bounds if hasattr(bound, side)]
+        if len(ends) == 2:
+            whole = "whole " if fields[location[-1]].annotation is int else ""
+            rule = f"must be a {whole}number from {ends[0]} to {ends[1]}"
+    return f"{key} = {problem['input']!r:.60}: {rule}"
+
+
+def _fields_at(table: Any, location: tuple[str | int, ...]) -> dict[str, Any]:
+    for part in location:
+        fields = getattr(table, "model_fields", None)
+        if fields is not None:
+            table = fields[part].annotation
+        elif get_args(table):  # a dict or list of tables
+            table = get_args(table)[-1]
+    return getattr(table, "model_fields", {})

@@ -1,0 +1,1 @@
+"""Bundles that carry a controller to hardware."""

@@ -1,0 +1,1 @@
+"""Robot models, kinematics, sensors, servos and the physics engines."""

@@ -1,0 +1,58 @@
+"""A robot loaded into a PyBullet client, addressed by name and by its root link's frame."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ..model import RobotModel
+from ..world import WorldConfig
+from .staging import staged_urdf
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Drop what C code prints, which would otherwise end up in `--json` output."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    try:
+        for stream in saved:
+            os.dup2(nowhere, stream)
+        yield
+    finally:
+        os.close(nowhere)
+        for stream, copy in saved.items():
+            os.dup2(copy, stream)
+            os.close(copy)
+
+
+with silenced():
+    pb: Any = import_module("pybullet")
+
+
+class Body:
+    def __init__(self, client: int, model: RobotModel, world: WorldConfig) -> None:
+        self.client = client
+        with staged_urdf(model, world) as path, silenced():
+            try:
+                self.id = pb.loadURDF(path, flags=pb.URDF_USE_INERTIA_FROM_FILE, physicsClientId=client)
+            except pb.error as error:
+                raise InputError(f"PyBullet cannot load {model.urdf_path}; check its shapes and meshes") from error
+        joints = [pb.getJointInfo(self.id, index, client) for index in range(pb.getNumJoints(self.id, client))]
+        joint_index = {info[1].decode(): info[0] for info in joints}
+        self.joints = [joint_index[name] for name in model.joints]
+        self.links = {model.tree.root: -1} | {info[12].decode(): info[0] for info in joints}
+        self.inertial_frame = pb.getDynamicsInfo(self.id, -1, client)[3:5]
+
+    def place(self, position: Array, quaternion: Array, angles_rad: Sequence[float] | Array) -> None:
+        # PyBullet places the inertial frame, not the link's.
+        pose = pb.multiplyTransforms(position, quaternion, *self.inertial_frame, self.client)
+        pb.resetBasePositionAndOrientation(self.id, *pose, self.client)
+        for joint, angle in zip(self.joints, angles_rad, strict=True):
+            pb.resetJointState(self.id, joint, angle, physicsClientId=self.client)

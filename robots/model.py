@@ -1,0 +1,173 @@
+"""A quadruped: its URDF and its robot file, checked against each other."""
+
+import hashlib
+import os
+from dataclasses import astuple, dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.files import read_bytes, read_toml, write_bytes, write_toml
+from .kinematics import Pose, forward_kinematics
+from .robot_file import LEGS, ROBOT_FILE_VERSION, Leg, RobotFile
+from .symbolic import Expr, ca, constant
+from .tree import Tree, read_tree, read_xml
+
+GRAVITY_M_S2 = 9.81
+MAX_MESH_BYTES = 256 * 2**20
+_SHIPPED = Path(__file__).parents[1] / "urdf"
+
+
+def evaluate(expression: Expr) -> Array:
+    return np.array(ca.evalf(expression)).squeeze()
+
+
+@dataclass(frozen=True, eq=False)
+class RobotModel:
+    file: RobotFile
+    tree: Tree
+    urdf_path: Path
+    urdf_sha256: str
+
+    @cached_property
+    def joints(self) -> list[str]:
+        """The driven joints, in the order of every joint vector."""
+        return [joint.name for joint in self.tree.joints if joint.limits]
+
+    @cached_property
+    def legs(self) -> list[Leg]:
+        return [getattr(self.file.legs, leg) for leg in LEGS]
+
+    @cached_property
+    def feet(self) -> list[str]:
+        return [leg.foot for leg in self.legs]
+
+    @cached_property
+    def limits(self) -> "JointLimits":
+        return JointLimits(*np.array([astuple(joint.limits) for joint in self.tree.joints if joint.limits]).T)
+
+    @cached_property
+    def mass_kg(self) -> float:
+        return sum(link.mass_kg for link in self.tree.links.values())
+
+    @cached_property
+    def rest_pose(self) -> Array:
+        return self._with_legs_at([leg.rest_pose for leg in self.legs])
+
+    @cached_property
+    def lying_pose(self) -> Array:
+        return self._with_legs_at([leg.lying_pose for leg in self.legs])
+
+    @cached_property
+    def rest_feet(self) -> Array:
+        """Foot centres at rest in the root frame, a column for each leg."""
+        return self.feet_at(self.rest_pose)
+
+    def indices(self, joints: list[str]) -> list[int]:
+        return [self.joints.index(joint) for joint in joints]
+
+    def pose(self, angles_rad: Expr) -> Pose:
+        return forward_kinematics(self.tree, angles_rad)
+
+    def feet_at(self, angles_rad: Array) -> Array:
+        return evaluate(self.pose(constant(angles_rad)).positions(self.feet))
+
+    def height_at(self, angles_rad: Array) -> float:
+        """Of the root frame above the foot centres."""
+        return -float(self.feet_at(angles_rad)[2].mean())
+
+    def _with_legs_at(self, angles_rad: list[list[float]]) -> Array:
+        pose = np.zeros(len(self.joints))
+        for leg, angles in zip(self.legs, angles_rad, strict=True):
+            pose[self.indices(leg.joints)] = angles
+        return pose
+
+    def copy_to(self, folder: Path) -> Path:
+        """Copy the robot file, URDF and meshes, so that a run outlives them. Returns the new robot file."""
+        named = (Path(mesh.get("filename", "")) for mesh in read_xml(self.urdf_path).iter("mesh"))
+        meshes = [Path(os.path.normpath(self.urdf_path.parent / mesh)) for mesh in named if not mesh.is_absolute()]
+        top = os.path.commonpath([path.parent for path in (self.urdf_path, *meshes)])
+        for path in {self.urdf_path, *meshes}:
+            write_bytes(folder / path.relative_to(top), read_bytes(path, MAX_MESH_BYTES))
+        table = self.file.model_dump() | {"urdf": self.urdf_path.relative_to(top).as_posix()}
+        write_toml(folder / "robot.toml", table, ROBOT_FILE_VERSION)
+        return folder / "robot.toml"
+
+
+@dataclass(frozen=True)
+class JointLimits:
+    lower_rad: Array
+    upper_rad: Array
+    speed_rad_s: Array
+    torque_nm: Array
+
+
+def shipped_robots() -> dict[str, str]:
+    """Each shipped robot's name and the comment that opens its file."""
+    return {path.stem: path.read_text("utf-8").partition("\n")[0].lstrip("# ") for path in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def load_robot(name: str | Path) -> RobotModel:
+    """A shipped robot by name, or a robot file by path."""
+    path = _SHIPPED / f"{name}.toml" if name in shipped_robots() else Path(name)
+    if not path.is_file():
+        raise InputError(f"robot = {name}: must be a robot file (.toml) or one of: {', '.join(shipped_robots())}")
+    file = RobotFile.parse(read_toml(path, ROBOT_FILE_VERSION), path)
+    urdf_path = (path.parent / file.urdf).resolve()
+    digest = hashlib.sha256(read_bytes(urdf_path)).hexdigest()
+    try:
+        return _checked_model(file.model_dump_json(), urdf_path, digest)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+@lru_cache(maxsize=8)
+def _checked_model(file_json: str, urdf_path: Path, digest: str) -> RobotModel:
+    """Cached by content, so that what is built from a model can be cached by the model."""
+    file = RobotFile.model_validate_json(file_json)
+    model = RobotModel(file, read_tree(urdf_path), urdf_path, digest)
+    for mesh in read_xml(urdf_path).iter("mesh"):
+        if not (urdf_path.parent / mesh.get("filename", "")).is_file():
+            raise InputError(f"mesh {mesh.get('filename')} does not exist; give its path from the URDF's folder")
+    _check_names(model)
+    _check_poses(model)
+    return model
+
+
+def _check_names(model: RobotModel) -> None:
+    file, links = model.file, model.tree.links
+    named_links = {f"legs.{name}.foot": leg.foot for name, leg in zip(LEGS, model.legs, strict=True)}
+    for key, link in (named_links | {"imu.link": file.imu.link}).items():
+        if link not in links:
+            raise InputError(f"{key} = {link!r} is not a link of the URDF; links: {', '.join(links)}")
+    for name, leg in zip(LEGS, model.legs, strict=True):
+        chain = [joint for joint in model.tree.driven_joints_above(leg.foot) if joint not in file.trunk]
+        if leg.joints != chain or len(chain) not in (3, 4):
+            raise InputError(
+                f"legs.{name}.joints must be the 3 or 4 joints from the trunk to {leg.foot}; the URDF has {chain}"
+            )
+        if not len(leg.rest_pose) == len(leg.lying_pose) == len(chain):
+            raise InputError(f"legs.{name}: rest_pose and lying_pose each need {len(chain)} angles")
+    listed = [*file.trunk, *(joint for leg in model.legs for joint in leg.joints)]
+    for joint in (*listed, *model.joints):
+        if listed.count(joint) != 1 or joint not in model.joints:
+            raise InputError(f"joint {joint} must be a driven joint of the URDF, named once in trunk or in a leg")
+
+
+def _check_poses(model: RobotModel) -> None:
+    limits = model.limits
+    for key, pose in (("rest_pose", model.rest_pose), ("lying_pose", model.lying_pose)):
+        for joint, angle, lower, upper in zip(model.joints, pose, limits.lower_rad, limits.upper_rad, strict=True):
+            if not lower <= angle <= upper:
+                raise InputError(f"{key} puts {joint} at {angle}, outside its limits of {lower} to {upper}")
+    for name, (x, y, z) in zip(LEGS, model.rest_feet.T, strict=True):
+        if (y > 0) != (name[0] == "l") or (x > 0) != (name[1] == "f") or z >= 0:
+            raise InputError(
+                f"legs.{name} rests at ({x:.3f}, {y:.3f}, {z:.3f}) m, which is not below the root link "
+                "on that leg's corner; x is forward, y left and z up"
+            )
+    if model.height_at(model.lying_pose) >= model.height_at(model.rest_pose):
+        raise InputError("lying_pose must be lower than rest_pose")

@@ -1,0 +1,64 @@
+"""The robot file: what a URDF does not say about a quadruped."""
+
+from ..core.schema import Table, Vector3, setting
+
+ROBOT_FILE_VERSION = 1
+LEGS = ("lf", "rf", "lh", "rh")
+
+
+class Leg(Table):
+    foot: str
+    joints: list[str]
+    rest_pose: list[float]
+    lying_pose: list[float]
+
+
+class Legs(Table):
+    lf: Leg
+    rf: Leg
+    lh: Leg
+    rh: Leg
+
+
+class Feet(Table):
+    radius_m: float = setting(..., "m", "radius of the ball around the foot link's origin", 0, 0.5)
+    stiffness_n_per_m: float = setting(..., "N/m", "contact stiffness", 10, 1e8)
+    damping_n_s_per_m: float = setting(..., "N s/m", "contact damping", 0.01, 1e6)
+
+
+class Servos(Table):
+    delay_s: float = setting(..., "s", "from writing a target until the servo acts on it", 0, 0.5)
+    response_time_s: float = setting(..., "s", "time constant of the position loop", 0.001, 1)
+    stiffness_nm_per_rad: float = setting(..., "Nm/rad", "torque per position error", 0.01, 1e6)
+    released_friction_nm: float = setting(..., "Nm", "torque that turns an unpowered joint", 0, 1000)
+
+
+class ImuMount(Table):
+    link: str
+    position: Vector3
+    rpy: Vector3
+
+
+class SensorErrors(Table):
+    noise: float = setting(..., "", "standard deviation of each reading", 0, 1000)
+    bias: float = setting(..., "", "standard deviation of the constant offset", 0, 1000)
+    delay_s: float = setting(..., "s", "age of a reading", 0, 0.5)
+
+
+class Sensors(Table):
+    encoders: SensorErrors
+    attitude: SensorErrors
+    angular_rate: SensorErrors
+    angular_acceleration: SensorErrors
+    linear_acceleration: SensorErrors
+    foot_force: SensorErrors
+
+
+class RobotFile(Table):
+    urdf: str
+    trunk: list[str]
+    legs: Legs
+    feet: Feet
+    servos: Servos
+    imu: ImuMount
+    sensors: Sensors

@@ -1,0 +1,78 @@
+"""A simulated robot: a physics engine behind delayed servos and imperfect sensors."""
+
+import struct
+from collections import deque
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import DivergedError
+from .engines import engine_layout, open_engine
+from .interface import sensor_layout
+from .model import RobotModel
+from .sensors import ImperfectSensors
+from .symbolic import InPlace
+from .truth import IMU_HISTORY_SIZE, observation_function, truth_layout
+from .world import WorldConfig
+
+_SETTLING_S = 0.5
+
+
+class SimulatedRobot:
+    """A `Robot`. Its `truth`, in `truth_layout` order, is for scoring and drawing and never for a controller."""
+
+    def __init__(self, model: RobotModel, world: WorldConfig, control_rate_hz: int, rng: np.random.Generator) -> None:
+        self.engine = open_engine(model, world)
+        self.truth_layout = truth_layout(model.joints)
+        self.truth = np.zeros(len(self.truth_layout))
+        self._physics_rate_hz = world.physics.rate_hz
+        self._steps_per_tick = world.physics.rate_hz // control_rate_hz
+        self._delay_steps = round((model.file.servos.delay_s + world.servos.extra_delay_s) * world.physics.rate_hz)
+        self._in_transit: deque[tuple[int, list[float] | None]] = deque()
+        self._step = 0
+
+        self._sensors = ImperfectSensors(model, world.sensors, 1 / control_rate_hz, rng)
+        self._state = np.zeros(len(engine_layout(model.joints)))
+        self._pack = struct.Struct(f"{len(self._state)}d").pack_into  # faster than NumPy's conversion of a tuple
+        self._perfect, self._sane = np.zeros(len(sensor_layout(model.joints))), np.zeros(1)
+        self._history, self._next_history = np.zeros((2, IMU_HISTORY_SIZE))
+        self._observe = InPlace(
+            observation_function(model, world, self.engine.inertial_frame, 1 / control_rate_hz),
+            [self._state, self._history],
+            [self.truth, self._perfect, self._next_history, self._sane],
+        )
+
+        pose = model.rest_pose if world.start == "standing" else model.lying_pose
+        height_m = model.file.feet.radius_m - model.feet_at(pose)[2].min()
+        self.engine.place(height_m * world.terrain.normal, world.terrain.quaternion, pose)
+        self.engine.drive(pose.tolist())
+        self._sense()
+        for _ in range(round(_SETTLING_S * control_rate_hz) + self._sensors.depth_ticks):
+            self.wait()
+        self._step = 0
+
+    def read(self) -> Array:
+        return self._readings
+
+    def write(self, targets_rad: Array, powered: bool) -> None:
+        self._in_transit.append((self._step + self._delay_steps, targets_rad.tolist() if powered else None))
+
+    def wait(self) -> None:
+        engine, in_transit = self.engine, self._in_transit
+        for step in range(self._step, self._step + self._steps_per_tick):
+            while in_transit and in_transit[0][0] <= step:
+                engine.drive(in_transit.popleft()[1])
+            engine.step()
+        self._step += self._steps_per_tick
+        self._sense()
+        if not self._sane[0]:
+            raise DivergedError(self._step / self._physics_rate_hz)
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def _sense(self) -> None:
+        self._pack(self._state, 0, *self.engine.measure())
+        self._observe.run()
+        self._history[:] = self._next_history
+        self._readings = self._sensors.read(self._perfect)

@@ -1,0 +1,94 @@
+"""From an engine's state to the simulator-only truth and to what perfect sensors would read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .engines import engine_layout
+from .interface import sensor_layout
+from .layout import XYZ, Field, Layout
+from .model import GRAVITY_M_S2, RobotModel
+from .robot_file import LEGS
+from .symbolic import Expr, ca, constant, roll_and_pitch, rotation_from_quaternion, rotation_from_rpy
+from .world import WorldConfig
+
+IMU_HISTORY_SIZE = 18
+_SANE_SPEED_M_S = 50
+_SANE_SUM = 1e7
+
+
+def truth_layout(joints: Sequence[str]) -> Layout:
+    return Layout(
+        [
+            Field("base", "m", "pose of the root link's frame in the world", ((*XYZ, "qx", "qy", "qz", "qw"),)),
+            Field("torque", "Nm", "servo torques", (joints,)),
+            Field("true.q", "rad", "joint angles", (joints,)),
+            Field("true.com", "m", "centre of mass in the world, payload included", (XYZ,)),
+            Field("true.foot", "m", "foot centres in the world", (LEGS, XYZ)),
+            Field("true.force", "N", "of the ground on each foot, in the world frame", (LEGS, XYZ)),
+            Field("true.tilt", "rad", "between the root link's z axis and the ground's normal"),
+            Field("true.body_contact", "", "1 while any link but a foot presses on the ground"),
+        ]
+    )
+
+
+def _multiply(a: Expr, b: Expr) -> Expr:
+    vector = a[3] * b[:3] + b[3] * a[:3] + ca.cross(a[:3], b[:3])
+    return ca.vertcat(vector, a[3] * b[3] - ca.dot(a[:3], b[:3]))
+
+
+def observation_function(
+    model: RobotModel, world: WorldConfig, inertial_frame: tuple[Sequence[float], Sequence[float]], period_s: float
+) -> Any:
+    """(engine state, IMU history) to (truth, perfect readings, IMU history, 1 if the state is sane)."""
+    layout = engine_layout(model.joints)
+    state, history = ca.SX.sym("state", len(layout)), ca.SX.sym("history", IMU_HISTORY_SIZE)
+    measured = layout.split(state)
+    pose = model.pose(measured["q"])
+
+    quaternion = _multiply(measured["quaternion"], constant(np.multiply(inertial_frame[1], (-1, -1, -1, 1))))
+    root_to_world = rotation_from_quaternion(quaternion)
+    position = measured["position"] - root_to_world @ constant(inertial_frame[0])
+    payload_share = world.payload.mass / (world.payload.mass + model.mass_kg)
+    com_in_root = (1 - payload_share) * pose.com + payload_share * constant(world.payload.position)
+
+    # Rates are differences over one period, as a sensor's anti-aliasing filter would average them.
+    mount = model.file.imu
+    imu_to_world = root_to_world @ pose.rotation[mount.link] @ rotation_from_rpy(*mount.rpy)
+    imu_in_root = pose.position[mount.link] + pose.rotation[mount.link] @ constant(mount.position)
+    imu_position = position + root_to_world @ imu_in_root
+    last_position, last_velocity, last_rate, last_rotation = ca.vertsplit(history, [0, 3, 6, 9, 18])
+    velocity = (imu_position - last_position) / period_s
+    rate = ca.inv_skew(ca.reshape(last_rotation, 3, 3).T @ imu_to_world) / period_s
+    specific_force = (velocity - last_velocity) / period_s + constant((0, 0, GRAVITY_M_S2))
+
+    forces_in_root = root_to_world.T @ measured["foot_force"]
+    readings = {
+        "q": measured["q"],
+        "imu.attitude": roll_and_pitch(imu_to_world[2, :].T),
+        "imu.angular_rate": rate,
+        "imu.angular_acceleration": (rate - last_rate) / period_s,
+        "imu.linear_acceleration": imu_to_world.T @ specific_force,
+        "foot_sensor": ca.horzcat(*(pose.rotation[foot].T @ forces_in_root[:, leg] for leg, foot in enumerate(model.feet))),
+        "sensor_age": 0,
+    }
+    truth = {
+        "base": ca.vertcat(position, quaternion),
+        "torque": measured["torque"],
+        "true.q": measured["q"],
+        "true.com": position + root_to_world @ com_in_root,
+        "true.foot": ca.repmat(position, 1, 4) + root_to_world @ pose.positions(model.feet),
+        "true.force": measured["foot_force"],
+        "true.tilt": ca.acos(ca.fmin(1, ca.dot(root_to_world[:, 2], constant(world.terrain.normal)))),
+        "true.body_contact": measured["body_contact"],
+    }
+    # A NaN fails both comparisons.
+    sane = (ca.sumsqr(velocity) < _SANE_SPEED_M_S**2) * (ca.fabs(ca.sum1(state)) < _SANE_SUM)
+    outputs = [
+        truth_layout(model.joints).join(truth),
+        sensor_layout(model.joints).join(readings),
+        ca.vertcat(imu_position, velocity, rate, ca.vec(imu_to_world)),
+        sane,
+    ]
+    return ca.Function("observe", [state, history], [ca.densify(output) for output in outputs], {"cse": True})

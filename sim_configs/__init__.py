@@ -1,0 +1,69 @@
+"""TOML presets, and a loader that turns a preset or a user's file into plain data."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.files import read_toml
+
+CONFIG_VERSION = 1
+MAX_EXTENDS_DEPTH = 16
+_FOLDER = Path(__file__).parent
+
+
+def presets() -> dict[str, str]:
+    """Each preset's name and the comment that opens its file."""
+    paths = sorted(_FOLDER.glob("*.toml"), key=lambda path: path.stem)
+    return {path.stem: path.read_text("utf-8").partition("\n")[0].lstrip("# ") for path in paths}
+
+
+def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> dict[str, Any]:
+    """A preset or TOML file, merged over whatever it `extends`. Paths count from the file that names them."""
+    path = _FOLDER / f"{name}.toml" if name in presets() else folder / name
+    if not path.is_file():
+        raise InputError(f"{name} is neither a file nor a preset; presets: {', '.join(presets())}")
+    if depth > MAX_EXTENDS_DEPTH:
+        raise InputError(f"{path}: `extends` goes in a circle or deeper than {MAX_EXTENDS_DEPTH} files")
+    table = read_toml(path, CONFIG_VERSION)
+    if isinstance(robot := table.get("robot"), str) and robot.lower().endswith(".toml"):
+        table["robot"] = str((path.parent / robot).resolve())
+    base = table.pop("extends", None)
+    if base is None:
+        return table
+    if not isinstance(base, str):
+        raise InputError(f"{path}: extends must be a preset's name or a file's path, in quotes")
+    return merge(load_config(base, path.parent, depth + 1), table)
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both_tables else value
+    return merged
+
+
+def with_keys(table: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """`table` with dotted keys such as `gait.period_s` set."""
+    table = dict(table)
+    for key, value in values.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        table = merge(table, value)
+    return table
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`key=value` texts as dotted keys; a value is TOML, or else a bare word."""
+    values = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not key or not equals:
+            raise InputError(f"--set {assignment}: write key=value, such as command.vx=0.03")
+        try:
+            values[key] = tomllib.loads(f"value = {text}")["value"]
+        except (tomllib.TOMLDecodeError, RecursionError):
+            values[key] = text
+    return values

@@ -1,0 +1,1 @@
+"""URDFs, and the robot files that say which joints are legs, feet and trunk."""
