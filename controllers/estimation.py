@@ -1,0 +1,74 @@
+"""Estimation: attitude, contacts, centre of pressure, centre of mass and margins, from the sensors alone.
+
+Results are in the level frame: the root link's origin and heading, with z against gravity.
+"""
+
+from dataclasses import dataclass
+
+from ..robots.layout import XY, XYZ
+from ..robots.model import GRAVITY_M_S2
+from ..robots.robot_file import LEGS
+from ..robots.symbolic import Expr, ca, low_pass, roll_and_pitch, rotation_from_rpy, shorten, where
+from .graph import Graph
+from .modes import Mode, is_in
+from .polygons import Polygon, all_feet, triangle_without
+
+
+@dataclass(frozen=True)
+class Estimate:
+    attitude: Expr
+    tilt_rad: Expr
+    feet_in_root: Expr
+    contact: Expr
+    urdf_com: Expr  # from the URDF's masses alone
+    com: Expr
+    triangle: Polygon  # of the feet that carry the present or coming step
+    quadrilateral: Polygon
+    margin_m: Expr
+
+
+def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
+    model, config = g.model, g.config.estimation
+    weight_n = model.mass_kg * GRAVITY_M_S2
+    pose = model.pose(sensors["q"])
+
+    imu_to_root = pose.rotation[model.file.imu.link] @ rotation_from_rpy(*model.file.imu.rpy)
+    up = imu_to_root @ rotation_from_rpy(*ca.vertsplit(sensors["imu.attitude"]))[2, :].T
+    attitude = roll_and_pitch(up)
+    root_to_level = rotation_from_rpy(attitude[0], attitude[1])
+    feet_in_root = pose.positions(model.feet)
+    feet, urdf_com = root_to_level @ feet_in_root, root_to_level @ pose.com
+
+    in_root = [pose.rotation[foot] @ sensors["foot_sensor"][:, leg] for leg, foot in enumerate(model.feet)]
+    forces = root_to_level @ ca.horzcat(*in_root)
+    load = low_pass(g.last("load", 4), forces[2, :].T, config.force_filter_s, g.period_s)
+    total_n = ca.fmax(ca.sum2(forces[2, :]), weight_n / 2)
+    pressure_centre = feet[:2, :] @ forces[2, :].T / total_n
+
+    # The ground's force passes through the true COM even while the body accelerates, so its
+    # moment about the URDF's COM reveals any mass that the URDF does not know of.
+    heights = urdf_com[2] - feet[2, :].T + model.file.feet.radius_m
+    measured_offset = pressure_centre + forces[:2, :] @ heights / total_n - urdf_com[:2]
+    on_its_feet = is_in(g.last("mode"), Mode.STANDING, Mode.WALKING) * (total_n > weight_n / 2)
+    offset = g.last("com_offset", 2)
+    offset = where(on_its_feet, low_pass(offset, measured_offset, config.com_filter_s, g.period_s), offset)
+    offset = shorten(offset, model.height_at(model.rest_pose))
+    com = urdf_com + ca.vertcat(offset, 0)
+    triangle = triangle_without(feet, g.last("stepping_leg", 4))
+
+    g.show("force", forces, "N", "of the ground on each foot, in the level frame", LEGS, XYZ)
+    g.keep("load", load, "N", "filtered vertical force on each foot", LEGS)
+    g.show("foot", feet, "m", "foot centres in the level frame", LEGS, XYZ)
+    g.show("pressure_centre", pressure_centre, "m", "centre of pressure in the level frame", XY)
+    g.show("com_offset", offset, "m", "measured COM minus the URDF's", XY)
+    return Estimate(
+        attitude=g.show("attitude", attitude, "rad", "of the root link", ("roll", "pitch")),
+        tilt_rad=g.show("tilt", ca.atan2(ca.norm_2(up[:2]), up[2]), "rad", "of the root link from the vertical"),
+        feet_in_root=feet_in_root,
+        contact=g.show("contact", load > config.contact_share * weight_n, "", "1 while a foot is loaded", LEGS),
+        urdf_com=urdf_com,
+        com=g.show("com", com, "m", "centre of mass in the level frame", XYZ),
+        triangle=triangle,
+        quadrilateral=all_feet(feet),
+        margin_m=g.show("margin", triangle.margin(com[:2]), "m", "of the COM in the present or coming triangle"),
+    )

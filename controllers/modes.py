@@ -1,0 +1,42 @@
+"""The controller's modes and faults, as they appear in its signals."""
+
+from enum import IntEnum
+
+from ..robots.symbolic import Expr
+
+
+class Mode(IntEnum):
+    OFF = 0  # no torque
+    ALIGNING = 1  # moving slowly from the measured pose to the planned one
+    RISING = 2
+    STANDING = 3
+    WALKING = 4
+    HOLDING = 5  # after a fault
+    LOWERING = 6
+
+
+class Fault(IntEnum):
+    NONE = 0
+    STOP_REQUESTED = 1
+    NOT_FINITE = 2
+    STALE_SENSORS = 3
+    FROZEN_SENSORS = 4
+    TILT = 5
+    TRACKING = 6
+    OUT_OF_RANGE = 7
+
+
+FAULT_MEANINGS = {
+    Fault.NONE: "no fault",
+    Fault.STOP_REQUESTED: "a stop was requested",
+    Fault.NOT_FINITE: "a reading or command was NaN, infinite or absurdly large",
+    Fault.STALE_SENSORS: "no new readings arrived within safety.stale_s",
+    Fault.FROZEN_SENSORS: "the encoders, the IMU or the foot forces stopped changing while the robot moved",
+    Fault.TILT: "the robot tilted past safety.max_tilt_deg",
+    Fault.TRACKING: "a joint is further from its target than safety.max_tracking_error_rad",
+    Fault.OUT_OF_RANGE: "an encoder reads far outside its joint's limits; check the calibration",
+}
+
+
+def is_in(mode: Expr, *modes: Mode) -> Expr:
+    return sum(mode == int(each) for each in modes)

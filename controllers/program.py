@@ -1,0 +1,63 @@
+"""The layers, joined into one pure function that Python evaluates and that is exported as C."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from ..robots.interface import sensor_layout
+from ..robots.layout import XY, Field, Layout
+from ..robots.model import RobotModel
+from ..robots.symbolic import ca
+from . import behaviour, estimation, legs, posture, reflexes, rhythm, safety, shifting
+from .graph import Graph
+from .shifting import Source
+
+COMMAND = Layout(
+    [
+        Field("velocity", "m/s, rad/s", "forwards, to the left, and turning left", (("vx", "vy", "yaw_rate"),)),
+        Field("stand", "", "1 to stand up and walk; 0 to lie down, release the servos and clear a fault"),
+        Field("stop", "", "1 stops the gait at once; the robot then holds, lies down and releases its servos"),
+        Field("exploration", "", "added to the actor's output; 0 unless learning", (XY,)),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """`function` maps (state, sensors, command, parameters) to (state, targets, signals). The state starts at zero."""
+
+    function: Any
+    state: Layout
+    sensors: Layout
+    parameters: Layout
+    signals: Layout
+
+
+@lru_cache(maxsize=16)
+def build_program(model: RobotModel, rate_hz: int, source: Source, grid_size: int) -> Program:
+    g = Graph(model, rate_hz)
+    sensors_layout = sensor_layout(model.joints)
+    raw_sensors, raw_command = ca.SX.sym("sensors", len(sensors_layout)), ca.SX.sym("command", len(COMMAND))
+
+    screened, usable = safety.screen(ca.vertcat(raw_sensors, raw_command))
+    sensors, command = sensors_layout.split(screened), COMMAND.split(screened[len(sensors_layout) :])
+    limits = safety.joint_limits(g)
+    estimate = estimation.estimate(g, sensors)
+    fault = safety.watch(g, sensors, command, usable, estimate, limits)
+    intent = behaviour.decide(g, command, estimate, fault)
+    shift = shifting.shift_body(g, source, grid_size, command["exploration"], estimate, intent)
+    body = posture.carry_body(g, shift.offset_m, intent)
+    oscillators = rhythm.oscillate(g, intent.mode)
+    held, skipped = reflexes.hold_lift_off(g, oscillators.due, shift.safe_to_lift)
+    beat = rhythm.advance(g, oscillators, held, intent.mode)
+    steps = reflexes.touch_down(g, beat, skipped, estimate.contact, intent.mode)
+    feet = legs.place_feet(g, estimate, intent, body, steps)
+    angles = legs.solve_joints(g, feet, body, intent, limits.low_rad, limits.high_rad)
+    targets, _ = safety.limit_targets(g, angles, sensors["q"], intent.mode, limits)
+
+    state_layout, state, next_state = g.state()
+    parameter_layout, parameters = g.parameters()
+    signal_layout, signals = g.signals()
+    inputs, outputs = [state, raw_sensors, raw_command, parameters], [next_state, ca.densify(targets), signals]
+    function = ca.Function("tick", inputs, outputs, {"cse": True})
+    return Program(function, state_layout, sensors_layout, parameter_layout, signal_layout)

@@ -1,0 +1,107 @@
+"""Safety: the first and last layer. It screens the inputs, latches faults and limits the targets."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..robots.symbolic import Expr, ca, clip, constant, greatest, least, towards, where
+from .estimation import Estimate
+from .graph import Graph
+from .modes import Fault, Mode, is_in
+
+_ABSURD = 1e6  # no sensor reads this in SI units, and its square still fits a float
+_SERVO_LAG_S = 0.08  # a moving joint may trail its target by this much without counting as stuck
+_MOVING_RAD_S = 0.02
+_ENCODER_TRAVEL_RAD = 0.02  # more than backlash and a count: encoders must have changed by then
+_ARRIVED_RAD = 0.01
+_IMU = ("imu.attitude", "imu.angular_rate", "imu.angular_acceleration", "imu.linear_acceleration")
+
+
+@dataclass(frozen=True)
+class Limits:
+    low_rad: Expr
+    high_rad: Expr
+    speed_rad_s: Expr
+
+
+def joint_limits(g: Graph) -> Limits:
+    joints, config = g.model.joints, g.config.safety
+    lower = g.parameter("limits.lower_rad", "rad", "lowest angle of each joint", joints)
+    upper = g.parameter("limits.upper_rad", "rad", "highest angle of each joint", joints)
+    speed = g.parameter("limits.speed_rad_s", "rad/s", "top speed of each joint", joints)
+    gap = ca.fmin(config.limit_gap_rad, (upper - lower) / 2)
+    return Limits(lower + gap, upper - gap, speed * config.speed_share)
+
+
+def screen(inputs: Expr) -> tuple[Expr, Expr]:
+    """The inputs with zero in place of every unusable one, and whether all were usable."""
+    usable = ca.fabs(inputs) < _ABSURD  # false for NaN
+    return where(usable, inputs, 0), least(ca.vertsplit(usable))
+
+
+def watch(g: Graph, sensors: dict[str, Expr], command: dict[str, Expr], usable: Expr, estimate: Estimate, limits: Limits) -> Expr:
+    """The first fault, which stays until the robot is off and no longer asked to stand."""
+    config, joints = g.config.safety, len(g.model.joints)
+    off = is_in(g.last("mode"), Mode.OFF)
+    target_speed = g.last("target_speed", joints)
+    lag = ca.fabs(sensors["q"] - g.last("target", joints)) - _SERVO_LAG_S * target_speed
+    beyond = ca.fmax(limits.low_rad - sensors["q"], sensors["q"] - limits.high_rad)
+    fault = 0
+    # Where two apply, the later is the likelier cause.
+    for kind, present in (
+        (Fault.STOP_REQUESTED, command["stop"] > 0.5),
+        (Fault.TRACKING, (1 - off) * (ca.mmax(lag) > config.max_tracking_error_rad)),
+        (Fault.OUT_OF_RANGE, ca.mmax(beyond) > config.max_tracking_error_rad),
+        (Fault.TILT, estimate.tilt_rad > config.max_tilt_deg * math.pi / 180),
+        (Fault.FROZEN_SENSORS, _frozen(g, sensors, ca.mmax(target_speed))),
+        (Fault.STALE_SENSORS, sensors["sensor_age"] > config.stale_s),
+        (Fault.NOT_FINITE, 1 - usable),
+    ):
+        fault = where(present, int(kind), fault)
+    latched = g.last("fault") * (1 - off * (command["stand"] <= 0.5))
+    meaning = ", ".join(f"{each.value} {each.name.lower().replace('_', ' ')}" for each in Fault)
+    return g.show("fault", where(latched > 0, latched, fault), "", meaning)
+
+
+def _frozen(g: Graph, sensors: dict[str, Expr], speed_rad_s: Expr) -> Expr:
+    """Whether any group of sensors repeats itself exactly although the robot walks."""
+    moving = is_in(g.last("mode"), Mode.WALKING) * (speed_rad_s > _MOVING_RAD_S)
+    groups = {
+        "encoders": sensors["q"],
+        "imu": ca.vertcat(*(sensors[name] for name in _IMU)),
+        "forces": ca.vec(sensors["foot_sensor"]),
+    }
+    frozen = {}
+    for name, readings in groups.items():
+        # Unequal weights, so that two opposite changes do not cancel.
+        digest = ca.dot(readings, constant(np.sqrt(np.arange(readings.numel()) + 2)))
+        same = g.keep(f"{name}_digest", digest, "", f"weighted sum of the {name}") == g.last(f"{name}_digest")
+        ticks = g.count(f"{name}_same_ticks", same * moving, f"without a change in the {name}")
+        frozen[name] = ticks >= g.ticks(g.config.safety.stale_s)
+        if name == "encoders":
+            travel = same * (g.last("unseen_travel") + moving * speed_rad_s * g.period_s)
+            frozen[name] *= g.keep("unseen_travel", travel, "rad", "since the encoders changed") > _ENCODER_TRAVEL_RAD
+    return greatest(frozen.values())
+
+
+def limit_targets(g: Graph, wanted_rad: Expr, measured_rad: Expr, mode: Expr, limits: Limits) -> tuple[Expr, Expr]:
+    """The joint targets, and whether the servos are powered."""
+    joints = g.model.joints
+    off = is_in(mode, Mode.OFF)
+    # While off, the targets follow the joints, so that power comes on without a jerk.
+    measured_rad = clip(measured_rad, limits.low_rad, limits.high_rad)
+    last = where(g.last("started"), g.last("target", len(joints)), measured_rad)
+    wanted_rad = where(off, measured_rad, wanted_rad)
+    # A fault can cut the first move short, and what is left of it must stay slow.
+    unaligned = ca.fmax(is_in(mode, Mode.ALIGNING), g.last("unaligned") * (1 - g.last("arrived")) * (1 - off))
+    speed = where(unaligned, ca.fmin(g.config.behaviour.align_speed_rad_s, limits.speed_rad_s), limits.speed_rad_s)
+    targets = clip(towards(last, wanted_rad, speed * g.period_s), limits.low_rad, limits.high_rad)
+
+    recent_speed = ca.fmax(ca.fabs(targets - last) / g.period_s, g.last("target_speed", len(joints)) * math.exp(-g.period_s / _SERVO_LAG_S))
+    g.keep("target_speed", recent_speed, "rad/s", "each target's speed, fading as its servo catches up", joints)
+    g.keep("started", 1, "", "0 before the first tick")
+    g.keep("unaligned", unaligned, "", "1 until the first move after power-on is done")
+    g.keep("arrived", ca.mmax(ca.fabs(wanted_rad - targets)) < _ARRIVED_RAD, "", "1 if no speed limit holds the targets back")
+    g.keep("target", targets, "rad", "joint targets", joints)
+    return targets, g.show("powered", 1 - off, "", "0 while the servos are released")

@@ -1,0 +1,119 @@
+"""Posture, part one: where to shift the body so that three feet can carry the coming step."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+
+from ..robots.layout import XY
+from ..robots.model import GRAVITY_M_S2, RobotModel, evaluate
+from ..robots.symbolic import Expr, ca, clip, constant, length, shorten, where
+from .actor import OBSERVATION, OBSERVATION_LIMIT, feature_names, mean_action
+from .behaviour import Intent
+from .estimation import Estimate
+from .graph import Graph
+from .modes import Mode, is_in
+from .polygons import axis_margins, inradius, safest_point
+
+Source = Literal["none", "model", "learned"]
+_ARRIVAL_S = 0.06  # time constant of the last stretch of a shift
+_BRAKING_SHARE = 0.75  # of the acceleration, so that the approach has some in reserve
+
+
+class Event(IntEnum):
+    NONE = 0
+    DECISION = 1  # the next tick acts on this tick's observation
+    STEP = 2  # the leg has lifted or was skipped; the observation is the last for its triangle
+
+
+@dataclass(frozen=True)
+class Shift:
+    offset_m: Expr
+    safe_to_lift: Expr
+
+
+def com_gain(model: RobotModel) -> float:
+    """How far the COM follows a shift of the body: a link halfway down a leg moves half as far."""
+    pose, height_m = model.pose(constant(model.rest_pose)), model.height_at(model.rest_pose)
+    gain = 0.0
+    for name, link in model.tree.links.items():
+        z_m = evaluate(pose.position[name] + pose.rotation[name] @ constant(link.com_in_link))[2]
+        in_leg = set(model.tree.driven_joints_above(name)) - set(model.file.trunk)
+        gain += link.mass_kg / model.mass_kg * (np.clip(1 + z_m / height_m, 0, 1) if in_leg else 1)
+    return float(gain)
+
+
+def shift_body(g: Graph, source: Source, grid_size: int, exploration: Expr, estimate: Estimate, intent: Intent) -> Shift:
+    config, gait, gain = g.config.posture, g.config.gait, com_gain(g.model)
+    limit = ca.vertcat(config.max_shift_x_m, config.max_shift_y_m)
+    shift, goal, mid_step = g.last("shift", 2), g.last("shift_goal", 2), g.last("mid_step")
+    walking = is_in(intent.mode, Mode.WALKING)
+    four_down = walking * (1 - mid_step)
+    until_lift_off_s = (1 - mid_step) * ca.dot(g.last("until_lift_off", 4), g.last("stepping_leg", 4))
+
+    # Decisions look at where the COM will be in mid-swing, once the shift already asked for is made.
+    # That makes a decision's effect visible at once, however slowly the body follows.
+    travel = intent.velocity[:2] * (until_lift_off_s + gait.swing_s / 2)
+    unshifted = gain * (travel - shift)
+
+    if source == "learned":
+        weights = g.parameter("actor", "", "weights of the learned shift", XY, feature_names(grid_size))
+        action = clip(mean_action(weights, g.last("observation", 4), grid_size) + exploration, -1, 1)
+        goal += (g.last("event") == int(Event.DECISION)) * action * config.max_increment_m
+    elif source == "model":
+        centre = estimate.urdf_com[:2] + unshifted
+        best = safest_point(estimate.triangle, centre - gain * limit, centre + gain * limit)
+        goal = where(four_down * (until_lift_off_s > config.settle_s / 2), (best - centre) / gain, goal)
+    if source != "none":
+        # Whatever was asked, back off from the edges of the four feet.
+        sides = estimate.quadrilateral
+        distances = sides.distances(estimate.com[:2] + gain * (clip(goal, -limit, limit) - shift))
+        intrusions = [normal * ca.fmax(config.edge_guard_m - gap, 0) for normal, gap in zip(sides.normals, distances, strict=True)]
+        goal = clip(goal, -limit, limit) + four_down * sum(intrusions) / gain
+    # After a fault the shift stays while the lifted foot comes down.
+    goal = where(is_in(intent.mode, Mode.HOLDING), g.last("shift_goal", 2), walking * clip(goal, -limit, limit))
+
+    settled = estimate.com[:2] + unshifted + gain * goal
+    settled_margin_m = estimate.triangle.margin(settled)
+    safe_m = g.config.reflexes.safe_margin_m
+    deciding = four_down * ((until_lift_off_s > config.settle_s) + (settled_margin_m < safe_m) > 0)
+    _observe(g, estimate, settled, goal / limit, deciding)
+    g.show("margin_ratio", settled_margin_m / inradius(estimate.triangle), "", "expected in mid-swing; 1 is the best")
+
+    shift, speed = _follow(g, goal, estimate, intent)
+    # What is left of the move must be gentle: braking tips the robot as a misplaced COM would.
+    lean_m = length(goal - shift) + length(speed) * gait.height_m / GRAVITY_M_S2 / (4 * _ARRIVAL_S)
+    safe = ca.fmin(estimate.margin_m, settled_margin_m) - lean_m / 2 >= safe_m * (1 - 0.25 * g.last("held"))
+    return Shift(shift, 1 if source == "none" else safe)
+
+
+def _observe(g: Graph, estimate: Estimate, settled: Expr, shift_share: Expr, deciding: Expr) -> None:
+    margins_m = g.show("ssm", axis_margins(estimate.triangle, settled), "m", "way to the coming triangle's middle", XY)
+    half_stance_m = np.abs(g.model.rest_feet[:2]).mean(axis=1)
+    observation = clip(ca.vertcat(margins_m / half_stance_m, shift_share), -OBSERVATION_LIMIT, OBSERVATION_LIMIT)
+    g.show("observation", observation, "", "SSM over half the stance, and shift over its limit", OBSERVATION)
+
+    ticks = g.count("deciding_ticks", deciding, "since decisions began") - 1
+    interval = g.ticks(g.config.posture.decision_s)
+    waited = g.count("since_decision", g.last("event") != int(Event.DECISION), "since the last decision") + 1
+    decision = (ticks >= 0) * (waited >= interval)
+    step = g.last("undecided") * g.last("mid_step")
+    g.keep("undecided", ca.fmax(decision, g.last("undecided") * (1 - step)), "", "1 until a decision's step is taken")
+    event = decision * int(Event.DECISION) + step * int(Event.STEP)
+    g.show("event", event, "", "1 before the actor decides, 2 when the step that it prepared begins")
+
+
+def _follow(g: Graph, goal: Expr, estimate: Estimate, intent: Intent) -> tuple[Expr, Expr]:
+    """Move to the goal as fast as the acceleration limit allows."""
+    top = g.config.posture.acceleration_m_s2
+    # Accelerating moves the centre of pressure by height * a / g, and it must stay between the feet.
+    room_m = 0.75 * estimate.quadrilateral.margin(estimate.com[:2])
+    allowed = clip(room_m * GRAVITY_M_S2 / g.config.gait.height_m, top / 2, top)
+    acceleration = where(is_in(intent.mode, Mode.WALKING), allowed, top / 2)
+    gap, speed = goal - g.last("shift", 2), g.last("shift_speed", 2)
+    wanted = shorten(gap / _ARRIVAL_S, ca.sqrt(2 * _BRAKING_SHARE * acceleration * length(gap)))
+    speed += shorten(wanted - speed, acceleration * g.period_s)
+    g.show("shift_goal", goal, "m", "where the shift is heading", XY)
+    g.keep("shift_speed", speed, "m/s", "of the shift", XY)
+    return g.show("shift", g.last("shift", 2) + speed * g.period_s, "m", "of the body from its path", XY), speed
