@@ -40,21 +40,29 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
 
     walking = is_in(mode, Mode.WALKING)
     reach_m = abs(model.rest_feet[0]).max()
-    top_speed = ca.vertcat(gait.max_stride_x_m, gait.max_stride_y_m, gait.max_stride_y_m / reach_m) / gait.stance_s
+    top_speed = (
+        ca.vertcat(gait.max_stride_x_m, gait.max_stride_y_m, gait.max_stride_y_m / reach_m) / gait.stance_s
+    )
     wished = walking * towards(g.last("wished_velocity", 3), asked, top_speed * g.period_s / config.ramp_s)
-    share = speed_share(gait, offsets, body_speed_at(homes, wished), g.last("until_lift_off", 4), g.last("swing", 4))
+    share = speed_share(
+        gait, offsets, body_speed_at(homes, wished), g.last("until_lift_off", 4), g.last("swing", 4)
+    )
     velocity = walking * low_pass(g.last("velocity", 3), share * wished, _SLOWING_S, g.period_s)
     return Intent(
         mode=g.show("mode", mode, "", ", ".join(f"{each.value} {each.name.lower()}" for each in Mode)),
         risen=g.show("risen", risen, "", "0 lying, 1 at walking height"),
-        wished_velocity=g.show("wished_velocity", wished, "m/s, rad/s", "the command after its ramps", _VELOCITY),
+        wished_velocity=g.show(
+            "wished_velocity", wished, "m/s, rad/s", "the command after its ramps", _VELOCITY
+        ),
         velocity=g.show("velocity", velocity, "m/s, rad/s", "planned velocity of the body", _VELOCITY),
     )
 
 
 def _next_mode(g: Graph, up: Expr, wants_steps: Expr, faulty: Expr) -> Expr:
     last, risen, arrived = g.last("mode"), g.last("risen"), g.last("arrived")
-    held = g.count("holding_ticks", is_in(last, Mode.HOLDING), "since the stop") >= g.ticks(g.config.safety.hold_s)
+    held = g.count("holding_ticks", is_in(last, Mode.HOLDING), "since the stop") >= g.ticks(
+        g.config.safety.hold_s
+    )
     mode = last
     # Where two apply, the later wins.
     for sources, condition, target in (

@@ -13,8 +13,12 @@ class ControlConfig(Table):
 
 class EstimationConfig(Table):
     force_filter_s: float = setting(0.01, "s", "time constant of the filter on foot forces", 0, 0.5)
-    com_filter_s: float = setting(1.5, "s", "time constant of the COM's correction from foot forces", 0.05, 60)
-    contact_share: float = setting(0.04, "", "share of the robot's weight at which a foot touches", 0.005, 0.2)
+    com_filter_s: float = setting(
+        1.5, "s", "time constant of the COM's correction from foot forces", 0.05, 60
+    )
+    contact_share: float = setting(
+        0.04, "", "share of the robot's weight at which a foot touches", 0.005, 0.2
+    )
 
 
 class BehaviourConfig(Table):
@@ -24,10 +28,10 @@ class BehaviourConfig(Table):
 
 
 class GaitConfig(Table):
-    period_s: float = setting(5.6, "s", "time for all four legs to step once", 0.2, 60)
+    period_s: float = setting(6.0, "s", "time for all four legs to step once", 0.2, 60)
     duty: float = setting(0.92, "", "share of the period that a foot stands", 0.76, 0.98)
     height_m: float = setting(0.44, "m", "of the root link above the foot centres", 0.02, 3)
-    clearance_m: float = setting(0.04, "m", "how high a swinging foot is lifted", 0.001, 1)
+    clearance_m: float = setting(0.05, "m", "how high a swinging foot is lifted", 0.001, 1)
     max_stride_x_m: float = setting(0.36, "m", "farthest fore-aft travel of a standing foot", 0.005, 3)
     max_stride_y_m: float = setting(0.2, "m", "farthest sideways travel of a standing foot", 0.005, 3)
     coupling: float = setting(2.0, "", "pull of the leg oscillators towards their phase offsets", 0, 10)
@@ -47,17 +51,21 @@ class PostureConfig(Table):
     max_increment_m: float = setting(0.08, "m", "largest change of the shift in one decision", 0.001, 1)
     decision_s: float = setting(0.125, "s", "time between decisions of the actor", 0.04, 5)
     settle_s: float = setting(0.3, "s", "no decisions this long before a lift-off that is safe", 0, 5)
-    acceleration_m_s2: float = setting(1.8, "m/s^2", "largest acceleration of the shift", 0.01, 10)
-    edge_guard_m: float = setting(0.07, "m", "shifts keep the COM this far inside the four feet", 0, 1)
+    acceleration_x_m_s2: float = setting(2.0, "m/s^2", "largest fore-aft acceleration of the shift", 0.01, 10)
+    acceleration_y_m_s2: float = setting(0.9, "m/s^2", "largest sideways acceleration of the shift", 0.01, 10)
+    smoothing_s: float = setting(0.08, "s", "time constant that rounds the shift's path", 0, 2)
+    edge_guard_m: float = setting(0.085, "m", "shifts keep the COM this far inside the four feet", 0, 1)
     attitude_gain_hz: float = setting(1.0, "1/s", "how fast the IMU corrects the planned ground", 0, 10)
     slope_following: float = setting(1.0, "", "0 keeps the body level, 1 parallel to the ground", 0, 1)
     spine_shift: float = setting(0.15, "", "share of a sideways shift made by bending the trunk", 0, 0.5)
-    spine_turn: float = setting(0.2, "", "bend of each half of the trunk per angle turned in a stance", 0, 0.5)
+    spine_turn: float = setting(
+        0.2, "", "bend of each half of the trunk per angle turned in a stance", 0, 0.5
+    )
     spine_twist: float = setting(0.3, "", "share of uneven footing that the trunk takes up", 0, 1)
 
 
 class ReflexConfig(Table):
-    safe_margin_m: float = setting(0.03, "m", "a lift-off is held until the margin is this large", 0, 1)
+    safe_margin_m: float = setting(0.045, "m", "a lift-off is held until the margin is this large", 0, 1)
     abandon_s: float = setting(3.0, "s", "a lift-off that is held this long is skipped", 0.1, 60)
     search_speed_m_s: float = setting(0.08, "m/s", "how fast a late foot feels for the ground", 0.001, 2)
     search_depth_m: float = setting(0.08, "m", "how far a late foot feels for the ground", 0, 1)
@@ -65,7 +73,9 @@ class ReflexConfig(Table):
 
 class SafetyConfig(Table):
     max_tilt_deg: float = setting(30.0, "deg", "tilt from the vertical that stops the robot", 1, 80)
-    max_tracking_error_rad: float = setting(0.35, "rad", "gap between target and encoder that stops it", 0.01, 3)
+    max_tracking_error_rad: float = setting(
+        0.35, "rad", "gap between target and encoder that stops it", 0.01, 3
+    )
     stale_s: float = setting(0.06, "s", "age of old or unchanging readings that stops it", 0.01, 2)
     hold_s: float = setting(1.0, "s", "after a stop, time before it lies down", 0.1, 30)
     speed_share: float = setting(0.95, "", "share of each joint's speed limit that targets may use", 0.05, 1)

@@ -39,8 +39,12 @@ class ControllerSpec:
 
     def parameters(self) -> Array:
         values = {key: value for key, value, _, _ in self.config.keys_in_depth()}
-        values |= {f"limits.{name}": limit for name, limit in vars(self.limits).items()} | {"actor": self.actor}
-        return np.concatenate([np.ravel(values[field.name]) for field in self.program.parameters]).astype(float)
+        values |= {f"limits.{name}": limit for name, limit in vars(self.limits).items()} | {
+            "actor": self.actor
+        }
+        return np.concatenate([np.ravel(values[field.name]) for field in self.program.parameters]).astype(
+            float
+        )
 
 
 class Controller:
@@ -73,6 +77,13 @@ class Controller:
         """Stand up if need be, and walk. A velocity of zero stands still."""
         self.command[COMMAND["velocity"]] = velocity.vx, velocity.vy, velocity.yaw_rate
         self.command[COMMAND["stand"]] = 1
+
+    def stand_up(self) -> None:
+        """Also withdraws a stop. After a fault, this works only once the robot is off."""
+        self.command[COMMAND["stop"]] = 0
+        self.command[COMMAND["stand"]] = 1
+        if self.mode == Mode.OFF:
+            self.state[self.program.state["fault"]] = 0
 
     def lie_down(self) -> None:
         self.command[COMMAND["stand"]] = 0

@@ -20,6 +20,7 @@ class Estimate:
     tilt_rad: Expr
     feet_in_root: Expr
     contact: Expr
+    pressure_centre: Expr
     urdf_com: Expr  # from the URDF's masses alone
     com: Expr
     triangle: Polygon  # of the feet that carry the present or coming step
@@ -51,7 +52,10 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     measured_offset = pressure_centre + forces[:2, :] @ heights / total_n - urdf_com[:2]
     on_its_feet = is_in(g.last("mode"), Mode.STANDING, Mode.WALKING) * (total_n > weight_n / 2)
     offset = g.last("com_offset", 2)
-    offset = where(on_its_feet, low_pass(offset, measured_offset, config.com_filter_s, g.period_s), offset)
+    # A plain mean at first, so that the first step already knows of a payload.
+    weighed_s = g.count("weighed_ticks", on_its_feet, "on its feet") * g.period_s
+    filter_s = ca.fmin(weighed_s, config.com_filter_s)
+    offset = where(on_its_feet, low_pass(offset, measured_offset, filter_s, g.period_s), offset)
     offset = shorten(offset, model.height_at(model.rest_pose))
     com = urdf_com + ca.vertcat(offset, 0)
     triangle = triangle_without(feet, g.last("stepping_leg", 4))
@@ -59,16 +63,24 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     g.show("force", forces, "N", "of the ground on each foot, in the level frame", LEGS, XYZ)
     g.keep("load", load, "N", "filtered vertical force on each foot", LEGS)
     g.show("foot", feet, "m", "foot centres in the level frame", LEGS, XYZ)
-    g.show("pressure_centre", pressure_centre, "m", "centre of pressure in the level frame", XY)
     g.show("com_offset", offset, "m", "measured COM minus the URDF's", XY)
     return Estimate(
         attitude=g.show("attitude", attitude, "rad", "of the root link", ("roll", "pitch")),
-        tilt_rad=g.show("tilt", ca.atan2(ca.norm_2(up[:2]), up[2]), "rad", "of the root link from the vertical"),
+        tilt_rad=g.show(
+            "tilt", ca.atan2(ca.norm_2(up[:2]), up[2]), "rad", "of the root link from the vertical"
+        ),
         feet_in_root=feet_in_root,
-        contact=g.show("contact", load > config.contact_share * weight_n, "", "1 while a foot is loaded", LEGS),
+        contact=g.show(
+            "contact", load > config.contact_share * weight_n, "", "1 while a foot is loaded", LEGS
+        ),
+        pressure_centre=g.show(
+            "pressure_centre", pressure_centre, "m", "centre of pressure in the level frame", XY
+        ),
         urdf_com=urdf_com,
         com=g.show("com", com, "m", "centre of mass in the level frame", XYZ),
         triangle=triangle,
         quadrilateral=all_feet(feet),
-        margin_m=g.show("margin", triangle.margin(com[:2]), "m", "of the COM in the present or coming triangle"),
+        margin_m=g.show(
+            "margin", triangle.margin(com[:2]), "m", "of the COM in the present or coming triangle"
+        ),
     )

@@ -23,7 +23,9 @@ class Graph:
         self._values: dict[str, tuple[Field, Expr]] = {}
         self._signals: list[Field] = []
         self._memory: dict[str, Expr] = {}
-        sections: dict[str, Any] = {name: self._symbols(name, table) for name, table in ControllerConfig() if name != "control"}
+        sections: dict[str, Any] = {
+            name: self._symbols(name, table) for name, table in ControllerConfig() if name != "control"
+        }
         self.config = ControllerConfig.model_construct(**sections)
 
     def _symbols(self, section: str, table: _T) -> _T:
@@ -57,7 +59,9 @@ class Graph:
 
     def count(self, name: str, condition: Expr, meaning: str) -> Expr:
         """For how many ticks in a row `condition` has held, this one included."""
-        return self.keep(name, where(condition, ca.fmin(self.last(name) + 1, _MAX_COUNT), 0), "ticks", meaning)
+        return self.keep(
+            name, where(condition, ca.fmin(self.last(name) + 1, _MAX_COUNT), 0), "ticks", meaning
+        )
 
     def parameters(self) -> tuple[Layout, Expr]:
         return Layout(self._parameters), ca.vertcat(*self._parameters.values())

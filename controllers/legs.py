@@ -2,7 +2,7 @@
 
 import math
 
-from ..robots.layout import XYZ
+from ..robots.layout import XY, XYZ
 from ..robots.model import RobotModel
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, constant, towards, where
@@ -30,7 +30,11 @@ def place_feet(g: Graph, estimate: Estimate, intent: Intent, body: Body, steps: 
     gait, reflexes = g.config.gait, g.config.reflexes
     homes = constant(g.model.rest_feet[:2])
     ground = g.last("ground", 3, 4)
-    ground -= ca.vertcat(body_speed_at(ground, intent.velocity), -_height_rates(g, ground, estimate, intent, body)) * g.period_s
+    ground -= (
+        ca.vertcat(body_speed_at(ground, intent.velocity), -_height_rates(g, ground, estimate, intent, body))
+        * g.period_s
+    )
+    ground += ca.vertcat(g.last("rolled", 2, 4) * ca.repmat(1 - steps.swing.T, 2, 1), ca.SX.zeros(1, 4))
 
     covered, raised = swing_path(steps.progress)
     last_covered = g.last("covered", 4)
@@ -42,10 +46,14 @@ def place_feet(g: Graph, estimate: Estimate, intent: Intent, body: Body, steps: 
 
     # A foot that touches stays where the encoders saw it, which undoes the overshoot of the delays.
     last_lift = g.last("lift", 4)
-    overshoot = clip((estimate.feet_in_root[2, :] - g.last("planned_foot", 3, 4)[2, :]).T, 0, gait.clearance_m / 2)
+    overshoot = clip(
+        (estimate.feet_in_root[2, :] - g.last("planned_foot", 3, 4)[2, :]).T, 0, gait.clearance_m / 2
+    )
     searched = steps.searching * reflexes.search_speed_m_s * g.period_s
     heights = ground[2, :] + (steps.touched_down * (last_lift + overshoot) - searched).T
-    ground = ca.vertcat(ground[:2, :], clip(heights, -_MAX_STEP_SHARE * gait.height_m, _MAX_STEP_SHARE * gait.height_m))
+    ground = ca.vertcat(
+        ground[:2, :], clip(heights, -_MAX_STEP_SHARE * gait.height_m, _MAX_STEP_SHARE * gait.height_m)
+    )
     ground = where(is_in(g.last("mode"), Mode.OFF), ca.vertcat(homes, ca.SX.zeros(1, 4)), ground)
     lowered = towards(last_lift, 0, reflexes.search_speed_m_s * g.period_s) * (1 - steps.touched_down)
     lift = where(steps.swing, gait.clearance_m * raised, lowered)
@@ -75,13 +83,33 @@ def ik_step(model: RobotModel, angles_rad: Expr, trunk_rad: Expr, feet: Expr, re
         joints, jacobian = model.indices(leg.joints), pose.jacobian(leg.foot, leg.joints)
         pull = _POSTURE_PULL * (len(joints) > 3) * (reference_rad[joints] - angles_rad[joints])
         miss = feet[:, index] - pose.position[leg.foot] - jacobian @ pull
-        angles_rad[joints] += pull + clip(jacobian.T @ (ca.inv_minor(jacobian @ jacobian.T + damping) @ miss), -0.5, 0.5)
+        angles_rad[joints] += pull + clip(
+            jacobian.T @ (ca.inv_minor(jacobian @ jacobian.T + damping) @ miss), -0.5, 0.5
+        )
     return angles_rad
 
 
 def solve_joints(g: Graph, feet: Expr, body: Body, intent: Intent, low_rad: Expr, high_rad: Expr) -> Expr:
     model = g.model
-    reference = constant(model.lying_pose) + constant(model.rest_pose - model.lying_pose) * smooth_step(intent.risen)
+    reference = constant(model.lying_pose) + constant(model.rest_pose - model.lying_pose) * smooth_step(
+        intent.risen
+    )
     start = where(is_in(g.last("mode"), Mode.OFF), reference, g.last("solution", len(model.joints)))
     solution = clip(ik_step(model, start, body.trunk_rad, feet, reference), low_rad, high_rad)
+
+    # A ball foot rolls as its leg turns. A plan that ignored this would make the legs fight each other.
+    axes = model.pose(constant(model.rest_pose)).joint_axis
+    turned = [
+        sum(axes[joint] * (solution - start)[model.joints.index(joint)] for joint in leg.joints)
+        for leg in model.legs
+    ]
+    rolled = ca.horzcat(*(ca.vertcat(turn[1], -turn[0]) for turn in turned)) * model.file.feet.radius_m
+    g.keep(
+        "rolled",
+        rolled * is_in(intent.mode, Mode.RISING, Mode.STANDING, Mode.WALKING, Mode.LOWERING),
+        "m",
+        "by each foot in this tick",
+        LEGS,
+        XY,
+    )
     return g.keep("solution", solution, "rad", "of the inverse kinematics", model.joints)

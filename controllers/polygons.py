@@ -18,10 +18,16 @@ class Polygon:
     def through(cls, corners: list[Expr]) -> "Polygon":
         edges = [end - start for start, end in zip(corners, corners[1:] + corners[:1], strict=True)]
         sides = [length(edge) for edge in edges]
-        return cls(corners, sides, [ca.vertcat(-edge[1], edge[0]) / side for edge, side in zip(edges, sides, strict=True)])
+        return cls(
+            corners,
+            sides,
+            [ca.vertcat(-edge[1], edge[0]) / side for edge, side in zip(edges, sides, strict=True)],
+        )
 
     def distances(self, point: Expr) -> list[Expr]:
-        return [ca.dot(normal, point - corner) for normal, corner in zip(self.normals, self.corners, strict=True)]
+        return [
+            ca.dot(normal, point - corner) for normal, corner in zip(self.normals, self.corners, strict=True)
+        ]
 
     def margin(self, point: Expr) -> Expr:
         """Distance to the nearest side's line, negative outside."""
@@ -36,7 +42,10 @@ def triangle_without(feet: Expr, lifted: Expr) -> Polygon:
     """`lifted` is 1 for one leg and 0 for the others."""
     around = ANTICLOCKWISE * 2
     return Polygon.through(
-        [sum(lifted[leg] * feet[:2, around[place + ahead]] for place, leg in enumerate(ANTICLOCKWISE)) for ahead in (1, 2, 3)]
+        [
+            sum(lifted[leg] * feet[:2, around[place + ahead]] for place, leg in enumerate(ANTICLOCKWISE))
+            for ahead in (1, 2, 3)
+        ]
     )
 
 
@@ -59,7 +68,9 @@ def axis_margins(triangle: Polygon, point: Expr) -> Expr:
     for along, across in ((0, 1), (1, 0)):
         first, middle, last = _sorted_by(across, triangle.corners)
         line = clip(point[across], first[across], last[across])
-        bent_side = where(line < middle[across], _cross(first, middle, across, line), _cross(middle, last, across, line))
+        bent_side = where(
+            line < middle[across], _cross(first, middle, across, line), _cross(middle, last, across, line)
+        )
         middles.append((_cross(first, last, across, line) + bent_side)[along] / 2)
     return ca.vertcat(*middles) - point
 

@@ -51,7 +51,9 @@ def fit_plane(points: Expr) -> Plane:
     return Plane(centre, clip(ca.inv_minor(spread) @ arms[:2, :] @ arms[2, :].T, -_MAX_SLOPE, _MAX_SLOPE))
 
 
-def trunk_angles(model: RobotModel, config: ControllerConfig, shift_y_m: Expr, yaw_rate: Expr, bumps_m: Expr) -> Expr:
+def trunk_angles(
+    model: RobotModel, config: ControllerConfig, shift_y_m: Expr, yaw_rate: Expr, bumps_m: Expr
+) -> Expr:
     """The trunk angles that best move each hip as wished, whatever joints the trunk has."""
     trunk, pose = model.file.trunk, model.pose(constant(model.rest_pose))
     wishes, jacobian = [], np.zeros((4, 3, len(trunk)))
@@ -63,8 +65,17 @@ def trunk_angles(model: RobotModel, config: ControllerConfig, shift_y_m: Expr, y
             jacobian[index, :, trunk.index(joint)] = np.cross(axis, hip - pivot)
         # Both ends curl into a turn, and both stay behind when the middle shifts sideways.
         curl = constant(np.sign(hip[0]) * np.cross((0, 0, 1), hip)) * bend_rad
-        wishes.append(curl + ca.vertcat(0, -config.posture.spine_shift * shift_y_m, config.posture.spine_twist * bumps_m[index]))
-    return constant(np.linalg.pinv(jacobian.reshape(12, -1)).round(9)) @ ca.vertcat(*wishes) if trunk else ca.SX(0, 1)
+        wishes.append(
+            curl
+            + ca.vertcat(
+                0, -config.posture.spine_shift * shift_y_m, config.posture.spine_twist * bumps_m[index]
+            )
+        )
+    return (
+        constant(np.linalg.pinv(jacobian.reshape(12, -1)).round(9)) @ ca.vertcat(*wishes)
+        if trunk
+        else ca.SX(0, 1)
+    )
 
 
 def carry_body(g: Graph, shift_m: Expr, intent: Intent) -> Body:
@@ -82,9 +93,17 @@ def carry_body(g: Graph, shift_m: Expr, intent: Intent) -> Body:
     bumps_m = (ground[2, :] - plane.height_at(ground)).T
     bent = trunk_angles(model, config, 0, intent.velocity[2], bumps_m * intent.risen)
     bent = on * low_pass(g.last("trunk_bend", len(model.file.trunk)), bent, _SMOOTHING_S, g.period_s)
-    g.keep("trunk_bend", bent, "rad", "the part of the trunk's angles that turns and bumps ask for", model.file.trunk)
+    g.keep(
+        "trunk_bend",
+        bent,
+        "rad",
+        "the part of the trunk's angles that turns and bumps ask for",
+        model.file.trunk,
+    )
     return Body(
-        position=ca.vertcat(shift_m, g.show("height", height_m, "m", "planned, of the root above the foot centres")),
+        position=ca.vertcat(
+            shift_m, g.show("height", height_m, "m", "planned, of the root above the foot centres")
+        ),
         attitude=g.show("planned_attitude", attitude, "rad", "of the root link", ("roll", "pitch")),
         trunk_rad=bent + trunk_angles(model, config, shift_m[1], 0, np.zeros(4)),
         ground=plane,

@@ -14,9 +14,13 @@ from .shifting import Source
 
 COMMAND = Layout(
     [
-        Field("velocity", "m/s, rad/s", "forwards, to the left, and turning left", (("vx", "vy", "yaw_rate"),)),
+        Field(
+            "velocity", "m/s, rad/s", "forwards, to the left, and turning left", (("vx", "vy", "yaw_rate"),)
+        ),
         Field("stand", "", "1 to stand up and walk; 0 to lie down, release the servos and clear a fault"),
-        Field("stop", "", "1 stops the gait at once; the robot then holds, lies down and releases its servos"),
+        Field(
+            "stop", "", "1 stops the gait at once; the robot then holds, lies down and releases its servos"
+        ),
         Field("exploration", "", "added to the actor's output; 0 unless learning", (XY,)),
     ]
 )
@@ -58,6 +62,9 @@ def build_program(model: RobotModel, rate_hz: int, source: Source, grid_size: in
     state_layout, state, next_state = g.state()
     parameter_layout, parameters = g.parameters()
     signal_layout, signals = g.signals()
-    inputs, outputs = [state, raw_sensors, raw_command, parameters], [next_state, ca.densify(targets), signals]
+    inputs, outputs = (
+        [state, raw_sensors, raw_command, parameters],
+        [next_state, ca.densify(targets), signals],
+    )
     function = ca.Function("tick", inputs, outputs, {"cse": True})
     return Program(function, state_layout, sensors_layout, parameter_layout, signal_layout)

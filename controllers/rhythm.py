@@ -49,21 +49,34 @@ def oscillate(g: Graph, mode: Expr) -> Oscillators:
     lead = counts - offsets
     lags = [ca.sum1(_wrap(lead - lead[leg] + CYCLE_COUNTS / 2) - CYCLE_COUNTS / 2) for leg in range(4)]
     pull = clip(gait.coupling * ca.vertcat(*lags) / CYCLE_COUNTS, -0.5, 0.5)
-    return Oscillators(counts, counts + is_in(mode, Mode.WALKING) * (step + ca.floor(step * pull + 0.5)), swing_counts)
+    return Oscillators(
+        counts, counts + is_in(mode, Mode.WALKING) * (step + ca.floor(step * pull + 0.5)), swing_counts
+    )
 
 
 def advance(g: Graph, oscillators: Oscillators, held: Expr, mode: Expr) -> Beat:
     counts = g.keep(
-        "phase_counts", where(held, oscillators.counts, _wrap(oscillators.advanced)), "", "phase times 2^22", LEGS
+        "phase_counts",
+        where(held, oscillators.counts, _wrap(oscillators.advanced)),
+        "",
+        "phase times 2^22",
+        LEGS,
     )
     lift_off = oscillators.due * (1 - held)
     # Latched, so that a change of duty factor cannot start a swing halfway through.
     in_window = ca.fmax(lift_off, g.last("in_window", 4)) * (counts < oscillators.swing_counts)
-    in_window = g.keep("in_window", in_window * is_in(mode, Mode.WALKING), "", "1 during a leg's swing time", LEGS)
+    in_window = g.keep(
+        "in_window", in_window * is_in(mode, Mode.WALKING), "", "1 during a leg's swing time", LEGS
+    )
     phase = g.show("phase", counts / CYCLE_COUNTS, "", "share of the cycle since lift-off", LEGS)
     g.keep("until_lift_off", (1 - phase) * g.config.gait.period_s, "s", "if nothing holds the rhythm", LEGS)
     ranks = counts + constant([0, 0.5, 0, 0.5])  # no two legs tie
-    return Beat(lift_off, in_window, ca.fmin(counts / oscillators.swing_counts, 1), ranks == greatest(ca.vertsplit(ranks)))
+    return Beat(
+        lift_off,
+        in_window,
+        ca.fmin(counts / oscillators.swing_counts, 1),
+        ranks == greatest(ca.vertsplit(ranks)),
+    )
 
 
 def _wrap(counts: Expr) -> Expr:

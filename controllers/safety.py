@@ -40,7 +40,14 @@ def screen(inputs: Expr) -> tuple[Expr, Expr]:
     return where(usable, inputs, 0), least(ca.vertsplit(usable))
 
 
-def watch(g: Graph, sensors: dict[str, Expr], command: dict[str, Expr], usable: Expr, estimate: Estimate, limits: Limits) -> Expr:
+def watch(
+    g: Graph,
+    sensors: dict[str, Expr],
+    command: dict[str, Expr],
+    usable: Expr,
+    estimate: Estimate,
+    limits: Limits,
+) -> Expr:
     """The first fault, which stays until the robot is off and no longer asked to stand."""
     config, joints = g.config.safety, len(g.model.joints)
     off = is_in(g.last("mode"), Mode.OFF)
@@ -81,11 +88,15 @@ def _frozen(g: Graph, sensors: dict[str, Expr], speed_rad_s: Expr) -> Expr:
         frozen[name] = ticks >= g.ticks(g.config.safety.stale_s)
         if name == "encoders":
             travel = same * (g.last("unseen_travel") + moving * speed_rad_s * g.period_s)
-            frozen[name] *= g.keep("unseen_travel", travel, "rad", "since the encoders changed") > _ENCODER_TRAVEL_RAD
+            frozen[name] *= (
+                g.keep("unseen_travel", travel, "rad", "since the encoders changed") > _ENCODER_TRAVEL_RAD
+            )
     return greatest(frozen.values())
 
 
-def limit_targets(g: Graph, wanted_rad: Expr, measured_rad: Expr, mode: Expr, limits: Limits) -> tuple[Expr, Expr]:
+def limit_targets(
+    g: Graph, wanted_rad: Expr, measured_rad: Expr, mode: Expr, limits: Limits
+) -> tuple[Expr, Expr]:
     """The joint targets, and whether the servos are powered."""
     joints = g.model.joints
     off = is_in(mode, Mode.OFF)
@@ -95,13 +106,26 @@ def limit_targets(g: Graph, wanted_rad: Expr, measured_rad: Expr, mode: Expr, li
     wanted_rad = where(off, measured_rad, wanted_rad)
     # A fault can cut the first move short, and what is left of it must stay slow.
     unaligned = ca.fmax(is_in(mode, Mode.ALIGNING), g.last("unaligned") * (1 - g.last("arrived")) * (1 - off))
-    speed = where(unaligned, ca.fmin(g.config.behaviour.align_speed_rad_s, limits.speed_rad_s), limits.speed_rad_s)
-    targets = clip(towards(last, wanted_rad, speed * g.period_s), limits.low_rad, limits.high_rad)
+    # All joints arrive together, or the feet would drag over the ground.
+    gap_rad = ca.fmax(ca.mmax(ca.fabs(wanted_rad - last)), 1e-9)
+    share = where(unaligned, ca.fmin(g.config.behaviour.align_speed_rad_s * g.period_s / gap_rad, 1), 1)
+    targets = towards(last, last + share * (wanted_rad - last), limits.speed_rad_s * g.period_s)
+    targets = clip(targets, limits.low_rad, limits.high_rad)
 
-    recent_speed = ca.fmax(ca.fabs(targets - last) / g.period_s, g.last("target_speed", len(joints)) * math.exp(-g.period_s / _SERVO_LAG_S))
-    g.keep("target_speed", recent_speed, "rad/s", "each target's speed, fading as its servo catches up", joints)
+    recent_speed = ca.fmax(
+        ca.fabs(targets - last) / g.period_s,
+        g.last("target_speed", len(joints)) * math.exp(-g.period_s / _SERVO_LAG_S),
+    )
+    g.keep(
+        "target_speed", recent_speed, "rad/s", "each target's speed, fading as its servo catches up", joints
+    )
     g.keep("started", 1, "", "0 before the first tick")
     g.keep("unaligned", unaligned, "", "1 until the first move after power-on is done")
-    g.keep("arrived", ca.mmax(ca.fabs(wanted_rad - targets)) < _ARRIVED_RAD, "", "1 if no speed limit holds the targets back")
+    g.keep(
+        "arrived",
+        ca.mmax(ca.fabs(wanted_rad - targets)) < _ARRIVED_RAD,
+        "",
+        "1 if no speed limit holds the targets back",
+    )
     g.keep("target", targets, "rad", "joint targets", joints)
     return targets, g.show("powered", 1 - off, "", "0 while the servos are released")

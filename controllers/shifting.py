@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from ..robots.layout import XY
-from ..robots.model import GRAVITY_M_S2, RobotModel, evaluate
-from ..robots.symbolic import Expr, ca, clip, constant, length, shorten, where
+from ..robots.model import RobotModel, evaluate
+from ..robots.symbolic import Expr, ca, clip, constant, length, low_pass, towards, where
 from .actor import OBSERVATION, OBSERVATION_LIMIT, feature_names, mean_action
 from .behaviour import Intent
 from .estimation import Estimate
@@ -19,6 +19,9 @@ from .polygons import axis_margins, inradius, safest_point
 Source = Literal["none", "model", "learned"]
 _ARRIVAL_S = 0.06  # time constant of the last stretch of a shift
 _BRAKING_SHARE = 0.75  # of the acceleration, so that the approach has some in reserve
+_BRAKING_LEAN_S = 0.15
+_LIFTING_SHARE = 0.85
+_STEADY_S = 0.08
 
 
 class Event(IntEnum):
@@ -44,7 +47,9 @@ def com_gain(model: RobotModel) -> float:
     return float(gain)
 
 
-def shift_body(g: Graph, source: Source, grid_size: int, exploration: Expr, estimate: Estimate, intent: Intent) -> Shift:
+def shift_body(
+    g: Graph, source: Source, grid_size: int, exploration: Expr, estimate: Estimate, intent: Intent
+) -> Shift:
     config, gait, gain = g.config.posture, g.config.gait, com_gain(g.model)
     limit = ca.vertcat(config.max_shift_x_m, config.max_shift_y_m)
     shift, goal, mid_step = g.last("shift", 2), g.last("shift_goal", 2), g.last("mid_step")
@@ -69,29 +74,47 @@ def shift_body(g: Graph, source: Source, grid_size: int, exploration: Expr, esti
         # Whatever was asked, back off from the edges of the four feet.
         sides = estimate.quadrilateral
         distances = sides.distances(estimate.com[:2] + gain * (clip(goal, -limit, limit) - shift))
-        intrusions = [normal * ca.fmax(config.edge_guard_m - gap, 0) for normal, gap in zip(sides.normals, distances, strict=True)]
+        intrusions = [
+            normal * ca.fmax(config.edge_guard_m - gap, 0)
+            for normal, gap in zip(sides.normals, distances, strict=True)
+        ]
         goal = clip(goal, -limit, limit) + four_down * sum(intrusions) / gain
     # After a fault the shift stays while the lifted foot comes down.
-    goal = where(is_in(intent.mode, Mode.HOLDING), g.last("shift_goal", 2), walking * clip(goal, -limit, limit))
+    goal = where(
+        is_in(intent.mode, Mode.HOLDING), g.last("shift_goal", 2), walking * clip(goal, -limit, limit)
+    )
 
     settled = estimate.com[:2] + unshifted + gain * goal
     settled_margin_m = estimate.triangle.margin(settled)
     safe_m = g.config.reflexes.safe_margin_m
     deciding = four_down * ((until_lift_off_s > config.settle_s) + (settled_margin_m < safe_m) > 0)
     _observe(g, estimate, settled, goal / limit, deciding)
-    g.show("margin_ratio", settled_margin_m / inradius(estimate.triangle), "", "expected in mid-swing; 1 is the best")
+    g.show(
+        "margin_ratio",
+        settled_margin_m / inradius(estimate.triangle),
+        "",
+        "expected in mid-swing; 1 is the best",
+    )
 
-    shift, speed = _follow(g, goal, estimate, intent)
+    shift, speed = _follow(g, goal)
     # What is left of the move must be gentle: braking tips the robot as a misplaced COM would.
-    lean_m = length(goal - shift) + length(speed) * gait.height_m / GRAVITY_M_S2 / (4 * _ARRIVAL_S)
-    safe = ca.fmin(estimate.margin_m, settled_margin_m) - lean_m / 2 >= safe_m * (1 - 0.25 * g.last("held"))
-    return Shift(shift, 1 if source == "none" else safe)
+    lean_m = (length(goal - shift) + length(speed) * _BRAKING_LEAN_S) / 2
+    # The centre of pressure shows what the COM cannot: that the body rocks, or a side has unloaded.
+    pressure_margin_m = estimate.triangle.margin(estimate.pressure_centre)
+    worst_m = ca.fmin(ca.fmin(estimate.margin_m, settled_margin_m) - lean_m, pressure_margin_m)
+    # Decisions stop at the full margin, so asking for all of it here could wait for ever.
+    steady = g.count("safe_ticks", worst_m >= _LIFTING_SHARE * safe_m, "that a lift-off has looked safe")
+    return Shift(shift, 1 if source == "none" else steady >= g.ticks(_STEADY_S))
 
 
 def _observe(g: Graph, estimate: Estimate, settled: Expr, shift_share: Expr, deciding: Expr) -> None:
-    margins_m = g.show("ssm", axis_margins(estimate.triangle, settled), "m", "way to the coming triangle's middle", XY)
+    margins_m = g.show(
+        "ssm", axis_margins(estimate.triangle, settled), "m", "way to the coming triangle's middle", XY
+    )
     half_stance_m = np.abs(g.model.rest_feet[:2]).mean(axis=1)
-    observation = clip(ca.vertcat(margins_m / half_stance_m, shift_share), -OBSERVATION_LIMIT, OBSERVATION_LIMIT)
+    observation = clip(
+        ca.vertcat(margins_m / half_stance_m, shift_share), -OBSERVATION_LIMIT, OBSERVATION_LIMIT
+    )
     g.show("observation", observation, "", "SSM over half the stance, and shift over its limit", OBSERVATION)
 
     ticks = g.count("deciding_ticks", deciding, "since decisions began") - 1
@@ -99,21 +122,29 @@ def _observe(g: Graph, estimate: Estimate, settled: Expr, shift_share: Expr, dec
     waited = g.count("since_decision", g.last("event") != int(Event.DECISION), "since the last decision") + 1
     decision = (ticks >= 0) * (waited >= interval)
     step = g.last("undecided") * g.last("mid_step")
-    g.keep("undecided", ca.fmax(decision, g.last("undecided") * (1 - step)), "", "1 until a decision's step is taken")
+    g.keep(
+        "undecided",
+        ca.fmax(decision, g.last("undecided") * (1 - step)),
+        "",
+        "1 until a decision's step is taken",
+    )
     event = decision * int(Event.DECISION) + step * int(Event.STEP)
     g.show("event", event, "", "1 before the actor decides, 2 when the step that it prepared begins")
 
 
-def _follow(g: Graph, goal: Expr, estimate: Estimate, intent: Intent) -> tuple[Expr, Expr]:
-    """Move to the goal as fast as the acceleration limit allows."""
-    top = g.config.posture.acceleration_m_s2
-    # Accelerating moves the centre of pressure by height * a / g, and it must stay between the feet.
-    room_m = 0.75 * estimate.quadrilateral.margin(estimate.com[:2])
-    allowed = clip(room_m * GRAVITY_M_S2 / g.config.gait.height_m, top / 2, top)
-    acceleration = where(is_in(intent.mode, Mode.WALKING), allowed, top / 2)
-    gap, speed = goal - g.last("shift", 2), g.last("shift_speed", 2)
-    wanted = shorten(gap / _ARRIVAL_S, ca.sqrt(2 * _BRAKING_SHARE * acceleration * length(gap)))
-    speed += shorten(wanted - speed, acceleration * g.period_s)
+def _follow(g: Graph, goal: Expr) -> tuple[Expr, Expr]:
+    """Move to the goal within the acceleration limits, then round the corners, which would rock the body."""
+    config = g.config.posture
+    acceleration = ca.vertcat(config.acceleration_x_m_s2, config.acceleration_y_m_s2)
+    gap, speed = goal - g.last("raw_shift", 2), g.last("raw_shift_speed", 2)
+    braking_speed = ca.sqrt(2 * _BRAKING_SHARE * acceleration * ca.fabs(gap))
+    speed = towards(speed, clip(gap / _ARRIVAL_S, -braking_speed, braking_speed), acceleration * g.period_s)
+    raw = g.keep(
+        "raw_shift", g.last("raw_shift", 2) + speed * g.period_s, "m", "the shift before smoothing", XY
+    )
+    shift = low_pass(g.last("shift", 2), raw, config.smoothing_s, g.period_s)
+    g.keep("raw_shift_speed", speed, "m/s", "of the shift before smoothing", XY)
     g.show("shift_goal", goal, "m", "where the shift is heading", XY)
-    g.keep("shift_speed", speed, "m/s", "of the shift", XY)
-    return g.show("shift", g.last("shift", 2) + speed * g.period_s, "m", "of the body from its path", XY), speed
+    return g.show("shift", shift, "m", "of the body from its path", XY), (
+        shift - g.last("shift", 2)
+    ) / g.period_s

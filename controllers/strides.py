@@ -29,5 +29,7 @@ def speed_share(gait: GaitConfig, offsets: Expr, speeds: Expr, until_lift_off_s:
         offset, drift = in_radii(gait, offsets[:, leg]), -in_radii(gait, speeds[:, leg])
         outwards = ca.dot(offset, drift) / length(drift)
         room = ca.sqrt(ca.fmax(outwards**2 - ca.sumsqr(offset) + 1, 0)) - outwards
-        shares.append(where(swing[leg], 1, room / (length(drift) * ca.fmax(until_lift_off_s[leg], _BRAKING_S))))
+        shares.append(
+            where(swing[leg], 1, room / (length(drift) * ca.fmax(until_lift_off_s[leg], _BRAKING_S)))
+        )
     return clip(least(shares), 0, 1)

@@ -7,6 +7,7 @@ import tomllib
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -79,14 +80,24 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and is not empty; choose another --out")
+    if folder.resolve() == Path.cwd():
+        raise InputError("--out must name a new folder, not the current one")
+
+
+def unused_name(path: Path) -> Path:
+    """`path`, or the first of name-2, name-3 and so on that does not exist."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(name for name in chain([path], numbered) if not name.exists())
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yield a folder to fill. It appears as `path` whole or not at all, and never replaces any content."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path} already exists and is not empty; choose another --out")
+    require_unused(path)
     path = path.resolve()
-    if path == Path.cwd():
-        raise InputError("--out must name a new folder, not the current one")
     with replacing(path) as scratch:
         scratch.mkdir()
         yield scratch
@@ -106,4 +117,6 @@ def write_toml(path: Path, table: Mapping[str, Any], version: int) -> None:
 
 
 def write_json(path: Path, table: Mapping[str, Any], version: int) -> None:
-    write_bytes(path, (json.dumps({VERSION_KEY: version, **table}, indent=2, allow_nan=False) + "\n").encode())
+    write_bytes(
+        path, (json.dumps({VERSION_KEY: version, **table}, indent=2, allow_nan=False) + "\n").encode()
+    )

@@ -13,7 +13,9 @@ Number = Annotated[float, Strict()]
 Vector3 = Annotated[tuple[Number, Number, Number], Strict(False)]
 
 
-def setting(default: Any, unit: str, meaning: str, low: float | None = None, high: float | None = None) -> Any:
+def setting(
+    default: Any, unit: str, meaning: str, low: float | None = None, high: float | None = None
+) -> Any:
     """A documented key with inclusive bounds. A default of `...` makes it required."""
     return Field(default, description=meaning, ge=low, le=high, json_schema_extra={"unit": unit})
 

@@ -12,11 +12,18 @@ def sensor_layout(joints: Sequence[str]) -> Layout:
     return Layout(
         [
             Field("q", "rad", "joint encoders", (joints,)),
-            Field("imu.attitude", "rad", "of the IMU frame; roll lifts its +y, pitch dips its +x", (("roll", "pitch"),)),
+            Field(
+                "imu.attitude",
+                "rad",
+                "of the IMU frame; roll lifts its +y, pitch dips its +x",
+                (("roll", "pitch"),),
+            ),
             Field("imu.angular_rate", "rad/s", "in the IMU frame", (XYZ,)),
             Field("imu.angular_acceleration", "rad/s^2", "in the IMU frame", (XYZ,)),
             Field("imu.linear_acceleration", "m/s^2", "in the IMU frame; +9.81 upwards at rest", (XYZ,)),
-            Field("foot_sensor", "N", "force of the ground on each foot, in the foot link's frame", (LEGS, XYZ)),
+            Field(
+                "foot_sensor", "N", "force of the ground on each foot, in the foot link's frame", (LEGS, XYZ)
+            ),
             Field("sensor_age", "s", "time since these readings were last refreshed"),
         ]
     )

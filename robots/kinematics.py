@@ -24,7 +24,9 @@ class Pose:
     def jacobian(self, link: str, joints: list[str]) -> Expr:
         """How the link's origin moves with each of `joints`, which must lie between it and the root."""
         arms = [self.position[link] - self.joint_position[joint] for joint in joints]
-        return ca.horzcat(*(ca.cross(self.joint_axis[joint], arm) for joint, arm in zip(joints, arms, strict=True)))
+        return ca.horzcat(
+            *(ca.cross(self.joint_axis[joint], arm) for joint, arm in zip(joints, arms, strict=True))
+        )
 
 
 def forward_kinematics(tree: Tree, angles_rad: Expr) -> Pose:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -69,6 +70,23 @@ class RobotModel:
     def indices(self, joints: list[str]) -> list[int]:
         return [self.joints.index(joint) for joint in joints]
 
+    def narrowed_limits(self, *others: Mapping[str, Mapping[str, float]]) -> "JointLimits":
+        """The strictest of the URDF's limits and `others`, which give some fields of some joints by name."""
+        limits = {name: values.copy() for name, values in vars(self.limits).items()}
+        for index, joint in enumerate(self.joints):
+            for name, values in limits.items():
+                given = [other[joint][name] for other in others if name in other.get(joint, ())]
+                values[index] = (max if name == "lower_rad" else min)([values[index], *given])
+            if limits["lower_rad"][index] >= limits["upper_rad"][index] or limits["speed_rad_s"][index] <= 0:
+                raise InputError(f"the limits of joint {joint} leave it no room to move")
+        return JointLimits(**limits)
+
+    def limits_by_joint(self, limits: "JointLimits") -> dict[str, dict[str, float]]:
+        return {
+            joint: {name: float(values[index]) for name, values in vars(limits).items()}
+            for index, joint in enumerate(self.joints)
+        }
+
     def pose(self, angles_rad: Expr) -> Pose:
         return forward_kinematics(self.tree, angles_rad)
 
@@ -88,7 +106,9 @@ class RobotModel:
     def copy_to(self, folder: Path) -> Path:
         """Copy the robot file, URDF and meshes, so that a run outlives them. Returns the new robot file."""
         named = (Path(mesh.get("filename", "")) for mesh in read_xml(self.urdf_path).iter("mesh"))
-        meshes = [Path(os.path.normpath(self.urdf_path.parent / mesh)) for mesh in named if not mesh.is_absolute()]
+        meshes = [
+            Path(os.path.normpath(self.urdf_path.parent / mesh)) for mesh in named if not mesh.is_absolute()
+        ]
         top = os.path.commonpath([path.parent for path in (self.urdf_path, *meshes)])
         for path in {self.urdf_path, *meshes}:
             write_bytes(folder / path.relative_to(top), read_bytes(path, MAX_MESH_BYTES))
@@ -107,14 +127,19 @@ class JointLimits:
 
 def shipped_robots() -> dict[str, str]:
     """Each shipped robot's name and the comment that opens its file."""
-    return {path.stem: path.read_text("utf-8").partition("\n")[0].lstrip("# ") for path in sorted(_SHIPPED.glob("*.toml"))}
+    return {
+        path.stem: path.read_text("utf-8").partition("\n")[0].lstrip("# ")
+        for path in sorted(_SHIPPED.glob("*.toml"))
+    }
 
 
 def load_robot(name: str | Path) -> RobotModel:
     """A shipped robot by name, or a robot file by path."""
     path = _SHIPPED / f"{name}.toml" if name in shipped_robots() else Path(name)
     if not path.is_file():
-        raise InputError(f"robot = {name}: must be a robot file (.toml) or one of: {', '.join(shipped_robots())}")
+        raise InputError(
+            f"robot = {name}: must be a robot file (.toml) or one of: {', '.join(shipped_robots())}"
+        )
     file = RobotFile.parse(read_toml(path, ROBOT_FILE_VERSION), path)
     urdf_path = (path.parent / file.urdf).resolve()
     digest = hashlib.sha256(read_bytes(urdf_path)).hexdigest()
@@ -131,7 +156,9 @@ def _checked_model(file_json: str, urdf_path: Path, digest: str) -> RobotModel:
     model = RobotModel(file, read_tree(urdf_path), urdf_path, digest)
     for mesh in read_xml(urdf_path).iter("mesh"):
         if not (urdf_path.parent / mesh.get("filename", "")).is_file():
-            raise InputError(f"mesh {mesh.get('filename')} does not exist; give its path from the URDF's folder")
+            raise InputError(
+                f"mesh {mesh.get('filename')} does not exist; give its path from the URDF's folder"
+            )
     _check_names(model)
     _check_poses(model)
     return model
@@ -154,13 +181,17 @@ def _check_names(model: RobotModel) -> None:
     listed = [*file.trunk, *(joint for leg in model.legs for joint in leg.joints)]
     for joint in (*listed, *model.joints):
         if listed.count(joint) != 1 or joint not in model.joints:
-            raise InputError(f"joint {joint} must be a driven joint of the URDF, named once in trunk or in a leg")
+            raise InputError(
+                f"joint {joint} must be a driven joint of the URDF, named once in trunk or in a leg"
+            )
 
 
 def _check_poses(model: RobotModel) -> None:
     limits = model.limits
     for key, pose in (("rest_pose", model.rest_pose), ("lying_pose", model.lying_pose)):
-        for joint, angle, lower, upper in zip(model.joints, pose, limits.lower_rad, limits.upper_rad, strict=True):
+        for joint, angle, lower, upper in zip(
+            model.joints, pose, limits.lower_rad, limits.upper_rad, strict=True
+        ):
             if not lower <= angle <= upper:
                 raise InputError(f"{key} puts {joint} at {angle}, outside its limits of {lower} to {upper}")
     for name, (x, y, z) in zip(LEGS, model.rest_feet.T, strict=True):

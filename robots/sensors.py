@@ -11,7 +11,9 @@ _BLOCK_TICKS = 512  # drawing noise in blocks costs a tenth of drawing it each t
 
 
 class ImperfectSensors:
-    def __init__(self, model: RobotModel, config: SensorConfig, period_s: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: RobotModel, config: SensorConfig, period_s: float, rng: np.random.Generator
+    ) -> None:
         layout, sensors = sensor_layout(model.joints), model.file.sensors
         size = len(layout)
         self._noise, bias, delay_ticks = np.zeros(size), np.zeros(size), np.zeros(size, int)
@@ -34,12 +36,16 @@ class ImperfectSensors:
         self.depth_ticks = int(delay_ticks.max()) + 1
         self._ring = np.zeros(self.depth_ticks * size)
         self._rows = list(self._ring.reshape(self.depth_ticks, size))
-        self._delayed = [(row - delay_ticks) % self.depth_ticks * size + np.arange(size) for row in range(self.depth_ticks)]
+        self._delayed = [
+            (row - delay_ticks) % self.depth_ticks * size + np.arange(size) for row in range(self.depth_ticks)
+        ]
         self._row = 0
 
     def read(self, perfect: Array) -> Array:
         if not self._errors:
-            self._errors = list(self._bias + self._noise * self._rng.standard_normal((_BLOCK_TICKS, len(perfect))))
+            self._errors = list(
+                self._bias + self._noise * self._rng.standard_normal((_BLOCK_TICKS, len(perfect)))
+            )
         self._row = row = (self._row + 1) % self.depth_ticks
         np.add(perfect, self._errors.pop(), self._rows[row])
         return self._ring[self._delayed[row]]

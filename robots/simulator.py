@@ -21,19 +21,25 @@ _SETTLING_S = 0.5
 class SimulatedRobot:
     """A `Robot`. Its `truth`, in `truth_layout` order, is for scoring and drawing and never for a controller."""
 
-    def __init__(self, model: RobotModel, world: WorldConfig, control_rate_hz: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: RobotModel, world: WorldConfig, control_rate_hz: int, rng: np.random.Generator
+    ) -> None:
         self.engine = open_engine(model, world)
         self.truth_layout = truth_layout(model.joints)
         self.truth = np.zeros(len(self.truth_layout))
         self._physics_rate_hz = world.physics.rate_hz
         self._steps_per_tick = world.physics.rate_hz // control_rate_hz
-        self._delay_steps = round((model.file.servos.delay_s + world.servos.extra_delay_s) * world.physics.rate_hz)
+        self._delay_steps = round(
+            (model.file.servos.delay_s + world.servos.extra_delay_s) * world.physics.rate_hz
+        )
         self._in_transit: deque[tuple[int, list[float] | None]] = deque()
         self._step = 0
 
         self._sensors = ImperfectSensors(model, world.sensors, 1 / control_rate_hz, rng)
         self._state = np.zeros(len(engine_layout(model.joints)))
-        self._pack = struct.Struct(f"{len(self._state)}d").pack_into  # faster than NumPy's conversion of a tuple
+        self._pack = struct.Struct(
+            f"{len(self._state)}d"
+        ).pack_into  # faster than NumPy's conversion of a tuple
         self._perfect, self._sane = np.zeros(len(sensor_layout(model.joints))), np.zeros(1)
         self._history, self._next_history = np.zeros((2, IMU_HISTORY_SIZE))
         self._observe = InPlace(
@@ -46,6 +52,9 @@ class SimulatedRobot:
         height_m = model.file.feet.radius_m - model.feet_at(pose)[2].min()
         self.engine.place(height_m * world.terrain.normal, world.terrain.quaternion, pose)
         self.engine.drive(pose.tolist())
+        self._ends = np.array([pose, pose])
+        shares = np.arange(1, self._steps_per_tick + 1) / self._steps_per_tick
+        self._glide = np.column_stack([1 - shares, shares])
         self._sense()
         for _ in range(round(_SETTLING_S * control_rate_hz) + self._sensors.depth_ticks):
             self.wait()
@@ -55,7 +64,15 @@ class SimulatedRobot:
         return self._readings
 
     def write(self, targets_rad: Array, powered: bool) -> None:
-        self._in_transit.append((self._step + self._delay_steps, targets_rad.tolist() if powered else None))
+        arrival = self._step + self._delay_steps
+        if not powered:
+            self._in_transit.append((arrival, None))
+        else:
+            # Servos glide from one target to the next. Jumps would put a ripple at the control
+            # rate into every force, which the sensors would then read as a steady error.
+            self._ends[1] = targets_rad
+            self._in_transit.extend(enumerate((self._glide @ self._ends).tolist(), arrival))
+        self._ends[0] = targets_rad
 
     def wait(self) -> None:
         engine, in_transit = self.engine, self._in_transit

@@ -53,7 +53,11 @@ def constant(value: Any) -> Expr:
 def rotation_about(axis: Sequence[float] | Array, angle_rad: Expr) -> Expr:
     along = np.outer(axis, axis)
     cross = np.cross(np.eye(3), axis)
-    return constant(along) + constant(np.eye(3) - along) * ca.cos(angle_rad) + constant(cross) * ca.sin(angle_rad)
+    return (
+        constant(along)
+        + constant(np.eye(3) - along) * ca.cos(angle_rad)
+        + constant(cross) * ca.sin(angle_rad)
+    )
 
 
 def rotation_from_rpy(roll: Expr, pitch: Expr, yaw: Expr = 0) -> Expr:

@@ -102,7 +102,9 @@ def _joint(joint: Any) -> Joint:
     numbers = [getattr(joint.limit, name, None) for name in ("lower", "upper", "velocity", "effort")]
     lower, upper, speed, torque = np.array(numbers, float).tolist()
     if not (-np.inf < lower < upper < np.inf and 0 < speed < np.inf and 0 < torque < np.inf):
-        raise InputError(f"joint {joint.name} needs a <limit> with lower < upper and a positive effort and velocity")
+        raise InputError(
+            f"joint {joint.name} needs a <limit> with lower < upper and a positive effort and velocity"
+        )
     if len(joint.axis) != 3 or not 0 < np.linalg.norm(joint.axis) < np.inf:
         raise InputError(f"joint {joint.name} needs an <axis> of three numbers, not all zero")
     axis = joint.axis / np.linalg.norm(joint.axis)

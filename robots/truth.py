@@ -21,7 +21,9 @@ _SANE_SUM = 1e7
 def truth_layout(joints: Sequence[str]) -> Layout:
     return Layout(
         [
-            Field("base", "m", "pose of the root link's frame in the world", ((*XYZ, "qx", "qy", "qz", "qw"),)),
+            Field(
+                "base", "m", "pose of the root link's frame in the world", ((*XYZ, "qx", "qy", "qz", "qw"),)
+            ),
             Field("torque", "Nm", "servo torques", (joints,)),
             Field("true.q", "rad", "joint angles", (joints,)),
             Field("true.com", "m", "centre of mass in the world, payload included", (XYZ,)),
@@ -39,7 +41,10 @@ def _multiply(a: Expr, b: Expr) -> Expr:
 
 
 def observation_function(
-    model: RobotModel, world: WorldConfig, inertial_frame: tuple[Sequence[float], Sequence[float]], period_s: float
+    model: RobotModel,
+    world: WorldConfig,
+    inertial_frame: tuple[Sequence[float], Sequence[float]],
+    period_s: float,
 ) -> Any:
     """(engine state, IMU history) to (truth, perfect readings, IMU history, 1 if the state is sane)."""
     layout = engine_layout(model.joints)
@@ -70,7 +75,9 @@ def observation_function(
         "imu.angular_rate": rate,
         "imu.angular_acceleration": (rate - last_rate) / period_s,
         "imu.linear_acceleration": imu_to_world.T @ specific_force,
-        "foot_sensor": ca.horzcat(*(pose.rotation[foot].T @ forces_in_root[:, leg] for leg, foot in enumerate(model.feet))),
+        "foot_sensor": ca.horzcat(
+            *(pose.rotation[foot].T @ forces_in_root[:, leg] for leg, foot in enumerate(model.feet))
+        ),
         "sensor_age": 0,
     }
     truth = {

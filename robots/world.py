@@ -29,6 +29,10 @@ class TerrainConfig(Table):
     def normal(self) -> Array:
         return np.array([math.sin(self.pitch_rad), 0, math.cos(self.pitch_rad)])
 
+    def height_above(self, points: Array) -> Array:
+        """Distance of world points (the last axis) from the ground."""
+        return points @ self.normal
+
     @property
     def quaternion(self) -> Array:
         return np.array([0, math.sin(self.pitch_rad / 2), 0, math.cos(self.pitch_rad / 2)])
@@ -50,7 +54,9 @@ class ServoConfig(Table):
 
 
 class WorldConfig(Table):
-    start: Literal["standing", "lying"] = setting("standing", "", "the robot's pose at time zero: standing or lying")
+    start: Literal["standing", "lying"] = setting(
+        "standing", "", "the robot's pose at time zero: standing or lying"
+    )
     physics: PhysicsConfig = PhysicsConfig()
     terrain: TerrainConfig = TerrainConfig()
     payload: PayloadConfig = PayloadConfig()

@@ -62,7 +62,10 @@ def add_link(robot: ET.Element, name: str, mass_kg: float, colour: str, *solids:
     inertial = element(link, "inertial")
     element(inertial, "origin", xyz=com)
     element(inertial, "mass", value=mass_kg)
-    entries = {f"i{'xyz'[row]}{'xyz'[column]}": inertia[row, column] for row, column in np.transpose(np.triu_indices(3))}
+    entries = {
+        f"i{'xyz'[row]}{'xyz'[column]}": inertia[row, column]
+        for row, column in np.transpose(np.triu_indices(3))
+    }
     element(inertial, "inertia", **entries)
     for solid in solids:
         for role in ("visual", "collision") if solid.collides else ("visual",):
@@ -90,7 +93,9 @@ def add_joint(
     element(joint, "origin", xyz=origin)
     if axis:
         element(joint, "axis", xyz=axis)
-        element(joint, "limit", lower=min(range_rad), upper=max(range_rad), effort=torque_nm, velocity=speed_rad_s)
+        element(
+            joint, "limit", lower=min(range_rad), upper=max(range_rad), effort=torque_nm, velocity=speed_rad_s
+        )
 
 
 def add_trunk(robot: ET.Element) -> None:
@@ -99,7 +104,10 @@ def add_trunk(robot: ET.Element) -> None:
         battery = box((0.125, 0.13, 0.15), (end * 0.0675, 0, -0.132))
         add_link(robot, name, mass_kg, "shell", back, battery)
     add_joint(robot, "spine_roll", "chest", "abdomen", (0, 0, 0), X, (-0.35, 0.35), speed_rad_s=3)
-    for side, inner, girdle, mass_kg, end in (("front", "chest", "shoulders", 2.5, 1), ("rear", "abdomen", "pelvis", 2.9, -1)):
+    for side, inner, girdle, mass_kg, end in (
+        ("front", "chest", "shoulders", 2.5, 1),
+        ("rear", "abdomen", "pelvis", 2.9, -1),
+    ):
         gimbal = f"{side}_gimbal"
         add_link(robot, gimbal, 0.35, "dark", ball(0.078))
         barrel = rod(X, 0.088, 0.15, (end * 0.11, 0, 0))
@@ -107,7 +115,9 @@ def add_trunk(robot: ET.Element) -> None:
         axle = rod(Y, 0.04, 0.22, (end * 0.16, 0, 0), collides=False)
         tail = [rod(X, 0.012, 0.16, (-0.32, 0, 0.05), collides=False)] if end < 0 else []
         add_link(robot, girdle, mass_kg, "shell", barrel, rump, axle, *tail)
-        add_joint(robot, f"spine_{side}_yaw", inner, gimbal, (end * 0.16, 0, 0), Z, (-0.45, 0.45), speed_rad_s=3)
+        add_joint(
+            robot, f"spine_{side}_yaw", inner, gimbal, (end * 0.16, 0, 0), Z, (-0.45, 0.45), speed_rad_s=3
+        )
         add_joint(robot, f"spine_{side}_pitch", gimbal, girdle, (0, 0, 0), Y, (-0.35, 0.35), speed_rad_s=3)
     neck = rod(Z, 0.034, 0.11, (-0.015, 0, 0.045), collides=False)
     skull = ball(0.056, (0.01, 0, 0.115))
@@ -126,7 +136,9 @@ def add_leg(robot: ET.Element, leg: str) -> None:
         ("cannon", 0.25, "shell", CANNON_M - FOOT_RADIUS_M, 0.026),
     ):
         bone = box((width, 0.7 * width, length), (0, 0, -length / 2))
-        add_link(robot, f"{leg}_{part}", mass_kg, colour, bone, rod(Y, 0.72 * width, 1.45 * width, collides=False))
+        add_link(
+            robot, f"{leg}_{part}", mass_kg, colour, bone, rod(Y, 0.72 * width, 1.45 * width, collides=False)
+        )
     add_link(robot, f"{leg}_foot", 0.1, "dark", ball(FOOT_RADIUS_M))
     # Elbows point backwards and knees forwards, so front and hind ranges mirror each other.
     for joint, parent, child, origin, axis, range_rad, torque_nm in (

@@ -20,7 +20,9 @@ class BulletEngine:
             deterministicOverlappingPairs=1,
             physicsClientId=client,
         )
-        plane = pb.createCollisionShape(pb.GEOM_PLANE, planeNormal=world.terrain.normal, physicsClientId=client)
+        plane = pb.createCollisionShape(
+            pb.GEOM_PLANE, planeNormal=world.terrain.normal, physicsClientId=client
+        )
         ground = pb.createMultiBody(0, plane, physicsClientId=client)
         pb.changeDynamics(ground, -1, lateralFriction=world.terrain.friction, physicsClientId=client)
 
@@ -33,6 +35,7 @@ class BulletEngine:
                 body.id,
                 foot,
                 lateralFriction=1,  # coefficients multiply, so the ground's is the whole
+                frictionAnchor=1,  # without it, standing feet creep until the legs strain against each other
                 contactStiffness=model.file.feet.stiffness_n_per_m,
                 contactDamping=model.file.feet.damping_n_s_per_m,
                 physicsClientId=client,
@@ -40,7 +43,9 @@ class BulletEngine:
 
         # PyBullet ignores the URDF's limits. A speed limit can only be set joint by joint, but then persists.
         for joint, speed in zip(body.joints, model.limits.speed_rad_s, strict=True):
-            pb.setJointMotorControl2(body.id, joint, pb.POSITION_CONTROL, maxVelocity=speed, physicsClientId=client)
+            pb.setJointMotorControl2(
+                body.id, joint, pb.POSITION_CONTROL, maxVelocity=speed, physicsClientId=client
+            )
         self._torques = model.limits.torque_nm.tolist()
         # Its gain is the share of the error that one step removes.
         self._gains = [-math.expm1(-step_s / model.file.servos.response_time_s)] * len(body.joints)

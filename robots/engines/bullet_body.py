@@ -43,8 +43,12 @@ class Body:
             try:
                 self.id = pb.loadURDF(path, flags=pb.URDF_USE_INERTIA_FROM_FILE, physicsClientId=client)
             except pb.error as error:
-                raise InputError(f"PyBullet cannot load {model.urdf_path}; check its shapes and meshes") from error
-        joints = [pb.getJointInfo(self.id, index, client) for index in range(pb.getNumJoints(self.id, client))]
+                raise InputError(
+                    f"PyBullet cannot load {model.urdf_path}; check its shapes and meshes"
+                ) from error
+        joints = [
+            pb.getJointInfo(self.id, index, client) for index in range(pb.getNumJoints(self.id, client))
+        ]
         joint_index = {info[1].decode(): info[0] for info in joints}
         self.joints = [joint_index[name] for name in model.joints]
         self.links = {model.tree.root: -1} | {info[12].decode(): info[0] for info in joints}

@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.files import unused_name
+from .. import options
+from ..interrupts import INTERRUPTED_STATUS, deferred_interrupts
+from ..output import print_result, say
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="The run folder; by default a new one under runs/.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(help="How long to show each of before and after.")] = 12,
+    seed: options.Seed = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train the crawl from nothing, then show it before and after.
+
+    With no display, it writes a side-by-side video into the run folder.
+    """
+    with deferred_interrupts() as interrupted:
+        from ...learning.crawl.policy import controller_of
+        from ...learning.policies import open_policy
+        from ..gait.comparison import film_side_by_side, show_in_turn
+        from ..training import plan_training, run_training
+        from ..window import NoDisplayError
+
+        options.check_seconds(seconds)
+        plan = plan_training(
+            "crawl", options.changes(assignments, seed), out or unused_name(Path("runs", "demo")), None, False
+        )
+        result = run_training(plan, interrupted)
+        if not interrupted():
+            spec = controller_of(plan.config, open_policy(plan.folder).snapshot)
+            try:
+                show_in_turn(plan.config, spec, seconds, interrupted)
+            except NoDisplayError:
+                video = plan.folder / "before-and-after.mp4"
+                say(f"There is no display, so before and after go into {video}")
+                film_side_by_side(plan.config, spec, seconds, video, interrupted)
+                result["video"] = str(video)
+            say(f"Drive it yourself with: bisam sim --policy {plan.folder}")
+    print_result(result, as_json)
+    if result["interrupted"]:
+        raise typer.Exit(INTERRUPTED_STATUS)

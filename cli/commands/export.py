@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import options
+from ..output import print_result
+
+
+def export(
+    policy: options.Policy,
+    out: Annotated[Path, typer.Option(metavar="BUNDLE", help="A new folder for the bundle.")],
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a policy as a bundle for a real robot.
+
+    Example: bisam export crawl --out bundle
+    """
+    from ...learning.policies import open_policy, resolve
+    from ..fronts import front_of
+
+    stored = open_policy(policy)
+    _, config = resolve(None, stored, options.changes(assignments))
+    front_of(config).export(config, stored.snapshot, out)
+    print_result({"bundle": str(out)}, as_json)

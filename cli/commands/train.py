@@ -1,0 +1,46 @@
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .. import options
+from ..interrupts import INTERRUPTED_STATUS, deferred_interrupts
+from ..output import print_result
+
+
+def train(
+    config: options.Config = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="The run folder; by default a new one under runs/.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue the run in --out from its last checkpoint.")
+    ] = False,
+    init: Annotated[str | None, typer.Option(metavar="POLICY", help="Start from this policy.")] = None,
+    gui: Annotated[
+        bool, typer.Option("--gui", help="Watch it learn. Training goes on if the window is closed.")
+    ] = False,
+    engine: options.Engine = None,
+    seed: options.Seed = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train a policy and write a run folder.
+
+    Example: bisam train crawl --set payload.mass=5 --out runs/loaded
+    """
+    with deferred_interrupts() as interrupted:
+        from ..fronts import front_of
+        from ..training import plan_training, run_training
+
+        plan = plan_training(config, options.changes(assignments, seed, engine), out, init, resume)
+
+        def prepare(stack: ExitStack, trainer: Any) -> None:
+            if gui:
+                front_of(plan.config).watch_training(stack, plan.config, trainer, interrupted)
+
+        result = run_training(plan, interrupted, prepare)
+    print_result(result, as_json)
+    if result["interrupted"]:
+        raise typer.Exit(INTERRUPTED_STATUS)

@@ -1,0 +1,1 @@
+"""Watching and driving a walking robot."""

@@ -1,0 +1,62 @@
+"""Joining a walk to the window."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from ...controllers.controller import ControllerSpec
+from ...controllers.loop import Loop
+from ...learning.crawl.config import CrawlConfig
+from ...learning.crawl.trainer import CrawlTrainer
+from ...robots.interface import Robot
+from ...tasks.gait.recording import Recorder, Recording
+from ..output import say
+from ..playback import PLAYBACK_KEYS, Playback
+from ..window import Window
+from .driving import DRIVING_KEYS
+from .overlay import Overlay
+from .scene import WalkScene
+from .tuning import SAVE_BUTTON, Tuner, gait_sliders
+
+FRAME_S = 1 / 30
+_TRAINING_SPEED = 4
+
+
+def open_playback(
+    config: CrawlConfig, interrupted: Callable[[], bool], controls: bool, speed: float = 1
+) -> Playback:
+    window = Window(partial(WalkScene, config), *((gait_sliders(config), [SAVE_BUTTON]) if controls else ()))
+    say(f"Keys: {PLAYBACK_KEYS}" + (f"\n      {DRIVING_KEYS}" if controls else ""))
+    return Playback(window, interrupted, speed)
+
+
+def watch(loop: Loop[Robot], playback: Playback, title: str, tuned: CrawlConfig | None = None) -> None:
+    """From now on the loop keeps time with the window. With `tuned`, keys and sliders control the robot."""
+    spec = loop.controller.spec
+    overlay, ticks = Overlay(spec.model), max(1, round(FRAME_S / spec.period_s))
+    tuner = Tuner(tuned, loop.controller) if tuned else None
+    if tuner:
+        playback.on_inputs = tuner.handle
+
+    def show(block: Recording) -> None:
+        if playback.running:
+            playback.show((title, overlay.frame(block)), ticks * spec.period_s)
+            if tuner:
+                tuner.glide(ticks * spec.period_s)
+
+    Recorder(loop, show, block_ticks=ticks)
+
+
+def watch_training(
+    stack: ExitStack, config: CrawlConfig, trainer: CrawlTrainer, interrupted: Callable[[], bool]
+) -> None:
+    playback = open_playback(config, interrupted, controls=False, speed=_TRAINING_SPEED)
+    stack.callback(playback.window.close)
+    open_loop = trainer.open_loop
+
+    def open_watched_loop(spec: ControllerSpec) -> Loop[Robot]:
+        loop = open_loop(spec)
+        watch(loop, playback, "learning")
+        return loop
+
+    trainer.open_loop = open_watched_loop

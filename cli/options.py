@@ -1,0 +1,65 @@
+"""Arguments that mean the same in every command."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..core.errors import InputError
+
+Config = Annotated[
+    str | None, typer.Argument(metavar="CONFIG", help="A preset's name or a TOML file.", show_default=False)
+]
+Policy = Annotated[
+    str, typer.Argument(metavar="POLICY", help="A run folder, a bundle or a shipped policy's name.")
+]
+Seed = Annotated[int | None, typer.Option(help="Fixes every random draw.", show_default=False)]
+Set = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a key; `bisam list CONFIG` shows them. May be repeated.",
+        show_default=False,
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
+Engine = Annotated[
+    str | None,
+    typer.Option(help="The physics engine; short for --set physics.engine=ENGINE.", show_default=False),
+]
+
+
+def changes(
+    assignments: list[str] | None, seed: int | None = None, engine: str | None = None
+) -> dict[str, Any]:
+    from ..sim_configs import parse_assignments
+
+    flags = {"seed": seed, "physics.engine": engine}
+    return parse_assignments(assignments or []) | {
+        key: value for key, value in flags.items() if value is not None
+    }
+
+
+def check_seconds(seconds: float | None) -> None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise InputError(f"--seconds {seconds}: must be a positive number")
+
+
+@dataclass(frozen=True)
+class Viewing:
+    headless: bool = False
+    seconds: float | None = None
+    record: Path | None = None
+    video: Path | None = None
+
+    def __post_init__(self) -> None:
+        check_seconds(self.seconds)
+        if self.record and (self.record.suffix.lower() != ".csv" or self.record.is_dir()):
+            raise InputError(f"--record {self.record}: must be a file that ends in .csv")
+
+    @property
+    def in_window(self) -> bool:
+        return not (self.headless or self.video)

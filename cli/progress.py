@@ -1,0 +1,37 @@
+"""Training progress: a bar on a terminal, and a line now and then in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+
+from ..learning.training import Progress
+from .output import cell, messages, say
+
+_LOG_S = 10
+
+
+@contextmanager
+def progress_bar(total_steps: int, headline: str) -> Iterator[Callable[[Progress], None]]:
+    columns = (
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.description}"),
+    )
+    logged = time.monotonic()
+    with bars.Progress(
+        *columns, console=messages, disable=not messages.is_terminal, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("", total=total_steps)
+
+        def show(progress: Progress) -> None:
+            nonlocal logged
+            text = f"{headline} {cell(progress.metrics[headline])}"
+            bar.update(task, completed=progress.steps, description=text)
+            if not messages.is_terminal and time.monotonic() - logged > _LOG_S:
+                logged = time.monotonic()
+                say(f"{progress.steps}/{total_steps} steps, {text}")
+
+        yield show

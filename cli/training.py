@@ -1,0 +1,80 @@
+"""What `train` and `demo` do around the training loop: the run folder, progress and the report."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.files import require_unused, unused_name
+from ..learning.kinds import Kind, Snapshot, Trainer
+from ..learning.policies import open_policy, resolve
+from ..learning.runs import CHECKPOINT_NAME, REPORT_NAME, create_run, read_metrics
+from ..learning.training import resumed_config, train
+from .output import say
+from .progress import progress_bar
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: Kind[Any]
+    config: Any
+    folder: Path
+    start: Snapshot | None = None
+    is_new: bool = True
+
+
+def plan_training(
+    config: str | None, changes: Mapping[str, Any], out: Path | None, init: str | None, resume: bool
+) -> Plan:
+    if resume and out is None:
+        raise InputError("--resume needs --out, the run folder to continue")
+    # A run that was killed before its folder appeared resumes by starting.
+    if resume and out and (config is None or (out.is_dir() and any(out.iterdir()))):
+        return Plan(*resumed_config(out, config, changes), out, is_new=False)
+    if config is None:
+        raise InputError("give a CONFIG, as in `bisam train crawl`; `bisam list` shows the presets")
+    folder = out or unused_name(Path("runs", Path(config).stem))
+    if (folder / CHECKPOINT_NAME).exists():
+        raise InputError(
+            f"{folder} already holds a run; choose another --out, or add --resume to continue it"
+        )
+    require_unused(folder)
+    start = open_policy(init) if init else None
+    return Plan(*resolve(config, start, changes), folder, start.snapshot if start else None)
+
+
+def run_training(
+    plan: Plan,
+    interrupted: Callable[[], bool],
+    prepare: Callable[[ExitStack, Trainer], None] = lambda *_: None,
+) -> dict[str, Any]:
+    """`prepare` may attach a window or a real robot to the trainer, before the folder is made."""
+    with ExitStack() as stack:
+        trainer = stack.enter_context(closing(plan.kind.trainer(plan.config, plan.start)))
+        prepare(stack, trainer)
+        if plan.is_new:
+            create_run(plan.folder, plan.config, trainer)
+        say(f"{'Training in' if plan.is_new else 'Resuming'} {plan.folder}")
+        with progress_bar(plan.config.steps, trainer.columns[0]) as show:
+            seconds = train(plan.folder, plan.config, trainer, show, interrupted)
+        policy = trainer.policy()
+    result = {
+        "run": str(plan.folder),
+        "steps": trainer.steps,
+        "train_seconds": seconds,
+        "interrupted": interrupted(),
+    }
+    if interrupted():
+        say(
+            f"Stopped, with everything saved. Continue with: bisam train --resume --out {shlex.quote(str(plan.folder))}"
+        )
+        return result
+    report = plan.folder / REPORT_NAME
+    return (
+        result
+        | plan.kind.report(plan.config, policy, read_metrics(plan.folder), report)
+        | {"report": str(report)}
+    )

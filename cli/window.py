@@ -1,0 +1,132 @@
+"""PyBullet's window, in a process of its own.
+
+Without a display, or when it is closed, that window ends its process on the spot. Kept apart, it
+can take nothing with it, and slow drawing never delays the control loop.
+"""
+
+import multiprocessing
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
+
+from ..core.errors import BisamError
+
+_OPENING_S = 60
+_FRAME_S = 1 / 60
+
+
+class NoDisplayError(BisamError):
+    def __init__(self) -> None:
+        super().__init__(
+            "cannot open a window: there is no display, or it has no OpenGL. "
+            "`sim` runs without one with --headless or --video FILE.mp4, and `train` without --gui"
+        )
+
+
+@dataclass(frozen=True)
+class Slider:
+    low: float
+    high: float
+    start: float
+
+
+@dataclass
+class Inputs:
+    """What the user did since the last frame."""
+
+    keys: list[str] = field(default_factory=list)  # characters, arrow names and clicked buttons
+    sliders: dict[str, float] = field(default_factory=dict)
+
+
+class Scene(Protocol):
+    def draw(self, frame: Any) -> None: ...
+
+
+class Window:
+    """`make_scene` is called in the window's process with a PyBullet client, so it must be picklable."""
+
+    def __init__(
+        self,
+        make_scene: Callable[[int], Scene],
+        sliders: Mapping[str, Slider] | None = None,
+        buttons: Sequence[str] = (),
+    ) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(
+            target=_serve, args=(far_end, make_scene, sliders or {}, buttons), daemon=True
+        )
+        self._process.start()
+        far_end.close()
+        self.is_open = True
+        try:
+            if not self._pipe.poll(_OPENING_S):
+                raise EOFError
+            self._pipe.recv()
+        except (EOFError, OSError) as error:
+            self.close()
+            raise NoDisplayError from error
+
+    def exchange(self, frame: Any) -> Inputs:
+        """Never waits: the frame is sent only if the window is ready for one."""
+        try:
+            if self.is_open and self._pipe.poll():
+                inputs = self._pipe.recv()
+                self._pipe.send(frame)
+                return inputs
+        except (EOFError, OSError):
+            self.close()
+        return Inputs()
+
+    def close(self) -> None:
+        self.is_open = False
+        self._pipe.close()
+        self._process.kill()
+        self._process.join()
+
+
+def _serve(
+    pipe: Connection,
+    make_scene: Callable[[int], Scene],
+    sliders: Mapping[str, Slider],
+    buttons: Sequence[str],
+) -> None:
+    from ..robots.engines.bullet_body import pb
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    colour = "--background_color_red=0.87 --background_color_green=0.91 --background_color_blue=0.96"
+    client = pb.connect(pb.GUI, options=f"--width=1200 --height=750 {colour}")
+    for view in (
+        "KEYBOARD_SHORTCUTS",
+        "MOUSE_PICKING",
+        "RGB_BUFFER_PREVIEW",
+        "DEPTH_BUFFER_PREVIEW",
+        "SEGMENTATION_MARK_PREVIEW",
+    ):
+        pb.configureDebugVisualizer(getattr(pb, f"COV_ENABLE_{view}"), 0)
+    pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, bool(sliders or buttons))
+    handles = {
+        name: pb.addUserDebugParameter(name, slider.low, slider.high, slider.start)
+        for name, slider in sliders.items()
+    }
+    handles |= {
+        name: pb.addUserDebugParameter(name, 1, 0, 0) for name in buttons
+    }  # an empty range makes a button
+    scene = make_scene(client)
+    arrows = {getattr(pb, f"B3G_{name.upper()}_ARROW"): name for name in ("up", "down", "left", "right")}
+    values = {name: pb.readUserDebugParameter(handle) for name, handle in handles.items()}
+    pipe.send(None)
+    while True:  # ends with an error once either the pipe or the window is closed
+        pressed = [code for code, state in pb.getKeyboardEvents().items() if state & pb.KEY_WAS_TRIGGERED]
+        before, values = values, {name: pb.readUserDebugParameter(handle) for name, handle in handles.items()}
+        moved = {name: value for name, value in values.items() if value != before[name]}
+        keys = [arrows.get(code, chr(code)) for code in pressed] + [name for name in moved if name in buttons]
+        pipe.send(Inputs(keys, {name: value for name, value in moved.items() if name in sliders}))
+        scene.draw(pipe.recv())
+        time.sleep(_FRAME_S)

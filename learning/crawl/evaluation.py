@@ -1,0 +1,64 @@
+"""A crawl policy beside the unlearned shifts, on the same sensor errors."""
+
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any
+
+from ...controllers.controller import ControllerSpec
+from ...controllers.shifting import Source
+from ...tasks.gait.recording import Recorder, Recording
+from ...tasks.gait.scoring import WARM_UP_CYCLES, Scorer
+from ...tasks.gait.walk import SimulatedWalk
+from ..kinds import Snapshot
+from ..seeds import Stream, generator
+from .config import CrawlConfig
+from .policy import controller_of
+
+_SCORED_CYCLES = 5
+_EPISODES = 3
+
+
+def scored_walk(
+    config: CrawlConfig,
+    spec: ControllerSpec,
+    episode: int,
+    *sinks: Callable[[Recording], None],
+    cycles: int = _SCORED_CYCLES,
+) -> dict[str, Any]:
+    scorer = Scorer(spec.model, config.terrain)
+    rising_s = config.behaviour.rise_s if config.start == "lying" else 0
+    with SimulatedWalk(config, spec, generator(config.seed, Stream.EVALUATION, episode)) as walk:
+        recorder = Recorder(walk, scorer, *sinks)
+        walk.run(rising_s + (WARM_UP_CYCLES + cycles + 0.15) * config.gait.period_s)
+        recorder.flush()
+    return scorer.result()
+
+
+def evaluate(config: CrawlConfig, policy: Snapshot, episodes: int | None) -> dict[str, Any]:
+    config.require_motion()
+    spec = controller_of(config, policy)
+    sources: list[Source] = ["model", "none"] if spec.actor is None else ["learned", "model", "none"]
+    return {
+        source: _summary(
+            [
+                scored_walk(config, spec.with_source(source), episode)
+                for episode in range(episodes or _EPISODES)
+            ]
+        )
+        for source in sources
+    }
+
+
+def _summary(walks: list[dict[str, Any]]) -> dict[str, Any]:
+    """The worst of each extreme and the mean of the rest. One walk without a measure leaves none."""
+    summary: dict[str, Any] = {}
+    for name in walks[0]:
+        values = [walk[name] for walk in walks]
+        if name not in ("fell", "fault"):
+            combine = min if name.startswith("min_") else max if name.startswith("max_") else fmean
+            summary[name] = None if None in values else combine(values)
+    counts = {
+        "falls": sum(walk["fell"] for walk in walks),
+        "faults": sum(bool(walk["fault"]) for walk in walks),
+    }
+    return summary | counts | {"episodes": len(walks)}

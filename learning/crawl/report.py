@@ -1,0 +1,118 @@
+"""report.png of a crawl: how it learned, and a gait cycle before and after."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...controllers.polygons import ANTICLOCKWISE
+from ...core.arrays import Array
+from ...robots.robot_file import LEGS
+from ...tasks.gait.recording import Recording
+from ...tasks.gait.scoring import stability
+from ..figures import figure
+from ..kinds import Snapshot
+from .config import CrawlConfig
+from .evaluation import scored_walk
+from .policy import controller_of
+
+_LEG_COLOURS = ("C0", "C1", "C2", "C4")
+
+
+def report(config: CrawlConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
+    spec = controller_of(config, policy)
+    cycles, results = {}, {}
+    for name, each in (("before", spec.with_source("none")), ("after", spec)):
+        blocks: list[Recording] = []
+        results[name] = scored_walk(config, each, 0, blocks.append, cycles=2)
+        cycles[name] = Recording.joined(blocks).where(
+            slice(-round(config.gait.period_s / spec.period_s), None)
+        )
+
+    with figure(path, "LL;BA;MF", "Learning the centre-of-mass shift", (13, 11)) as axes:
+        _learning_curve(axes["L"], metrics)
+        axes["A"].sharex(axes["B"])
+        axes["A"].sharey(axes["B"])
+        for letter, name, label in (("B", "before", "Before (no shift)"), ("A", "after", "After")):
+            score = results[name]["score"]
+            _triangles(
+                axes[letter],
+                cycles[name],
+                f"{label}: " + ("too few steps to score" if score is None else f"score {score:.2f}"),
+            )
+        _margins(axes["M"], cycles)
+        _footfalls(axes["F"], cycles["after"])
+    return {
+        "score_before": results["before"]["score"],
+        "score": results["after"]["score"],
+        "vx_m_s": results["after"]["vx_m_s"],
+    }
+
+
+def _learning_curve(axes: Any, metrics: Mapping[str, Array]) -> None:
+    axes.plot(metrics["walk_s"], metrics["margin_ratio"], label="as the robot measures it")
+    axes.plot(metrics["walk_s"], metrics["true_ratio"], label="true (the worst moment of each swing)")
+    axes.plot(metrics["walk_s"], metrics["exploration"], "--", color="0.6", label="exploration")
+    axes.set(
+        title="Margin ratio in each gait cycle; 1 is the geometric limit",
+        xlabel="time walked (s)",
+        ylabel="margin ratio",
+    )
+    axes.set_ylim(min(0, axes.get_ylim()[0]), 1)
+    axes.legend(loc="upper left", ncols=3, frameon=False)
+
+
+def _triangles(axes: Any, cycle: Recording, title: str) -> None:
+    com, feet = cycle.field("true.com"), cycle.field("true.foot", 4, 3)
+    origin = com[:, :2].mean(axis=0)
+    axes.plot(*(com[:, :2] - origin).T, color="black", linewidth=1, label="COM")
+    for leg, flags in enumerate(cycle.field("swing").T):
+        if len(rows := np.flatnonzero(flags)):
+            corners = feet[rows[0], [other for other in ANTICLOCKWISE if other != leg], :2] - origin
+            axes.fill(*corners.T, facecolor=(_LEG_COLOURS[leg], 0.08), edgecolor=_LEG_COLOURS[leg])
+            axes.plot(
+                *(com[rows, :2] - origin).T,
+                "o",
+                color=_LEG_COLOURS[leg],
+                markersize=5,
+                label=f"{LEGS[leg]} swings",
+            )
+    axes.set(title=title, xlabel="x (m)", ylabel="y (m)", aspect="equal")
+    axes.margins(y=0.25)
+    axes.legend(loc="upper center", ncols=5, fontsize=8, frameon=False, columnspacing=0.8, handletextpad=0.2)
+
+
+def _margins(axes: Any, cycles: Mapping[str, Recording]) -> None:
+    for (name, cycle), colour in zip(cycles.items(), ("C3", "C2"), strict=True):
+        feet, com, time_s = (
+            cycle.field("true.foot", 4, 3),
+            cycle.field("true.com"),
+            cycle["time"] - cycle["time"][0],
+        )
+        by_leg = np.column_stack([stability(feet, com, leg)[0] for leg in range(4)])
+        ssm_mm = 1000 * (by_leg * cycle.field("stepping_leg")).sum(axis=1)
+        axes.plot(time_s, ssm_mm, color=colour, linewidth=0.8, alpha=0.6)
+        axes.plot(
+            time_s,
+            np.where(cycle.field("swing").any(axis=1), ssm_mm, np.nan),
+            color=colour,
+            linewidth=4,
+            label=name,
+        )
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.set(
+        title="Margin in the coming triangle; thick while the leg swings",
+        xlabel="time in the cycle (s)",
+        ylabel="SSM (mm)",
+    )
+    axes.legend(loc="lower right")
+
+
+def _footfalls(axes: Any, cycle: Recording) -> None:
+    time_s = cycle["time"] - cycle["time"][0]
+    for leg, flags in enumerate(cycle.field("swing").T):
+        axes.fill_between(time_s, leg - 0.3, leg + 0.3, where=flags == 0, color=_LEG_COLOURS[leg])
+    axes.set(title="Footfalls after learning; filled while the foot stands", xlabel="time in the cycle (s)")
+    axes.set_yticks(range(4), LEGS)
+    axes.invert_yaxis()

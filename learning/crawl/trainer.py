@@ -1,0 +1,161 @@
+"""Learning the shift in one unbroken walk."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from ...controllers.actor import grid_size_of
+from ...controllers.controller import ControllerSpec
+from ...controllers.loop import Loop
+from ...controllers.modes import FAULT_MEANINGS
+from ...core.errors import BisamError, InputError
+from ...robots.interface import Robot
+from ...robots.simulator import SimulatedRobot
+from ...tasks.gait.decisions import REWARD_TERMS, Decisions
+from ...tasks.gait.recording import Recorder
+from ...tasks.gait.scoring import Scorer
+from ...tasks.gait.walk import SimulatedWalk
+from ..kinds import Snapshot
+from ..seeds import Stream, generator
+from .actor_critic import ActorCritic
+from .config import CrawlConfig
+from .policy import actor_of, controller_of
+
+_TRUE_COLUMNS = ("true_ratio", "true_min_ssm_m", "true_max_tilt_deg")
+
+
+class CrawlTrainer:
+    """One row of metrics for each gait cycle. Truth, where there is any, reaches only those rows."""
+
+    def __init__(self, config: CrawlConfig, start: Snapshot | None) -> None:
+        config.require_motion()
+        self.steps = 0
+        self.columns = [
+            "margin_ratio", "walk_s", "reward", *(f"reward_{term}" for term in REWARD_TERMS),
+            "td_error", "value", "exploration", "held_s", "abandoned", *_TRUE_COLUMNS,
+        ]  # fmt: skip
+        self._config = config
+        self._learner = ActorCritic.untrained(config.learner)
+        self._limits = {}
+        if start:
+            self._start_from(start)
+        self.spec = controller_of(config, self.policy())
+        self._rng = generator(config.seed, Stream.LEARNER)
+        self._earlier_s = 0.0
+        self._loop: Loop[Robot] | None = None
+        # Replace this to learn on another robot, or to watch.
+        self.open_loop: Callable[[ControllerSpec], Loop[Robot]] = self._simulated_walk
+
+    def _start_from(self, policy: Snapshot) -> None:
+        actor = actor_of(policy)
+        if actor.shape != self._learner.actor.shape:
+            raise InputError(
+                f"learner.grid_size = {self._config.learner.grid_size}: must be {grid_size_of(actor)}, as in the policy to start from"
+            )
+        self._learner.actor = actor.copy()
+        self._learner.critic = policy.arrays.get("critic", self._learner.critic).copy()
+        self._limits = policy.about.get("limits", {})
+
+    def _simulated_walk(self, spec: ControllerSpec) -> Loop[Robot]:
+        return SimulatedWalk(
+            self._config, spec, generator(self._config.seed, Stream.TRAINING_WORLD, self.steps)
+        )
+
+    def _begin(self) -> Loop[Robot]:
+        self.spec = controller_of(self._config, self.policy())
+        loop = self.open_loop(self.spec)
+        self._decisions = Decisions(loop, self._config.reward)
+        self._scorer = Scorer(self.spec.model, self._config.terrain)
+        self._blocks = []
+        self._recorder = Recorder(loop, self._blocks.append)
+        if isinstance(loop.robot, SimulatedRobot):
+            self._recorder.sinks.append(self._scorer)
+        return loop
+
+    def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
+        loop = self._loop = self._loop or self._begin()
+        learner, decisions, controller = self._learner, self._decisions, loop.controller
+        weights = controller.parameters[controller.program.parameters["actor"]]
+        seen: dict[str, list[float]] = defaultdict(list)
+        while len(seen["margin_ratio"]) < 4 and self.steps < until_steps and not interrupted():
+            features = learner.features(decisions.observe())
+            fade = learner.fade(self.steps)
+            noise, spread = self._rng.standard_normal(2), fade * learner.config.exploration
+            outcome = decisions.act(
+                spread * noise, np.clip(learner.mean_action(features) + spread * noise, -1, 1)
+            )
+            if decisions.stopped:
+                if interrupted():
+                    break
+                raise BisamError(
+                    f"the robot stopped after {loop.time_s:.1f} s: {FAULT_MEANINGS[controller.fault]}"
+                )
+            reward = sum(outcome.reward_terms.values())
+            td_error = learner.update(features, noise, reward, learner.features(outcome.observation), fade)
+            weights[:] = learner.actor.ravel()
+            self.steps += 1
+
+            values = {
+                "reward": reward,
+                "td_error": abs(td_error),
+                "value": learner.critic @ features,
+                "exploration": spread,
+            }
+            values |= {f"reward_{term}": value for term, value in outcome.reward_terms.items()}
+            if outcome.step_began:
+                values |= {
+                    "margin_ratio": controller.signal("margin_ratio")[0],
+                    "abandoned": controller.signal("abandoned")[0],
+                }
+            for name, value in values.items():
+                seen[name].append(value)
+        row = {name: float(np.mean(seen[name])) if seen[name] else math.nan for name in self.columns}
+        return (
+            row
+            | {"abandoned": sum(seen["abandoned"]), "walk_s": self._earlier_s + loop.time_s}
+            | self._recorded()
+        )
+
+    def _recorded(self) -> dict[str, float]:
+        self._recorder.flush()
+        blocks, swings = self._blocks, self._scorer.swings
+        row = {"held_s": sum(block["held"].sum() for block in blocks) * self.spec.period_s}
+        if blocks:
+            row["true_max_tilt_deg"] = math.degrees(np.max([block["true.tilt"].max() for block in blocks]))
+        if swings:
+            row |= {
+                "true_ratio": np.mean([swing.ratio for swing in swings]),
+                "true_min_ssm_m": min(swing.ssm_m for swing in swings),
+            }
+        blocks.clear()
+        swings.clear()
+        return row
+
+    def policy(self) -> Snapshot:
+        arrays = {"actor": self._learner.actor.copy(), "critic": self._learner.critic.copy()}
+        return Snapshot(arrays, {"source": "learned", "limits": self._limits})
+
+    def checkpoint(self) -> Snapshot:
+        policy = self.policy()
+        walk_s = self._earlier_s + (self._loop.time_s if self._loop else 0)
+        about = {
+            "td_variance": self._learner.td_variance,
+            "rng": self._rng.bit_generator.state,
+            "walk_s": walk_s,
+        }
+        return Snapshot(policy.arrays, policy.about | about)
+
+    def restore(self, checkpoint: Snapshot, steps: int) -> None:
+        """The learner continues exactly; the robot, which cannot be put back in time, stands up afresh."""
+        self._start_from(checkpoint)
+        self.steps = steps
+        self._learner.td_variance = checkpoint.about["td_variance"]
+        self._rng.bit_generator.state = checkpoint.about["rng"]
+        self._earlier_s = checkpoint.about["walk_s"]
+
+    def close(self) -> None:
+        if self._loop:
+            self._loop.robot.close()
+            self._loop = None

@@ -1,0 +1,74 @@
+"""What a kind of learning problem must provide for `train`, `eval` and `load_policy` to work with it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.schema import Table, setting
+
+# A config's `kind`, and the module that holds its `KIND`. They load on demand because some need torch.
+KINDS = {"crawl": ".crawl.kind"}
+
+
+class RunConfig(Table):
+    kind: str = setting(..., "", "which learner and task the other keys belong to")
+    seed: int = setting(0, "", "fixes every random draw", 0, 2**63 - 1)
+    steps: int = setting(..., "", "length of training", 0, 10**12)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Arrays and JSON values: a policy, or all that a trainer needs to continue."""
+
+    arrays: dict[str, Array] = field(default_factory=dict)
+    about: dict[str, Any] = field(default_factory=dict)
+
+
+class Trainer(Protocol):
+    steps: int
+
+    @property
+    def columns(self) -> list[str]:
+        """Of the metrics, after `steps`. The first is the one that the progress bar shows."""
+        ...
+
+    def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> Mapping[str, float]:
+        """Learn for about a second at most, and return a row of metrics."""
+        ...
+
+    def policy(self) -> Snapshot: ...
+
+    def checkpoint(self) -> Snapshot: ...
+
+    def restore(self, checkpoint: Snapshot, steps: int) -> None: ...
+
+    def close(self) -> None: ...
+
+
+_C = TypeVar("_C", bound=RunConfig)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[_C]):
+    config: type[_C]
+    # Given a policy to start from, or None. Refuses what cannot be trained.
+    trainer: Callable[[_C, Snapshot | None], Trainer]
+    greedy: Callable[[Snapshot], Callable[[Any], Any]]
+    # Given the episodes, or None for its default. Returns measures by contestant.
+    evaluate: Callable[[_C, Snapshot, int | None], dict[str, Any]]
+    # Draws report.png from the metrics, and returns headline figures.
+    report: Callable[[_C, Snapshot, Mapping[str, Array], Path], dict[str, Any]]
+    # The keys that belong to a policy and not its task, and so stay with it under another config.
+    policy_keys: tuple[str, ...] = ()
+
+
+def kind_of(table: Mapping[str, Any]) -> Kind[Any]:
+    """A config that names no kind is a crawl."""
+    name = table.get("kind", "crawl")
+    if not isinstance(name, str) or name not in KINDS:
+        raise InputError(f"kind = {name!r}: must be one of {', '.join(KINDS)}")
+    return import_module(KINDS[name], __package__).KIND

@@ -1,0 +1,88 @@
+"""Stored policies: in run folders, in bundles, and shipped with the package."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import read_arrays, write_arrays
+from ..core.errors import InputError
+from ..sim_configs import load_config, merge, with_keys
+from .kinds import Kind, Snapshot, kind_of
+
+POLICY_VERSION = 1
+POLICY_NAME = "policy.safetensors"
+CONFIG_NAME = "config.toml"
+UNLEARNED_SOURCES = ("none", "model")
+_SHIPPED = Path(__file__).parent / "shipped"
+
+
+@dataclass(frozen=True)
+class StoredPolicy:
+    table: dict[str, Any]  # the config that it was made with
+    snapshot: Snapshot
+
+
+def shipped_policies() -> dict[str, str]:
+    """Each shipped policy's name, and the command that made it, which opens its config."""
+    paths = sorted(_SHIPPED.glob(f"*/{CONFIG_NAME}"))
+    return {path.parent.name: path.read_text("utf-8").partition("\n")[0].lstrip("# ") for path in paths}
+
+
+def open_policy(name: str | Path) -> StoredPolicy:
+    if name in UNLEARNED_SOURCES:
+        return StoredPolicy({"kind": "crawl"}, Snapshot(about={"source": name}))
+    folder = Path(name)
+    if not (folder / CONFIG_NAME).is_file() and name in shipped_policies():
+        folder = _SHIPPED / name
+    if not (folder / CONFIG_NAME).is_file():
+        problem = f"has no {CONFIG_NAME}" if folder.is_dir() else "is not a folder"
+        raise InputError(
+            f"{name} {problem}. A policy is a run folder, a bundle or one of: "
+            f"{', '.join([*shipped_policies(), *UNLEARNED_SOURCES])}"
+        )
+    table = load_config(folder / CONFIG_NAME)
+    if (folder / "controller.json").exists():
+        from .crawl.policy import read_bundle  # needs CasADi
+
+        return StoredPolicy(*read_bundle(folder, table))
+    snapshot = Snapshot(*read_arrays(folder / POLICY_NAME, POLICY_VERSION))
+    if not all(np.isfinite(array).all() for array in snapshot.arrays.values()):
+        raise InputError(f"{folder / POLICY_NAME} holds weights that are not finite")
+    return StoredPolicy(table, snapshot)
+
+
+def write_policy(folder: Path, policy: Snapshot) -> None:
+    write_arrays(folder / POLICY_NAME, policy.arrays, policy.about, POLICY_VERSION)
+
+
+def load_policy(name: str | Path) -> Callable[[Any], Any]:
+    """A run folder, bundle or shipped policy, as a function from observation to greedy action."""
+    policy = open_policy(name)
+    return kind_of(policy.table).greedy(policy.snapshot)
+
+
+def resolve(
+    config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any]
+) -> tuple[Kind[Any], Any]:
+    """The kind and checked config that a command runs with.
+
+    Without `config`, that is the policy's own. With it, the policy keeps only what makes it walk or
+    act as it learned to, where `config` is silent. The dotted keys in `changes` come last.
+    """
+    table = policy.table if policy else {}
+    if config is not None:
+        given = load_config(config)
+        kind = kind_of(given)
+        if policy and kind is not kind_of(table):
+            raise InputError(
+                f"{config} is of kind {given.get('kind', 'crawl')}, but the policy is of kind {table['kind']}"
+            )
+        table = merge({key: value for key, value in table.items() if key in kind.policy_keys}, given)
+    table = with_keys(table, changes)
+    kind = kind_of(table)
+    if policy and kind is not kind_of(policy.table):
+        raise InputError(f"kind cannot be changed; the policy is of kind {policy.table['kind']}")
+    return kind, kind.config.parse(table)

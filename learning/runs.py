@@ -1,0 +1,83 @@
+"""Run folders. docs/formats.md describes each file."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ..core.arrays import Array, read_arrays, write_arrays
+from ..core.errors import InputError
+from ..core.files import new_folder, write_json, write_toml
+from ..core.tables import TableWriter, read_table
+from ..sim_configs import CONFIG_VERSION
+from .kinds import RunConfig, Snapshot, Trainer
+from .policies import CONFIG_NAME, write_policy
+
+RUN_VERSION = 1
+CHECKPOINT_NAME = "checkpoint.safetensors"
+METRICS_NAME = "metrics.csv"
+REPORT_NAME = "report.png"
+_PACKAGES = ("bisam", "numpy", "casadi", "pybullet", "gymnasium", "torch", "mujoco")
+
+
+def write_config(folder: Path, table: dict[str, Any]) -> None:
+    """With a copy of the robot, so that the folder works when it is moved or the robot's files change."""
+    if "robot" in table:
+        from ..robots.model import load_robot  # needs CasADi
+
+        table = table | {
+            "robot": load_robot(table["robot"]).copy_to(folder / "robot").relative_to(folder).as_posix()
+        }
+    write_toml(folder / CONFIG_NAME, table, CONFIG_VERSION)
+
+
+def create_run(path: Path, config: RunConfig, trainer: Trainer) -> None:
+    """The folder appears with its first checkpoint, so there is no moment at which it cannot be resumed."""
+    installed = {
+        package.name: package.version for name in _PACKAGES for package in metadata.distributions(name=name)
+    }
+    with new_folder(path) as folder:
+        write_config(folder, config.model_dump())
+        versions = {"python": platform.python_version()} | installed
+        write_json(folder / "run.json", {"seed": config.seed, "versions": versions}, RUN_VERSION)
+        metrics = TableWriter(folder / METRICS_NAME, ["steps", *trainer.columns], RUN_VERSION)
+        save_checkpoint(folder, trainer, metrics)
+        metrics.close()
+
+
+def save_checkpoint(folder: Path, trainer: Trainer, metrics: TableWriter) -> None:
+    checkpoint = trainer.checkpoint()
+    about = {"steps": trainer.steps, "metrics_bytes": metrics.sync(), "trainer": checkpoint.about}
+    write_arrays(folder / CHECKPOINT_NAME, checkpoint.arrays, about, RUN_VERSION)
+    write_policy(folder, trainer.policy())
+
+
+@contextmanager
+def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
+    """Put the trainer and the metrics back to the last checkpoint, and keep other processes out."""
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(f"{folder} is being trained by another process") from error
+    try:
+        arrays, about = read_arrays(folder / CHECKPOINT_NAME, RUN_VERSION)
+        trainer.restore(Snapshot(arrays, about["trainer"]), about["steps"])
+        for leftover in folder.glob(".*.partial.*"):
+            leftover.unlink()
+        metrics = TableWriter(folder / METRICS_NAME, trainer.columns, RUN_VERSION, about["metrics_bytes"])
+        try:
+            yield metrics
+        finally:
+            metrics.close()
+    finally:
+        lock.release()
+
+
+def read_metrics(folder: Path) -> dict[str, Array]:
+    columns, rows = read_table(folder / METRICS_NAME, RUN_VERSION)
+    return dict(zip(columns, rows.T, strict=True))

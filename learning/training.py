@@ -1,0 +1,90 @@
+"""The one training loop: metrics, checkpoints and interruption, for every kind of learner."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import BisamError, InputError
+from ..core.files import read_toml, write_toml
+from ..sim_configs import CONFIG_VERSION, load_config, merge, with_keys
+from .kinds import Kind, RunConfig, Trainer, kind_of
+from .policies import CONFIG_NAME
+from .runs import CHECKPOINT_NAME, continue_run, save_checkpoint
+
+_CHECKPOINT_S = 2.0
+_CHECKPOINT_TIME_SHARE = 0.02  # a large checkpoint is written less often
+
+
+@dataclass(frozen=True)
+class Progress:
+    steps: int
+    metrics: Mapping[str, float]
+
+
+def train(
+    folder: Path,
+    config: RunConfig,
+    trainer: Trainer,
+    show: Callable[[Progress], None] = lambda _: None,
+    interrupted: Callable[[], bool] = lambda: False,
+) -> float:
+    """Continue the run in `folder` up to `config.steps`. Returns the seconds spent collecting and learning."""
+    seconds = 0.0
+    with continue_run(folder, trainer) as metrics:
+        stored = read_toml(folder / CONFIG_NAME, CONFIG_VERSION)
+        if config.steps < trainer.steps:
+            raise InputError(f"steps = {config.steps}: {folder} has already trained for {trainer.steps}")
+        if stored["steps"] != config.steps:
+            write_toml(folder / CONFIG_NAME, stored | {"steps": config.steps}, CONFIG_VERSION)
+        save_at = time.perf_counter() + _CHECKPOINT_S
+        while trainer.steps < config.steps and not interrupted():
+            started, steps_before = time.perf_counter(), trainer.steps
+            row = trainer.advance(config.steps, interrupted)
+            now = time.perf_counter()
+            seconds += now - started
+            if not all(np.isfinite(array).all() for array in trainer.policy().arrays.values()):
+                raise BisamError(
+                    f"the learner diverged after {trainer.steps} steps; lower its rates. {folder} keeps its last checkpoint"
+                )
+            if trainer.steps > steps_before:
+                metrics.write(np.array([[trainer.steps, *(row[column] for column in trainer.columns)]]))
+                show(Progress(trainer.steps, row))
+            if now >= save_at:
+                save_checkpoint(folder, trainer, metrics)
+                save_at = now + max(_CHECKPOINT_S, (time.perf_counter() - now) / _CHECKPOINT_TIME_SHARE)
+        save_checkpoint(folder, trainer, metrics)
+    return seconds
+
+
+def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any]) -> tuple[Kind[Any], Any]:
+    """The run's own config. What else is given may repeat it, but only `--set steps` may differ."""
+    if not (folder / CHECKPOINT_NAME).is_file():
+        raise InputError(f"{folder} has no {CHECKPOINT_NAME}, so it cannot be resumed")
+    table = load_config(folder / CONFIG_NAME)
+    kind = kind_of(table)
+    stored = kind.config.parse(table, folder / CONFIG_NAME)
+    given = {key: value for key, value in (load_config(config) if config else {}).items() if key != "steps"}
+    asked_table = with_keys(merge(table, given), changes)
+    if kind_of(asked_table) is not kind:
+        raise InputError(f"{folder} is of kind {stored.kind}, not {asked_table['kind']}")
+    asked = kind.config.parse(asked_table)
+    for (key, old, *_), (_, new, *_) in zip(stored.keys_in_depth(), asked.keys_in_depth(), strict=True):
+        if key != "steps" and old != new and not (key == "robot" and _same_robot(old, new)):
+            raise InputError(
+                f"{folder} was trained with {key} = {old}, not {new}. Leave out CONFIG and --set to resume it, "
+                f"or start a new run from it with --init {folder}"
+            )
+    return kind, stored.model_copy(update={"steps": asked.steps})
+
+
+def _same_robot(*names: str) -> bool:
+    from ..robots.model import load_robot  # needs CasADi
+
+    first, second = map(load_robot, names)
+    return first.urdf_sha256 == second.urdf_sha256 and first.file.model_dump(
+        exclude={"urdf"}
+    ) == second.file.model_dump(exclude={"urdf"})

@@ -1,0 +1,1 @@
+"""Walking as a task: its settings, recordings, scores and environment."""

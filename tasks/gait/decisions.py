@@ -1,0 +1,75 @@
+"""A running controller seen as a sequence of shift decisions. Nothing here reads the simulator's truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...controllers.loop import Loop
+from ...controllers.program import COMMAND
+from ...controllers.shifting import Event
+from ...core.arrays import Array
+from ...core.errors import BisamError
+from ...robots.interface import Robot
+from .config import RewardConfig
+
+REWARD_TERMS = tuple(RewardConfig.model_fields)
+_LOWEST_RATIO = -2
+_PATIENCE_S = 120
+
+
+@dataclass(frozen=True)
+class Outcome:
+    observation: Array  # on the same triangle as the decision, even if the step has begun
+    reward_terms: dict[str, float]
+    step_began: bool
+
+
+class Decisions:
+    def __init__(self, loop: Loop[Robot], reward: RewardConfig) -> None:
+        self._loop, self._weights = loop, reward.model_dump()
+        controller = loop.controller
+        self._signal = controller.signal
+        self._event, self._fault = controller.signal("event"), controller.signal("fault")
+        self._exploration = controller.command[COMMAND["exploration"]]
+
+    @property
+    def stopped(self) -> bool:
+        """Whether a fault has ended the walk."""
+        return self._fault[0] != 0
+
+    def observe(self) -> Array:
+        """Walk on until a decision is due, and return its observation."""
+        while self._event[0] != Event.DECISION and not self.stopped:
+            self._run_to_event()
+        return self._signal("observation").copy()
+
+    def act(self, exploration: Array, action: Array) -> Outcome:
+        """Let the controller's actor decide, plus `exploration`. `action` is that sum, for the effort term."""
+        ratio_before = self._ratio()
+        self._exploration[:] = exploration
+        self._run_to_event()
+        self._exploration[:] = 0
+        observation = self._signal("observation").copy()
+        terms = {
+            "margin": self._ratio(),
+            "progress": self._ratio() - ratio_before,
+            "effort": -float(action @ action),
+            "shift": -float(observation[2:] @ observation[2:]),
+            "tilt": -float(np.linalg.norm(self._signal("attitude") - self._signal("planned_attitude"))),
+        }
+        weighted = {name: self._weights[name] * value for name, value in terms.items()}
+        return Outcome(observation, weighted, self._event[0] == Event.STEP)
+
+    def _ratio(self) -> float:
+        return max(float(self._signal("margin_ratio")[0]), _LOWEST_RATIO)
+
+    def _run_to_event(self) -> None:
+        tick, event, fault = self._loop.tick, self._event.item, self._fault.item
+        for _ in range(round(_PATIENCE_S / self._loop.controller.spec.period_s)):
+            tick()
+            if event() or fault():
+                return
+        raise BisamError(
+            f"no decision came up in {_PATIENCE_S} s: the robot is not walking, "
+            "or posture.settle_s takes all the time between two steps"
+        )

@@ -1,0 +1,137 @@
+"""How good a walk was, from the simulator's truth. docs/crawl.md defines each measure."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...controllers.modes import FAULT_MEANINGS, Fault, Mode
+from ...controllers.polygons import ANTICLOCKWISE
+from ...core.arrays import Array
+from ...robots.model import RobotModel
+from ...robots.robot_file import LEGS
+from ...robots.world import TerrainConfig
+from .recording import Recording
+
+WARM_UP_CYCLES = 2
+FALL_TILT_RAD = math.radians(30)
+
+
+def stability(feet: Array, com: Array, lifted_leg: int) -> tuple[Array, Array]:
+    """For each row, the COM's signed distance to the other three feet's triangle, and its inradius."""
+    corners = feet[:, [leg for leg in ANTICLOCKWISE if leg != lifted_leg], :2]
+    edges, to_com = np.roll(corners, -1, axis=1) - corners, com[:, None, :2] - corners
+    sides = np.linalg.norm(edges, axis=2)
+    doubled_areas = edges[..., 0] * to_com[..., 1] - edges[..., 1] * to_com[..., 0]
+    along = np.clip((edges * to_com).sum(axis=2) / sides**2, 0, 1)
+    distance = np.linalg.norm(to_com - along[..., None] * edges, axis=2).min(axis=1)
+    return np.where(doubled_areas.min(axis=1) >= 0, distance, -distance), np.abs(
+        doubled_areas.sum(axis=1)
+    ) / sides.sum(axis=1)
+
+
+def heading(base: Array) -> Array:
+    x, y, z, w = base[:, 3:].T
+    return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y**2 + z**2))
+
+
+@dataclass
+class Swing:
+    leg: int
+    odometer: Array  # at lift-off: time, and distance forwards, to the left and turned
+    ssm_m: float = math.inf
+    ratio: float = math.inf
+    clearance_m: float = -math.inf
+
+
+@dataclass
+class Scorer:
+    """A sink for a `Recorder`. It keeps one entry for each swing, not each tick."""
+
+    model: RobotModel
+    terrain: TerrainConfig
+    swings: list[Swing] = field(default_factory=list)
+    _in_the_air: dict[int, Swing] = field(default_factory=dict)
+    _last_row: Array | None = None
+    _odometer: Array = field(default_factory=lambda: np.zeros(4))
+    _peaks: dict[str, Array] = field(default_factory=dict)
+    _held_s: float = 0.0
+    _fault: Fault = Fault.NONE
+
+    def __call__(self, block: Recording) -> None:
+        before = block.rows[:1] if self._last_row is None else self._last_row
+        both = Recording(block.columns, np.concatenate([before, block.rows]))
+        self._last_row = block.rows[-1:]
+        moves = self._moves(both)
+        odometer = self._odometer + moves.cumsum(axis=0)
+        self._odometer = odometer[-1]
+        self._held_s += float(moves[:, 0] @ block["held"])
+        self._fault = self._fault or Fault(int(block["fault"].max()))
+        self._add_swings(block, odometer)
+
+        angles, limits = block.field("true.q"), self.model.limits
+        up = np.isin(block["mode"], (Mode.STANDING, Mode.WALKING, Mode.HOLDING))
+        for name, values in {
+            "tilt": block["true.tilt"],
+            "fell": (block["true.tilt"] > FALL_TILT_RAD) | (up & (block["true.body_contact"] > 0)),
+            "torque": np.abs(block.field("torque")),
+            "speed": np.abs(np.diff(both.field("true.q"), axis=0)) / np.maximum(moves[:, :1], 1e-9),
+            "overreach": np.maximum(limits.lower_rad - angles, angles - limits.upper_rad),
+        }.items():
+            self._peaks[name] = np.maximum(self._peaks.get(name, -np.inf), values.max(axis=0))
+
+    @staticmethod
+    def _moves(both: Recording) -> Array:
+        base = both.field("base")
+        yaw = np.unwrap(heading(base))
+        step = np.diff(base[:, 0] + 1j * base[:, 1]) * np.exp(-1j * yaw[:-1])
+        return np.column_stack([np.diff(both["time"]), step.real, step.imag, np.diff(yaw)])
+
+    def _add_swings(self, block: Recording, odometer: Array) -> None:
+        feet, com = block.field("true.foot", 4, 3), block.field("true.com")
+        for leg, flags in enumerate(block.field("swing").T):
+            for rows in np.split(np.arange(len(flags)), np.flatnonzero(np.diff(flags)) + 1):
+                if flags[rows[0]]:
+                    swing = self._in_the_air.setdefault(leg, Swing(leg, odometer[rows[0]].copy()))
+                    ssm, inradius = stability(feet[rows], com[rows], leg)
+                    height = self.terrain.height_above(feet[rows, leg]).max() - self.model.file.feet.radius_m
+                    swing.ssm_m = min(swing.ssm_m, float(ssm.min()))
+                    swing.ratio = min(swing.ratio, float((ssm / inradius).min()))
+                    swing.clearance_m = max(swing.clearance_m, float(height))
+                elif leg in self._in_the_air:
+                    self.swings.append(self._in_the_air.pop(leg))
+
+    def peak(self, name: str) -> Array:
+        """`torque` or `speed`: the largest so far, for each joint."""
+        return self._peaks[name]
+
+    def result(self) -> dict[str, float | bool | str | None]:
+        """A measure is None where the walk was too short to have it."""
+        by_leg = [[swing for swing in self.swings if swing.leg == leg][WARM_UP_CYCLES:] for leg in range(4)]
+        scored = [swing for swings in by_leg for swing in swings]
+        medians = [
+            float(np.median([swing.ratio for swing in swings])) if swings else None for swings in by_leg
+        ]
+        # Whole cycles, so that the shift's sway cancels.
+        longest = max(by_leg, key=len)
+        travel = longest[-1].odometer - longest[0].odometer if len(longest) > 1 else self._odometer
+        vx, vy, yaw_rate = (travel[1:] / max(travel[0], 1e-9)).tolist()
+        limits = self.model.limits
+        return {
+            "score": min(median for median in medians if median is not None) if None not in medians else None,
+            **{f"ratio_{leg}": median for leg, median in zip(LEGS, medians, strict=True)},
+            "min_ssm_m": min((swing.ssm_m for swing in scored), default=None),
+            "min_clearance_m": min((swing.clearance_m for swing in scored), default=None),
+            "vx_m_s": vx,
+            "vy_m_s": vy,
+            "yaw_rate_rad_s": yaw_rate,
+            "max_tilt_deg": math.degrees(self._peaks["tilt"]),
+            "max_torque_share": float((self._peaks["torque"] / limits.torque_nm).max()),
+            "max_joint_speed_share": float((self._peaks["speed"] / limits.speed_rad_s).max()),
+            "min_limit_gap_rad": -float(self._peaks["overreach"].max()),
+            "held_s": self._held_s,
+            "swings": len(self.swings),
+            "seconds": float(self._odometer[0]),
+            "fell": bool(self._peaks["fell"]),
+            "fault": FAULT_MEANINGS[self._fault] if self._fault else None,
+        }
