@@ -32,7 +32,7 @@ def check_video_name(path: Path) -> None:
 
 
 @contextmanager
-def video_file(path: Path, frames_per_s: float) -> Iterator[Callable[[Array], None]]:
+def video_file(path: Path, frames_per_s: int) -> Iterator[Callable[[Array], None]]:
     """Yields a function that adds a picture."""
     check_video_name(path)
     writers: list[Any] = []

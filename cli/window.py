@@ -17,6 +17,7 @@ from ..core.errors import BisamError
 
 _OPENING_S = 60
 _FRAME_S = 1 / 60
+_FIRST_FRAME_S = 0.3  # until it is drawn, the window reports its default camera
 
 
 class NoDisplayError(BisamError):
@@ -111,6 +112,7 @@ def _serve(
     ):
         pb.configureDebugVisualizer(getattr(pb, f"COV_ENABLE_{view}"), 0)
     pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, bool(sliders or buttons))
+    pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 0)  # or each new item would wait for a frame
     handles = {
         name: pb.addUserDebugParameter(name, slider.low, slider.high, slider.start)
         for name, slider in sliders.items()
@@ -119,11 +121,17 @@ def _serve(
         name: pb.addUserDebugParameter(name, 1, 0, 0) for name in buttons
     }  # an empty range makes a button
     scene = make_scene(client)
+    pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 1)
+    time.sleep(_FIRST_FRAME_S)
     arrows = {getattr(pb, f"B3G_{name.upper()}_ARROW"): name for name in ("up", "down", "left", "right")}
     values = {name: pb.readUserDebugParameter(handle) for name, handle in handles.items()}
+    held: set[int] = set()
     pipe.send(None)
     while True:  # ends with an error once either the pipe or the window is closed
-        pressed = [code for code, state in pb.getKeyboardEvents().items() if state & pb.KEY_WAS_TRIGGERED]
+        # A tap shorter than a frame shows up only as a release.
+        events = pb.getKeyboardEvents()
+        pressed = events.keys() - held
+        held = {code for code, state in events.items() if not state & pb.KEY_WAS_RELEASED}
         before, values = values, {name: pb.readUserDebugParameter(handle) for name, handle in handles.items()}
         moved = {name: value for name, value in values.items() if value != before[name]}
         keys = [arrows.get(code, chr(code)) for code in pressed] + [name for name in moved if name in buttons]

@@ -99,7 +99,7 @@ def solve_joints(g: Graph, feet: Expr, body: Body, intent: Intent, low_rad: Expr
 
     # A ball foot rolls as its leg turns. A plan that ignored this would make the legs fight each other.
     axes = model.pose(constant(model.rest_pose)).joint_axis
-    turned = [
+    turned: list[Expr] = [
         sum(axes[joint] * (solution - start)[model.joints.index(joint)] for joint in leg.joints)
         for leg in model.legs
     ]

@@ -69,7 +69,9 @@ def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
         trainer.restore(Snapshot(arrays, about["trainer"]), about["steps"])
         for leftover in folder.glob(".*.partial.*"):
             leftover.unlink()
-        metrics = TableWriter(folder / METRICS_NAME, trainer.columns, RUN_VERSION, about["metrics_bytes"])
+        metrics = TableWriter(
+            folder / METRICS_NAME, ["steps", *trainer.columns], RUN_VERSION, about["metrics_bytes"]
+        )
         try:
             yield metrics
         finally:

@@ -89,7 +89,7 @@ class SimulatedRobot:
         self.engine.close()
 
     def _sense(self) -> None:
-        self._pack(self._state, 0, *self.engine.measure())
+        self._pack(self._state.data, 0, *self.engine.measure())
         self._observe.run()
         self._history[:] = self._next_history
         self._readings = self._sensors.read(self._perfect)

@@ -141,8 +141,9 @@ def add_leg(robot: ET.Element, leg: str) -> None:
         )
     add_link(robot, f"{leg}_foot", 0.1, "dark", ball(FOOT_RADIUS_M))
     # Elbows point backwards and knees forwards, so front and hind ranges mirror each other.
+    girdle, hip = "shoulders" if front > 0 else "pelvis", (front * 0.16, left * 0.15, 0)
     for joint, parent, child, origin, axis, range_rad, torque_nm in (
-        ("hip_roll", "shoulders" if front > 0 else "pelvis", f"{leg}_hip", (front * 0.16, left * 0.15, 0), X, (-0.5 * left, 0.7 * left), 60),
+        ("hip_roll", girdle, f"{leg}_hip", hip, X, (-0.5 * left, 0.7 * left), 60),
         ("hip_pitch", f"{leg}_hip", f"{leg}_thigh", (0, 0, 0), Y, (-0.7 * front, 2.3 * front), 60),
         ("knee", f"{leg}_thigh", f"{leg}_shank", (0, 0, -THIGH_M), Y, (-0.1 * front, -2.95 * front), 60),
         ("ankle", f"{leg}_shank", f"{leg}_cannon", (0, 0, -SHANK_M), Y, (-0.5 * front, 2.0 * front), 40),

@@ -1,9 +1,11 @@
 """Gymnasium environments. Importing this package registers them under `bisam/`."""
 
+from typing import Any
+
 import gymnasium
 
 # id: (entry point, one-line description, arguments of `gymnasium.register`)
-TASKS = {
+TASKS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "bisam/Crawl-v0": (
         "gait.crawl_env:CrawlEnv",
         "shift the body so that three feet carry each step",

@@ -13,7 +13,10 @@ def demo(
     out: Annotated[
         Path | None, typer.Option(metavar="RUN", help="The run folder; by default a new one under runs/.")
     ] = None,
-    seconds: Annotated[float, typer.Option(help="How long to show each of before and after.")] = 12,
+    seconds: Annotated[
+        float | None,
+        typer.Option(help="How long to show each; by default two gait cycles, or one in a video."),
+    ] = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
@@ -37,11 +40,11 @@ def demo(
         if not interrupted():
             spec = controller_of(plan.config, open_policy(plan.folder).snapshot)
             try:
-                show_in_turn(plan.config, spec, seconds, interrupted)
+                show_in_turn(plan.config, spec, seconds or 2 * plan.config.gait.period_s, interrupted)
             except NoDisplayError:
                 video = plan.folder / "before-and-after.mp4"
                 say(f"There is no display, so before and after go into {video}")
-                film_side_by_side(plan.config, spec, seconds, video, interrupted)
+                film_side_by_side(plan.config, spec, seconds or plan.config.gait.period_s, video, interrupted)
                 result["video"] = str(video)
             say(f"Drive it yourself with: bisam sim --policy {plan.folder}")
     print_result(result, as_json)

@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ...core.arrays import Array
-from ...robots.engines.bullet_camera import Camera
 from ...robots.model import RobotModel
 from ...robots.world import WorldConfig
 from ...tasks.gait.recording import Recording
@@ -27,9 +26,11 @@ class Film:
         emit: Callable[[Array], None],
         size_px: tuple[int, int] = (640, 400),
     ) -> None:
+        from ...robots.engines.bullet_camera import Camera  # needs PyBullet
+
         self._camera, self._overlay = Camera(model, world, size_px), Overlay(model)
         self._title, self._emit = title, emit
-        self._span_m = 2.1 * np.ptp(model.rest_feet[0])
+        self._span_m = 1.7 * np.ptp(model.rest_feet[0])
         self._due_s: float | None = None
 
     def __call__(self, block: Recording) -> None:
@@ -50,7 +51,7 @@ class Film:
             )
         draw.circle(self._camera.to_pixels(frame.plumb_point).tolist(), unit, COM)
 
-        corner, size = np.array([picture.width - 40 * unit, 2 * unit]), np.array([38, 22]) * unit
+        corner, size = np.array([picture.width - 34 * unit, 79 * unit]), np.array([32, 19]) * unit
         draw.rounded_rectangle([*corner, *(corner + size)], unit, (255, 255, 255, 225))
         middle = np.mean([line.start for line in frame.arrows[:-1:3]], axis=0)
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -45,7 +46,7 @@ class Frame:
 class Overlay:
     def __init__(self, model: RobotModel) -> None:
         self._radius_m = model.file.feet.radius_m
-        self._metres_per_newton = model.height_at(model.rest_pose) / (model.mass_kg * GRAVITY_M_S2)
+        self._metres_per_newton = 1.5 * model.height_at(model.rest_pose) / (model.mass_kg * GRAVITY_M_S2)
         self._trail: deque[Array] = deque(maxlen=TRAIL_POINTS)
         self._trail_s = -np.inf
 
@@ -84,7 +85,7 @@ class Overlay:
             support=[
                 Line(soles[a], soles[b], colour) for a, b in zip(standing, np.roll(standing, -1), strict=True)
             ],
-            trail=[Line(a, b, TRAIL) for a, b in zip(trail, trail[1:], strict=False)],
+            trail=[Line(a, b, TRAIL) for a, b in pairwise(trail)],
             arrows=[*arrows, Line(com, plumb_point, COM)],
             plumb_point=plumb_point,
             caption=caption,

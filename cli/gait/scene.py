@@ -18,10 +18,11 @@ _HIDDEN = (0, 0, -100)
 class WalkScene:
     def __init__(self, config: WalkConfig, client: int) -> None:
         self._stage = stage = Stage(client, load_robot(config.robot), config)
-        self._lines = [pb.addUserDebugLine(_HIDDEN, _HIDDEN, lineWidth=3) for _ in range(_MAX_LINES)]
+        self._spare = [pb.addUserDebugLine(_HIDDEN, _HIDDEN) for _ in range(_MAX_LINES)]
+        self._drawn: dict[tuple[tuple[float, ...], ...], int] = {}
         self._text, self._text_due = pb.addUserDebugText(" ", _HIDDEN), 0.0
         self._focus = np.zeros(3)
-        pb.resetDebugVisualizerCamera(2.1 * stage.size_m, CAMERA_YAW_DEG, CAMERA_PITCH_DEG - 6, self._focus)
+        pb.resetDebugVisualizerCamera(3 * stage.size_m, CAMERA_YAW_DEG, CAMERA_PITCH_DEG - 6, self._focus)
 
     def draw(self, frame: tuple[tuple[str, Frame], str]) -> None:
         (title, walk), status = frame
@@ -30,12 +31,22 @@ class WalkScene:
             yaw, pitch, distance = pb.getDebugVisualizerCamera()[8:11]  # as the user left them
             pb.resetDebugVisualizerCamera(distance, yaw, pitch, focus)
             self._focus = focus
-        lines = [(line.start, line.end, np.divide(line.colour, 255)) for line in walk.lines]
-        lines += [(_HIDDEN, _HIDDEN, (0, 0, 0))] * (_MAX_LINES - len(lines))
-        for handle, line in zip(self._lines, lines, strict=False):
-            pb.addUserDebugLine(*line, lineWidth=3, replaceItemUniqueId=handle)
+        self._draw_lines(walk)
         if time.monotonic() > self._text_due:
-            place = focus + self._stage.size_m * np.array([-1.2, -0.6, 1.1])
+            place = focus + self._stage.size_m * np.array([-1.25, -0.65, 1.05])
             text = "   ".join(filter(None, (title, walk.caption, status)))
-            pb.addUserDebugText(text, place, (0.1, 0.1, 0.15), 1.3, replaceItemUniqueId=self._text)
+            pb.addUserDebugText(text, place, (0.1, 0.1, 0.15), 1.2, replaceItemUniqueId=self._text)
             self._text_due = time.monotonic() + _TEXT_S
+
+    def _draw_lines(self, walk: Frame) -> None:
+        """Every call may wait for the window, so only the lines that changed are sent."""
+        wanted = {
+            (tuple(line.start), tuple(line.end), tuple(np.divide(line.colour, 255))) for line in walk.lines
+        }
+        outdated = [self._drawn.pop(line) for line in self._drawn.keys() - wanted]
+        for line in wanted - self._drawn.keys():
+            self._drawn[line] = handle = (outdated or self._spare).pop()
+            pb.addUserDebugLine(*line, lineWidth=3, replaceItemUniqueId=handle)
+        for handle in outdated:
+            pb.addUserDebugLine(_HIDDEN, _HIDDEN, replaceItemUniqueId=handle)
+        self._spare += outdated

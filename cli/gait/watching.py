@@ -15,7 +15,6 @@ from ..playback import PLAYBACK_KEYS, Playback
 from ..window import Window
 from .driving import DRIVING_KEYS
 from .overlay import Overlay
-from .scene import WalkScene
 from .tuning import SAVE_BUTTON, Tuner, gait_sliders
 
 FRAME_S = 1 / 30
@@ -25,7 +24,10 @@ _TRAINING_SPEED = 4
 def open_playback(
     config: CrawlConfig, interrupted: Callable[[], bool], controls: bool, speed: float = 1
 ) -> Playback:
-    window = Window(partial(WalkScene, config), *((gait_sliders(config), [SAVE_BUTTON]) if controls else ()))
+    from .scene import WalkScene  # needs PyBullet
+
+    scene = partial(WalkScene, config)
+    window = Window(scene, gait_sliders(config), [SAVE_BUTTON]) if controls else Window(scene)
     say(f"Keys: {PLAYBACK_KEYS}" + (f"\n      {DRIVING_KEYS}" if controls else ""))
     return Playback(window, interrupted, speed)
 

@@ -52,7 +52,8 @@ class CrawlTrainer:
         actor = actor_of(policy)
         if actor.shape != self._learner.actor.shape:
             raise InputError(
-                f"learner.grid_size = {self._config.learner.grid_size}: must be {grid_size_of(actor)}, as in the policy to start from"
+                f"learner.grid_size = {self._config.learner.grid_size}: "
+                f"must be {grid_size_of(actor)}, as in the policy to start from"
             )
         self._learner.actor = actor.copy()
         self._learner.critic = policy.arrays.get("critic", self._learner.critic).copy()
@@ -126,7 +127,7 @@ class CrawlTrainer:
             row["true_max_tilt_deg"] = math.degrees(np.max([block["true.tilt"].max() for block in blocks]))
         if swings:
             row |= {
-                "true_ratio": np.mean([swing.ratio for swing in swings]),
+                "true_ratio": float(np.mean([swing.ratio for swing in swings])),
                 "true_min_ssm_m": min(swing.ssm_m for swing in swings),
             }
         blocks.clear()

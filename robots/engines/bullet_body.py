@@ -58,5 +58,5 @@ class Body:
         # PyBullet places the inertial frame, not the link's.
         pose = pb.multiplyTransforms(position, quaternion, *self.inertial_frame, self.client)
         pb.resetBasePositionAndOrientation(self.id, *pose, self.client)
-        for joint, angle in zip(self.joints, angles_rad, strict=True):
-            pb.resetJointState(self.id, joint, angle, physicsClientId=self.client)
+        angles, speeds = [[angle] for angle in angles_rad], [[0]] * len(self.joints)
+        pb.resetJointStatesMultiDof(self.id, self.joints, angles, speeds, physicsClientId=self.client)

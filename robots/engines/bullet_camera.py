@@ -2,8 +2,10 @@
 
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
 from ...core.arrays import Array
 from ..model import RobotModel
@@ -17,6 +19,16 @@ _FLOOR_PATTERN_M = 2 * _FLOOR_SCALE
 _FOLLOW_SLACK = 0.4  # of the robot's height; the camera stays put while the body sways less
 
 
+def paint_floor(client: int, floor: int) -> None:
+    """Pale tiles: enough to show motion, without drowning what is drawn on them."""
+    dark = np.kron([[0, 1], [1, 0]], np.ones((64, 64)))[..., None]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "tiles.png")
+        Image.fromarray(np.where(dark, (232, 236, 242), (250, 251, 253)).astype(np.uint8)).save(path)
+        texture = pb.loadTexture(str(path), client)
+    pb.changeVisualShape(floor, -1, textureUniqueId=texture, specularColor=(0, 0, 0), physicsClientId=client)
+
+
 class Stage:
     def __init__(self, client: int, model: RobotModel, world: WorldConfig) -> None:
         self.client, self._terrain = client, world.terrain
@@ -26,6 +38,7 @@ class Stage:
         floor = Path(import_module("pybullet_data").getDataPath(), "plane.urdf")
         with silenced():
             self._floor = pb.loadURDF(str(floor), globalScaling=_FLOOR_SCALE, physicsClientId=client)
+        paint_floor(client, self._floor)
 
     def show(self, base: Array, angles_rad: Array) -> Array:
         """Pose the robot. Returns the point that a following camera looks at."""
@@ -36,7 +49,7 @@ class Stage:
         along = np.array([[normal[2], 0, -normal[0]], [0, 1, 0]])
         centre = np.round(along @ under / _FLOOR_PATTERN_M) * _FLOOR_PATTERN_M @ along
         pb.resetBasePositionAndOrientation(self._floor, centre, self._terrain.quaternion, self.client)
-        wanted = under + (0, 0, 0.62 * self.size_m)
+        wanted = under + (0, 0, 0.58 * self.size_m)
         lag = np.zeros(3) if self.focus is None else self.focus - wanted
         self.focus = focus = wanted + np.clip(lag, -_FOLLOW_SLACK * self.size_m, _FOLLOW_SLACK * self.size_m)
         return focus
@@ -55,7 +68,7 @@ class Camera:
 
     def photograph(self, base: Array, angles_rad: Array) -> Array:
         stage = self._stage
-        focus, distance_m = stage.show(base, angles_rad), 4.3 * stage.size_m
+        focus, distance_m = stage.show(base, angles_rad), 5 * stage.size_m
         self._view = pb.computeViewMatrixFromYawPitchRoll(
             focus, distance_m, CAMERA_YAW_DEG, CAMERA_PITCH_DEG, 0, 2
         )

@@ -1,0 +1,74 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+
+from bisam.learning.crawl.policy import controller_of
+from bisam.learning.policies import open_policy, resolve
+from bisam.tasks.gait.recording import Recorder, Recording
+from bisam.tasks.gait.scoring import Scorer
+from bisam.tasks.gait.walk import SimulatedWalk
+
+BISAM = [sys.executable, "-m", "bisam.cli"]
+NO_DISPLAY = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
+PAYLOAD = {"payload.mass": 5, "payload.position": [0.25, 0.10, 0.08]}
+
+
+def bisam(*arguments, status=0, env=NO_DISPLAY, **options):
+    done = subprocess.run(
+        [*BISAM, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=600, **options
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def bisam_json(*arguments, **options):
+    return json.loads(bisam(*arguments, "--json", **options).stdout)
+
+
+@contextmanager
+def started(*arguments, env=NO_DISPLAY, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL} | options
+    with subprocess.Popen([*BISAM, *map(str, arguments)], text=True, env=env, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def line_count(path):
+    return path.read_bytes().count(b"\n") if path.exists() else 0
+
+
+def config_and_spec(policy="model", settings=None):
+    stored = open_policy(policy)
+    _, config = resolve(None, stored, settings or {})
+    return config, controller_of(config, stored.snapshot)
+
+
+class WatchedWalk(SimulatedWalk):
+    def __init__(self, policy="model", settings=None, seed=0):
+        config, spec = config_and_spec(policy, settings)
+        super().__init__(config, spec, np.random.default_rng(seed))
+        self.scorer, self._blocks = Scorer(spec.model, config.terrain), []
+        self._recorder = Recorder(self, self.scorer, self._blocks.append)
+
+    def recording(self):
+        self._recorder.flush()
+        return Recording.joined(self._blocks)
+
+    def result(self):
+        self._recorder.flush()
+        return self.scorer.result()

@@ -1,0 +1,72 @@
+import csv
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from helpers import bisam, bisam_json
+from PIL import Image
+
+from bisam.core.tables import read_table
+
+
+def test_list_shows_what_is_installed():
+    listed = bisam_json("list")
+    assert "crawl" in listed["presets"].keys() & listed["policies"].keys()
+    assert "bisam" in listed["robots"]
+    assert "bisam/Crawl-v0" in listed["tasks"]
+
+
+def test_eval_puts_the_learned_shift_beside_the_others():
+    result = bisam_json("eval", "crawl", "--episodes", 1)
+    assert list(result) == ["learned", "model", "none"]
+    assert min(result["learned"]["score"], result["model"]["score"]) > 0.6 > 0.2 > result["none"]["score"]
+    assert result["learned"]["vx_m_s"] > 0.04
+
+
+def test_a_recording_has_the_documented_columns_and_replays(tmp_path, model):
+    path = tmp_path / "walk.csv"
+    live = bisam_json("sim", "--headless", "--seconds", 2, "--record", path)
+    with path.open(newline="") as file:
+        header, *rows = csv.reader(file)
+    leading = ["time", *(f"base.{axis}" for axis in ("x", "y", "z", "qx", "qy", "qz", "qw"))]
+    leading += [f"{name}.{joint}" for name in ("q", "target", "torque") for joint in model.joints]
+    leading += [f"force.{leg}.{axis}" for leg in ("lf", "rf", "lh", "rh") for axis in "xyz"]
+    assert header[: len(leading) + 1] == [*leading, "swing.lf"]
+    assert np.array(rows, float)[:, 0] == pytest.approx(np.arange(240) / 120)
+
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"2,0.1,0.")
+    assert len(read_table(path, 1)[1]) == 240
+    del live["source"]
+    assert bisam_json("sim", "--replay", path, "--headless") == pytest.approx(live, rel=1e-4)
+    bisam("sim", "--replay", path, "--video", tmp_path / "walk.gif", "--seconds", 0.25)
+    assert Image.open(tmp_path / "walk.gif").n_frames == 5
+
+
+def test_with_no_display_sim_says_what_to_do():
+    message = bisam("sim", status=1).stderr
+    assert "--headless" in message
+    assert "--video" in message
+
+
+def test_with_no_display_the_demo_writes_a_video(tmp_path):
+    video = bisam_json("demo", "--set", "steps=20", "--seconds", 0.2, cwd=tmp_path)["video"]
+    about, *frames = imageio_ffmpeg.read_frames(str(tmp_path / video))
+    assert len(frames) == 4
+    before, after = np.hsplit(np.frombuffer(frames[0], np.uint8).reshape(about["size"][1], -1, 3), 2)
+    assert min(before.std(), after.std()) > 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train crawl --set gait.duty=2", "gait.duty"),
+        ("train crawl --set command.vx=0", "command.vx"),
+        ("train nothing", "neither a file nor a preset"),
+        ("sim --headless --seconds nan", "--seconds"),
+        ("sim --video walk.avi", ".mp4 or .gif"),
+        ("eval nowhere", "nowhere is not a folder"),
+    ],
+)
+def test_bad_input_exits_with_2_and_leaves_nothing_behind(tmp_path, arguments, message):
+    assert message in bisam(*arguments.split(), status=2, cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,105 @@
+"""Run folders, through the command."""
+
+import shutil
+import signal
+
+import numpy as np
+import pytest
+from helpers import bisam, bisam_json, line_count, started, wait_until
+
+from bisam.core.arrays import read_arrays, write_arrays
+from bisam.core.errors import InputError
+from bisam.learning import load_policy
+from bisam.learning.policies import open_policy
+from bisam.learning.runs import read_metrics
+from bisam.learning.training import resumed_config
+
+pytestmark = pytest.mark.xdist_group("runs")
+SHORT = ("train", "crawl", "--set", "steps=40", "--set", "payload.mass=1", "--seed", 7, "--out")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "first run é"
+    result = bisam_json(*SHORT, folder)
+    assert result["steps"] == 40
+    assert result["train_seconds"] > 0
+    return folder
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_same_seed_gives_the_same_run_bit_for_bit(run, tmp_path):
+    bisam(*SHORT, tmp_path / "again")
+    assert contents(tmp_path / "again") == contents(run)
+    names = {
+        "config.toml",
+        "run.json",
+        "metrics.csv",
+        "checkpoint.safetensors",
+        "policy.safetensors",
+        "report.png",
+    }
+    assert names <= {path.name for path in run.iterdir()}
+
+
+def test_out_never_overwrites(run, tmp_path):
+    before = contents(run)
+    assert "--resume" in bisam(*SHORT, run, status=2).stderr
+    assert "not empty" in bisam("export", "crawl", "--out", run, status=2).stderr
+    assert contents(run) == before
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_resumes_with_its_metrics_whole(tmp_path, how):
+    folder = tmp_path / "run"
+    with started("train", "crawl", "--out", folder) as process:
+        wait_until(lambda: line_count(folder / "metrics.csv") > 2)
+        wait_until(lambda: read_arrays(folder / "checkpoint.safetensors", 1)[1]["steps"] > 0)
+        process.send_signal(how)
+        assert process.wait(60) == (130 if how == signal.SIGINT else -how)
+    saved_steps = read_arrays(folder / "checkpoint.safetensors", 1)[1]["steps"]
+    before = read_metrics(folder)["steps"]
+    assert how == signal.SIGKILL or before[-1] == saved_steps
+    with (folder / "metrics.csv").open("a") as metrics:
+        metrics.write("99999,0.5,torn")
+
+    moved = folder.rename(tmp_path / "moved")
+    bisam("train", "crawl", "--resume", "--out", moved, "--set", f"steps={saved_steps + 30}")
+    after, kept = read_metrics(moved), before[before <= saved_steps]
+    assert np.array_equal(after["steps"][: len(kept)], kept)
+    assert after["steps"][-1] == saved_steps + 30
+    assert (np.diff(after["steps"]) > 0).all()
+    assert (np.diff(after["walk_s"]) > 0).all()
+
+
+def test_resuming_refuses_other_settings(run):
+    assert resumed_config(run, "crawl", {"robot": "bisam", "seed": 7})[1].payload.mass == 1
+    with pytest.raises(InputError, match=r"trained with payload\.mass = 1\.0, not 5\.0"):
+        resumed_config(run, None, {"payload.mass": 5})
+
+
+def test_a_damaged_or_newer_policy_is_refused(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    path = copy / "policy.safetensors"
+    whole, (arrays, about) = path.read_bytes(), read_arrays(path, 1)
+    for damaged in (b"", whole[:5], whole[:100], whole[:-1], whole[:-1] + bytes([whole[-1] ^ 1])):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="damaged"):
+            load_policy(copy)
+    write_arrays(path, arrays, about, version=2)
+    with pytest.raises(InputError, match=r"format version 2.*upgrade bisam"):
+        open_policy(copy)
+
+
+def test_a_bundle_walks_exactly_as_its_run(run, tmp_path):
+    bisam("export", run, "--out", tmp_path / "bundle")
+    for name, policy in (("run", run), ("bundle", tmp_path / "bundle")):
+        bisam("sim", "--policy", policy, "--headless", "--seconds", 4, "--record", tmp_path / f"{name}.csv")
+    assert line_count(tmp_path / "run.csv") == 481
+    assert (tmp_path / "run.csv").read_bytes() == (tmp_path / "bundle.csv").read_bytes()
+    assert (
+        load_policy(tmp_path / "bundle")([0.1, 0, 0, 1]).tolist() == load_policy(run)([0.1, 0, 0, 1]).tolist()
+    )

@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+from helpers import WatchedWalk, config_and_spec
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bisam.controllers.controller import Controller
+from bisam.controllers.modes import Fault, Mode
+
+CONFIG, SPEC = config_and_spec("crawl")
+LAYOUT = SPEC.program.sensors
+
+
+def setting(column, value):
+    def spoil(readings, _):
+        readings[LAYOUT.index(column)] = value
+
+    return spoil
+
+
+def freezing(*fields):
+    def spoil(readings, first):
+        for field in fields:
+            readings[LAYOUT[field]] = first[LAYOUT[field]]
+
+    return spoil
+
+
+FAULTS = {
+    "nan": (setting("q.lf_knee", np.nan), Fault.NOT_FINITE),
+    "infinite force": (setting("foot_sensor.rh.z", np.inf), Fault.NOT_FINITE),
+    "stale": (setting("sensor_age", 0.07), Fault.STALE_SENSORS),
+    "all frozen": (freezing(*LAYOUT.fields), Fault.FROZEN_SENSORS),
+    "frozen imu": (
+        freezing(*(name for name in LAYOUT.fields if name.startswith("imu"))),
+        Fault.FROZEN_SENSORS,
+    ),
+    "frozen encoders": (freezing("q"), Fault.FROZEN_SENSORS),
+    "frozen forces": (freezing("foot_sensor"), Fault.FROZEN_SENSORS),
+    "tilt": (setting("imu.attitude.roll", 0.6), Fault.TILT),
+    "wrong sign": (setting("q.rh_hip_pitch", 0.6), Fault.TRACKING),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_in_mid_swing_stops_the_gait_and_lays_the_robot_down(name):
+    spoil, fault = FAULTS[name]
+    with WatchedWalk("crawl") as walk:
+        while walk.controller.signal("lift")[0] < 0.03:
+            walk.tick()
+        read, first = walk.robot.read, walk.robot.read().copy()
+
+        def spoiled_read():
+            readings = read().copy()
+            spoil(readings, first)
+            return readings
+
+        walk.robot.read = spoiled_read
+        walk.run(0.1)
+        assert (walk.controller.mode, walk.controller.fault) == (Mode.HOLDING, fault)
+        walk.run(5)
+        assert walk.controller.mode == Mode.OFF
+        assert walk.recording()["powered"][-1] == 0
+        assert walk.recording()["base.z"][-1] < 0.23
+        assert walk.result()["max_tilt_deg"] < 4
+
+
+def test_after_a_stop_it_stays_down_until_it_is_told_to_stand_again():
+    with WatchedWalk() as walk:
+        walk.run(1)
+        walk.controller.stop()
+        walk.tick()
+        walk.controller.stand_up()  # too early
+        walk.run(5)
+        assert (walk.controller.mode, walk.controller.fault) == (Mode.OFF, Fault.STOP_REQUESTED)
+        walk.controller.stand_up()
+        walk.run(6)
+        assert (walk.controller.mode, walk.controller.fault) == (Mode.WALKING, Fault.NONE)
+        assert not walk.result()["fell"]
+
+
+def test_power_comes_on_with_a_slow_move_from_the_measured_pose(model):
+    controller, sensors = Controller(SPEC), np.zeros(len(LAYOUT))
+    sensors[LAYOUT["q"]] = start = np.clip(
+        model.lying_pose + 0.25, model.limits.lower_rad + 0.05, model.limits.upper_rad - 0.05
+    )
+    controller.stand_up()
+    path = [start]
+    while controller.mode in (Mode.OFF, Mode.ALIGNING) and len(path) < 1000:
+        sensors[LAYOUT["q"]] = controller.step(sensors)[0]
+        path.append(controller.targets.copy())
+    assert controller.mode == Mode.RISING
+    assert np.abs(np.diff(path[:-1], axis=0)).max() * 120 == pytest.approx(0.3)
+
+
+def test_it_does_not_power_up_on_encoders_that_cannot_be_right(model):
+    controller, sensors = Controller(SPEC), np.zeros(len(LAYOUT))
+    sensors[LAYOUT["q"]] = -model.lying_pose
+    controller.stand_up()
+    assert not any(controller.step(sensors)[1] for _ in range(100))
+    assert controller.fault == Fault.OUT_OF_RANGE
+
+
+@given(
+    st.integers(0, 2**32),
+    st.integers(0, 250),
+    st.lists(st.floats(), min_size=1, max_size=5),
+    st.sampled_from([0, 0.003, 0.1]),
+)
+def test_no_input_makes_a_target_leave_its_limits(seed, calm_ticks, wild_values, wild_share):
+    rng, limits = np.random.default_rng(seed), SPEC.limits
+    controller, targets = Controller(SPEC), [SPEC.model.rest_pose]
+    controller.walk(CONFIG.command)
+    for tick in range(calm_ticks + 200):
+        sensors = rng.normal(0, 0.05, len(LAYOUT))
+        sensors[LAYOUT["sensor_age"]] = 0
+        sensors[LAYOUT["q"]] += targets[-1]
+        sensors[LAYOUT["foot_sensor"]] += rng.normal(30, 100, 12)
+        if tick >= calm_ticks:
+            for inputs in (sensors, controller.command):
+                wild = rng.random(len(inputs)) < wild_share
+                inputs[wild] = rng.choice(wild_values, wild.sum())
+        targets.append(controller.step(sensors)[0].copy())
+    assert np.isfinite(controller.state).all()
+    assert ((limits.lower_rad <= targets[1:]) & (targets[1:] <= limits.upper_rad)).all()
+    assert (np.abs(np.diff(targets[1:], axis=0)) * 120 <= limits.speed_rad_s).all()

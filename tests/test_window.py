@@ -1,0 +1,79 @@
+"""The window, on a virtual screen."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from helpers import line_count, started, wait_until
+from PIL import ImageGrab
+
+from bisam.core.tables import read_table
+from bisam.learning.policies import resolve
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
+)
+
+
+@pytest.fixture
+def screen():
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1200x750x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        yield os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}", "LP_NUM_THREADS": "1"}, server
+        server.terminate()
+
+
+def shows_the_robot(env):
+    time.sleep(0.3)
+    red, _, blue = np.asarray(ImageGrab.grab(xdisplay=env["DISPLAY"]), int).reshape(-1, 3).T
+    return (red > blue + 80).sum() > 5000  # its orange shell
+
+
+def test_keys_drive_sliders_save_and_closing_keeps_the_recording(screen, tmp_path):
+    env, server = screen
+
+    def xdotool(*arguments):
+        subprocess.run(["xdotool", *map(str, arguments)], env=env, check=True)
+
+    def wait_for_message(text):
+        wait_until(lambda: text in (tmp_path / "log").read_text())
+
+    with (
+        (tmp_path / "log").open("w") as log,
+        started("sim", "--record", "walk.csv", "--json", env=env, cwd=tmp_path, stderr=log) as sim,
+    ):
+        wait_until(lambda: line_count(tmp_path / "walk.csv") > 1 and shows_the_robot(env))
+        xdotool("mousemove", 600, 400, "key", "Left")
+        wait_for_message("yaw rate +0.0")
+        xdotool("mousemove", 1085, 193, "click", 1, "sleep", 3, "mousemove", 1070, 348, "click", 1)
+        wait_for_message("Saved")
+        xdotool("mousemove", 600, 400, "key", "space")
+
+        def stands_still():
+            rows = line_count(tmp_path / "walk.csv")
+            time.sleep(2)
+            return rows == line_count(tmp_path / "walk.csv")
+
+        wait_until(stands_still)
+        server.terminate()  # as abrupt as a window's close button
+        result = json.loads(sim.communicate(timeout=60)[0])
+    saved = resolve(str(tmp_path / "gait.toml"), None, {})[1]
+    assert 0.4 < saved.gait.height_m < 0.435
+    assert saved.command.yaw_rate > 0
+    columns, rows = read_table(tmp_path / "walk.csv", 1)
+    assert rows[-1, 0] == pytest.approx(result["seconds"])
+    assert rows[-1, columns.index("wished_velocity.yaw_rate")] > 0
+
+
+def test_training_goes_on_when_its_window_is_closed(screen, tmp_path):
+    env, server = screen
+    with started(
+        "train", "crawl", "--gui", "--set", "steps=200", "--out", tmp_path / "run", "--json", env=env
+    ) as training:
+        wait_until(lambda: line_count(tmp_path / "run" / "metrics.csv") > 1 and shows_the_robot(env))
+        server.terminate()
+        assert json.loads(training.communicate(timeout=300)[0])["steps"] == 200
