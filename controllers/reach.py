@@ -68,7 +68,7 @@ def _remedies(model: RobotModel, config: ControllerConfig, limits: JointLimits) 
         section, name = key.split(".")
         table = getattr(config, section)
         value = getattr(table, name)
-        easiest = 0.85 * model.height_at(model.rest_pose) if name == "height_m" else 1e-3
+        easiest = 0.95 * model.height_at(model.rest_pose) if name == "height_m" else 1e-3
 
         def works(candidate: float, section: str = section, name: str = name, table: Any = table) -> bool:
             return _reaches(
@@ -90,16 +90,16 @@ def _remedies(model: RobotModel, config: ControllerConfig, limits: JointLimits) 
 
 def _reaches(model: RobotModel, config: ControllerConfig, limits: JointLimits) -> bool:
     gait, posture = config.gait, config.posture
-    cases = [
-        (
-            gait.max_stride_x_m / 2 * np.cos(angle),
-            gait.max_stride_y_m / 2 * np.sin(angle),
-            lift,
-            x * posture.max_shift_x_m,
-            y * posture.max_shift_y_m,
-        )
-        for angle, lift, x, y in product(np.arange(8) * np.pi / 4, (0, gait.clearance_m), (-1, 1), (-1, 1))
+    radii = np.array([gait.max_stride_x_m, gait.max_stride_y_m]) / 2
+    feet = [
+        (*(out * radii * (np.cos(angle), np.sin(angle))), lift_m)
+        for angle in np.arange(8) * np.pi / 4
+        for out, lift_m in ((1, 0), (0.5, gait.clearance_m))  # a swing is highest in its middle
     ]
+    shifts = product(
+        (-posture.max_shift_x_m, posture.max_shift_x_m), (-posture.max_shift_y_m, posture.max_shift_y_m)
+    )
+    cases = [(*foot, *shift) for foot, shift in product(feet, shifts)]
     return _solve(model, config, limits, np.array(cases))[1].max() < _MISS_SHARE * gait.height_m
 
 

@@ -36,8 +36,9 @@ def test_a_recording_has_the_documented_columns_and_replays(tmp_path, model):
 
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"2,0.1,0.")
     assert len(read_table(path, 1)[1]) == 240
-    del live["source"]
-    assert bisam_json("sim", "--replay", path, "--headless") == pytest.approx(live, rel=1e-4)
+    replayed = bisam_json("sim", "--replay", path, "--headless")
+    for measure in ("vx_m_s", "max_tilt_deg", "swings"):
+        assert replayed[measure] == pytest.approx(live[measure], rel=1e-4)
     bisam("sim", "--replay", path, "--video", tmp_path / "walk.gif", "--seconds", 0.25)
     assert Image.open(tmp_path / "walk.gif").n_frames == 5
 

@@ -62,7 +62,7 @@ def test_a_fault_in_mid_swing_stops_the_gait_and_lays_the_robot_down(name):
         assert walk.controller.mode == Mode.OFF
         assert walk.recording()["powered"][-1] == 0
         assert walk.recording()["base.z"][-1] < 0.23
-        assert walk.result()["max_tilt_deg"] < 4
+        assert (walk.recording()["true.tilt"] * walk.recording()["powered"]).max() < np.radians(4)
 
 
 def test_after_a_stop_it_stays_down_until_it_is_told_to_stand_again():

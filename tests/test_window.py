@@ -49,7 +49,7 @@ def test_keys_drive_sliders_save_and_closing_keeps_the_recording(screen, tmp_pat
         wait_until(lambda: line_count(tmp_path / "walk.csv") > 1 and shows_the_robot(env))
         xdotool("mousemove", 600, 400, "key", "Left")
         wait_for_message("yaw rate +0.0")
-        xdotool("mousemove", 1085, 193, "click", 1, "sleep", 3, "mousemove", 1070, 348, "click", 1)
+        xdotool("mousemove", 1060, 193, "click", 1, "sleep", 3, "mousemove", 1070, 348, "click", 1)
         wait_for_message("Saved")
         xdotool("mousemove", 600, 400, "key", "space")
 

@@ -17,7 +17,7 @@ SAVE_BUTTON = "save as a config"
 _RANGES = {
     "gait.period_s": (0.5, 1.5),
     "gait.duty": (0.87, 1.04),
-    "gait.height_m": (0.75, 1.1),
+    "gait.height_m": (0.82, 1.08),
     "gait.clearance_m": (0.2, 2),
     "posture.max_shift_x_m": (0.1, 1.5),
     "posture.max_shift_y_m": (0.1, 1.5),

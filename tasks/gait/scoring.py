@@ -67,7 +67,9 @@ class Scorer:
         self._odometer = odometer[-1]
         self._held_s += float(moves[:, 0] @ block["held"])
         self._fault = self._fault or Fault(int(block["fault"].max()))
+        known = len(self.swings)
         self._add_swings(block, odometer)
+        self.swings[known:] = sorted(self.swings[known:], key=lambda swing: swing.odometer[0])
 
         angles, limits = block.field("true.q"), self.model.limits
         up = np.isin(block["mode"], (Mode.STANDING, Mode.WALKING, Mode.HOLDING))
