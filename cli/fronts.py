@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..learning.kinds import RunConfig, Snapshot
+from ..learning.policies import StoredPolicy
 from .options import Viewing
 
 _MODULES = {"crawl": ".gait.front"}
@@ -20,7 +21,7 @@ class Front:
     simulate: Callable[[Any, Snapshot | None, Viewing, Interrupted], dict[str, Any]]
     replay: Callable[[Any, Path, Viewing, Interrupted], dict[str, Any]]
     watch_training: Callable[[ExitStack, Any, Any, Interrupted], None]
-    export: Callable[[Any, Snapshot, Path], None]
+    export: Callable[[Any, StoredPolicy, Path, Path | None], None]  # to a folder, with a calibration file
 
 
 def front_of(config: RunConfig) -> Front:

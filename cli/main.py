@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..core.errors import BisamError, InputError
-from .commands import demo, evaluate, export, listing, sim, train
+from .commands import check, demo, evaluate, export, listing, plot, run, sim, train
 from .output import print_json, say
 
 app = typer.Typer(
@@ -22,6 +22,9 @@ for _name, _command in {
     "train": train.train,
     "eval": evaluate.evaluate,
     "export": export.export,
+    "check": check.check,
+    "run": run.run,
+    "plot": plot.plot,
 }.items():
     app.command(_name)(_command)
 

@@ -30,6 +30,11 @@ Engine = Annotated[
     str | None,
     typer.Option(help="The physics engine; short for --set physics.engine=ENGINE.", show_default=False),
 ]
+Calibration = Annotated[
+    Path | None, typer.Option(metavar="F.toml", help="How the robot is wired; by default the bundle's own.")
+]
+Baud = Annotated[int, typer.Option(min=1, help="The serial line's speed.")]
+DEFAULT_BAUD = 921_600
 
 
 def changes(

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.files import require_unused, unused_name
-from ..learning.kinds import Kind, Snapshot, Trainer
-from ..learning.policies import open_policy, resolve
+from ..learning.kinds import Kind, Trainer
+from ..learning.policies import StoredPolicy, open_policy, resolve
 from ..learning.runs import CHECKPOINT_NAME, REPORT_NAME, create_run, read_metrics
 from ..learning.training import resumed_config, train
 from .output import say
@@ -22,7 +22,7 @@ class Plan:
     kind: Kind[Any]
     config: Any
     folder: Path
-    start: Snapshot | None = None
+    start: StoredPolicy | None = None
     is_new: bool = True
 
 
@@ -43,18 +43,23 @@ def plan_training(
         )
     require_unused(folder)
     start = open_policy(init) if init else None
-    return Plan(*resolve(config, start, changes), folder, start.snapshot if start else None)
+    return Plan(*resolve(config, start, changes), folder, start)
 
 
 def run_training(
     plan: Plan,
     interrupted: Callable[[], bool],
-    prepare: Callable[[ExitStack, Trainer], None] = lambda *_: None,
+    prepare: Callable[[ExitStack, Trainer], Callable[[], bool] | None] = lambda *_: None,
 ) -> dict[str, Any]:
-    """`prepare` may attach a window or a real robot to the trainer, before the folder is made."""
+    """`prepare` may attach a window or a real robot to the trainer, before the folder is made.
+
+    It may return a wider test for interruption.
+    """
     with ExitStack() as stack:
-        trainer = stack.enter_context(closing(plan.kind.trainer(plan.config, plan.start)))
-        prepare(stack, trainer)
+        trainer = stack.enter_context(
+            closing(plan.kind.trainer(plan.config, plan.start.snapshot if plan.start else None))
+        )
+        interrupted = prepare(stack, trainer) or interrupted
         if plan.is_new:
             create_run(plan.folder, plan.config, trainer)
         say(f"{'Training in' if plan.is_new else 'Resuming'} {plan.folder}")

@@ -1,7 +1,7 @@
 """The one fixed-rate loop, for simulated and real robots alike."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from ..robots.interface import Robot
 from .controller import Controller
@@ -33,3 +33,12 @@ class Loop(Generic[_R]):
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / self.controller.spec.period_s)):
             self.tick()
+
+    def close(self) -> None:
+        self.robot.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

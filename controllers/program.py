@@ -66,5 +66,5 @@ def build_program(model: RobotModel, rate_hz: int, source: Source, grid_size: in
         [state, raw_sensors, raw_command, parameters],
         [next_state, ca.densify(targets), signals],
     )
-    function = ca.Function("tick", inputs, outputs, {"cse": True})
+    function = ca.Function("bisam_generated_tick", inputs, outputs, {"cse": True})
     return Program(function, state_layout, sensors_layout, parameter_layout, signal_layout)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..robots.interface import IMU_VECTORS
 from ..robots.symbolic import Expr, ca, clip, constant, greatest, least, towards, where
 from .estimation import Estimate
 from .graph import Graph
@@ -15,7 +16,6 @@ _SERVO_LAG_S = 0.08  # a moving joint may trail its target by this much without 
 _MOVING_RAD_S = 0.02
 _ENCODER_TRAVEL_RAD = 0.02  # more than backlash and a count: encoders must have changed by then
 _ARRIVED_RAD = 0.01
-_IMU = ("imu.attitude", "imu.angular_rate", "imu.angular_acceleration", "imu.linear_acceleration")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _frozen(g: Graph, sensors: dict[str, Expr], speed_rad_s: Expr) -> Expr:
     moving = is_in(g.last("mode"), Mode.WALKING) * (speed_rad_s > _MOVING_RAD_S)
     groups = {
         "encoders": sensors["q"],
-        "imu": ca.vertcat(*(sensors[name] for name in _IMU)),
+        "imu": ca.vertcat(*(sensors[name] for name in ("imu.attitude", *IMU_VECTORS))),
         "forces": ca.vec(sensors["foot_sensor"]),
     }
     frozen = {}

@@ -35,10 +35,12 @@ class TableWriter:
     def write(self, rows: Array) -> None:
         self._file.write("".join(self._format % tuple(row) for row in rows.tolist()).encode())
 
-    def sync(self) -> int:
-        """Put everything on the disk, and return its size in bytes."""
-        os.fsync(self._file.fileno())
+    @property
+    def size_bytes(self) -> int:
         return self._file.tell()
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()

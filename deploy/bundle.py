@@ -1,18 +1,63 @@
 """A walking controller as a folder that stands alone."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..controllers.config import ControllerConfig
+from ..controllers.controller import ControllerSpec
 from ..controllers.description import DESCRIPTION_NAME, write_description
-from ..core.files import new_folder
+from ..core.errors import InputError
+from ..core.files import new_folder, write_bytes
 from ..learning.crawl.config import CrawlConfig
 from ..learning.crawl.policy import controller_of
-from ..learning.kinds import Snapshot
+from ..learning.kinds import RunConfig
+from ..learning.policies import StoredPolicy
 from ..learning.runs import write_config
+from ..robots.model import load_robot
+from .c_source import write_sources
+from .calibration import CALIBRATION_NAME, Calibration, read_calibration, template, write_calibration
+from .conversion import Conversion
+from .manual import manual
+from .vectors import record_walk, vector_file
 
 
-def export_bundle(config: CrawlConfig, policy: Snapshot, path: Path) -> None:
-    spec = controller_of(config, policy)
+@dataclass(frozen=True)
+class Deployment:
+    """A controller for one physical robot."""
+
+    config: CrawlConfig
+    spec: ControllerSpec  # with the stricter of its own limits and the calibration's
+    calibration: Calibration
+    calibrated: bool  # false while the wiring is only assumed
+
+    def conversion(self) -> Conversion:
+        return Conversion(self.spec.model, self.calibration)
+
+
+def deployment(config: RunConfig, policy: StoredPolicy, calibration_file: Path | None = None) -> Deployment:
+    """Without a file, the calibration is the one stored in a bundle or in a run that learned on a robot."""
+    if not isinstance(config, CrawlConfig):
+        raise InputError(f"only a walking controller can drive a robot, and this is of kind {config.kind}")
+    model, path = load_robot(config.robot), calibration_file
+    if path is None and policy.folder and (policy.folder / CALIBRATION_NAME).is_file():
+        path = policy.folder / CALIBRATION_NAME
+    calibration = read_calibration(path, model) if path else template(model)
+    spec = controller_of(config, policy.snapshot, calibration.limits())
+    return Deployment(
+        config, spec, calibration, calibration_file is not None or not calibration.is_template(model)
+    )
+
+
+def export_bundle(deployed: Deployment, path: Path) -> None:
+    config, spec, conversion = deployed.config, deployed.spec, deployed.conversion()
     with new_folder(path) as folder:
+        write_sources(folder, spec, conversion, deployed.calibrated)
         write_description(folder / DESCRIPTION_NAME, spec)
         write_config(folder, config.model_dump(exclude=set(ControllerConfig.model_fields)))
+        write_calibration(folder / CALIBRATION_NAME, deployed.calibration)
+        walk = record_walk(config, spec, conversion)
+        write_bytes(folder / "test" / "vectors.bin", vector_file(spec, conversion, walk))
+        write_bytes(
+            folder / "README.md",
+            manual(config, spec, deployed.calibration, deployed.calibrated, walk.scorer).encode(),
+        )

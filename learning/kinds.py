@@ -22,7 +22,7 @@ class RunConfig(Table):
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Arrays and JSON values: a policy, or all that a trainer needs to continue."""
+    """Arrays and JSON values: a policy, or all that a trainer needs to continue. It shares no memory with the trainer."""
 
     arrays: dict[str, Array] = field(default_factory=dict)
     about: dict[str, Any] = field(default_factory=dict)

@@ -23,6 +23,7 @@ _SHIPPED = Path(__file__).parent / "shipped"
 class StoredPolicy:
     table: dict[str, Any]  # the config that it was made with
     snapshot: Snapshot
+    folder: Path | None = None
 
 
 def shipped_policies() -> dict[str, str]:
@@ -47,11 +48,11 @@ def open_policy(name: str | Path) -> StoredPolicy:
     if (folder / "controller.json").exists():
         from .crawl.policy import read_bundle  # needs CasADi
 
-        return StoredPolicy(*read_bundle(folder, table))
+        return StoredPolicy(*read_bundle(folder, table), folder)
     snapshot = Snapshot(*read_arrays(folder / POLICY_NAME, POLICY_VERSION))
     if not all(np.isfinite(array).all() for array in snapshot.arrays.values()):
         raise InputError(f"{folder / POLICY_NAME} holds weights that are not finite")
-    return StoredPolicy(table, snapshot)
+    return StoredPolicy(table, snapshot, folder)
 
 
 def write_policy(folder: Path, policy: Snapshot) -> None:

@@ -1,7 +1,8 @@
 """Run folders. docs/formats.md describes each file."""
 
 import platform
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -45,15 +46,23 @@ def create_run(path: Path, config: RunConfig, trainer: Trainer) -> None:
         versions = {"python": platform.python_version()} | installed
         write_json(folder / "run.json", {"seed": config.seed, "versions": versions}, RUN_VERSION)
         metrics = TableWriter(folder / METRICS_NAME, ["steps", *trainer.columns], RUN_VERSION)
-        save_checkpoint(folder, trainer, metrics)
+        checkpoint_writer(folder, trainer, metrics)()
         metrics.close()
 
 
-def save_checkpoint(folder: Path, trainer: Trainer, metrics: TableWriter) -> None:
-    checkpoint = trainer.checkpoint()
-    about = {"steps": trainer.steps, "metrics_bytes": metrics.sync(), "trainer": checkpoint.about}
-    write_arrays(folder / CHECKPOINT_NAME, checkpoint.arrays, about, RUN_VERSION)
-    write_policy(folder, trainer.policy())
+def checkpoint_writer(folder: Path, trainer: Trainer, metrics: TableWriter) -> Callable[[], float]:
+    """Captures the trainer now. The result writes it, from any thread, and returns the seconds that took."""
+    checkpoint, policy = trainer.checkpoint(), trainer.policy()
+    about = {"steps": trainer.steps, "metrics_bytes": metrics.size_bytes, "trainer": checkpoint.about}
+
+    def write() -> float:
+        started = time.perf_counter()
+        metrics.sync()
+        write_arrays(folder / CHECKPOINT_NAME, checkpoint.arrays, about, RUN_VERSION)
+        write_policy(folder, policy)
+        return time.perf_counter() - started
+
+    return write
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ..core.files import read_toml, write_toml
 from ..sim_configs import CONFIG_VERSION, load_config, merge, with_keys
 from .kinds import Kind, RunConfig, Trainer, kind_of
 from .policies import CONFIG_NAME
-from .runs import CHECKPOINT_NAME, continue_run, save_checkpoint
+from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
 _CHECKPOINT_S = 2.0
 _CHECKPOINT_TIME_SHARE = 0.02  # a large checkpoint is written less often
@@ -34,13 +35,14 @@ def train(
 ) -> float:
     """Continue the run in `folder` up to `config.steps`. Returns the seconds spent collecting and learning."""
     seconds = 0.0
-    with continue_run(folder, trainer) as metrics:
+    # Checkpoints are written on the side, because a real robot cannot wait for the disk.
+    with continue_run(folder, trainer) as metrics, ThreadPoolExecutor(1) as disk:
         stored = read_toml(folder / CONFIG_NAME, CONFIG_VERSION)
         if config.steps < trainer.steps:
             raise InputError(f"steps = {config.steps}: {folder} has already trained for {trainer.steps}")
         if stored["steps"] != config.steps:
             write_toml(folder / CONFIG_NAME, stored | {"steps": config.steps}, CONFIG_VERSION)
-        save_at = time.perf_counter() + _CHECKPOINT_S
+        saving, saved_at = None, time.perf_counter()
         while trainer.steps < config.steps and not interrupted():
             started, steps_before = time.perf_counter(), trainer.steps
             row = trainer.advance(config.steps, interrupted)
@@ -53,10 +55,13 @@ def train(
             if trainer.steps > steps_before:
                 metrics.write(np.array([[trainer.steps, *(row[column] for column in trainer.columns)]]))
                 show(Progress(trainer.steps, row))
-            if now >= save_at:
-                save_checkpoint(folder, trainer, metrics)
-                save_at = now + max(_CHECKPOINT_S, (time.perf_counter() - now) / _CHECKPOINT_TIME_SHARE)
-        save_checkpoint(folder, trainer, metrics)
+            if saving is None or saving.done():
+                waiting_s = max(_CHECKPOINT_S, saving.result() / _CHECKPOINT_TIME_SHARE if saving else 0)
+                if now >= saved_at + waiting_s:
+                    saving, saved_at = disk.submit(checkpoint_writer(folder, trainer, metrics)), now
+        saving = disk.submit(checkpoint_writer(folder, trainer, metrics))
+        trainer.close()
+        saving.result()
     return seconds
 
 

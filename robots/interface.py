@@ -7,6 +7,8 @@ from ..core.arrays import Array
 from .layout import XYZ, Field, Layout
 from .robot_file import LEGS
 
+IMU_VECTORS = ("imu.angular_rate", "imu.angular_acceleration", "imu.linear_acceleration")
+
 
 def sensor_layout(joints: Sequence[str]) -> Layout:
     return Layout(

@@ -30,6 +30,7 @@ class Servos(Table):
     delay_s: float = setting(..., "s", "from writing a target until the servo acts on it", 0, 0.5)
     response_time_s: float = setting(..., "s", "time constant of the position loop", 0.001, 1)
     stiffness_nm_per_rad: float = setting(..., "Nm/rad", "torque per position error", 0.01, 1e6)
+    armature_kg_m2: float = setting(..., "kg m^2", "the motor's inertia, felt through the gears", 0, 100)
     released_friction_nm: float = setting(..., "Nm", "torque that turns an unpowered joint", 0, 1000)
 
 

@@ -55,7 +55,7 @@ def observation_function(
     quaternion = _multiply(measured["quaternion"], constant(np.multiply(inertial_frame[1], (-1, -1, -1, 1))))
     root_to_world = rotation_from_quaternion(quaternion)
     position = measured["position"] - root_to_world @ constant(inertial_frame[0])
-    payload_share = world.payload.mass / (world.payload.mass + model.mass_kg)
+    payload_share = world.payload.mass / (world.payload.mass + world.physics.mass_scale * model.mass_kg)
     com_in_root = (1 - payload_share) * pose.com + payload_share * constant(world.payload.position)
 
     # Rates are differences over one period, as a sensor's anti-aliasing filter would average them.

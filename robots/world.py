@@ -10,9 +10,12 @@ from ..core.schema import Table, Vector3, setting
 
 
 class PhysicsConfig(Table):
-    engine: Literal["pybullet"] = setting("pybullet", "", "the physics engine")
+    engine: Literal["pybullet", "mujoco"] = setting("pybullet", "", "pybullet, or mujoco with that extra")
     rate_hz: int = setting(240, "Hz", "physics steps a second; a multiple of control.rate_hz", 100, 10000)
     solver_iterations: int = setting(20, "", "constraint solver iterations a step", 5, 1000)
+    mass_scale: float = setting(
+        1.0, "", "multiplies the URDF's masses, without the controller knowing", 0.1, 10
+    )
 
 
 class TerrainConfig(Table):

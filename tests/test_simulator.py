@@ -16,7 +16,7 @@ from bisam.robots.world import WorldConfig
 PERFECT = {"noise_scale": 0, "bias_scale": 0}
 
 
-@pytest.fixture(params=["pybullet"])
+@pytest.fixture(params=["pybullet", "mujoco"])
 def open_robot(request, model):
     def open_(seed=0, **world):
         config = WorldConfig.parse({"sensors": PERFECT, "physics": {"engine": request.param}} | world)

@@ -10,6 +10,7 @@ from ..output import print_result
 def export(
     policy: options.Policy,
     out: Annotated[Path, typer.Option(metavar="BUNDLE", help="A new folder for the bundle.")],
+    calibration: options.Calibration = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
@@ -22,5 +23,5 @@ def export(
 
     stored = open_policy(policy)
     _, config = resolve(None, stored, options.changes(assignments))
-    front_of(config).export(config, stored.snapshot, out)
+    front_of(config).export(config, stored, out, calibration)
     print_result({"bundle": str(out)}, as_json)

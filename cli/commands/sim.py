@@ -30,6 +30,11 @@ def sim(
     replay: Annotated[
         Path | None, typer.Option(metavar="F.csv", help="Play a recording instead of simulating.")
     ] = None,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Stand in for a real robot on a pseudo-terminal, for `bisam run`.")
+    ] = False,
+    calibration: options.Calibration = None,
+    baud: options.Baud = options.DEFAULT_BAUD,
     engine: options.Engine = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
@@ -45,11 +50,24 @@ def sim(
 
         if replay and record:
             raise InputError("--replay plays a recording, so there is nothing to --record")
+        if serve and (record or video or replay):
+            raise InputError(
+                "--serve does not go with --record, --video or --replay; record with `bisam run --record`"
+            )
+        if calibration and not serve:
+            raise InputError("--calibration wires the robot of --serve, and has no effect without it")
         viewing = options.Viewing(headless, seconds, record, video)
         stored = open_policy(policy) if policy else None
         _, settings = resolve(config, stored, options.changes(assignments, seed, engine))
         front = front_of(settings)
-        if replay:
+        if serve:
+            from ...deploy.bundle import deployment
+            from ..hardware.serving import serve_robot
+
+            result = serve_robot(
+                deployment(settings, stored or open_policy("model"), calibration), baud, viewing, interrupted
+            )
+        elif replay:
             result = front.replay(settings, replay, viewing, interrupted)
         else:
             result = front.simulate(settings, stored.snapshot if stored else None, viewing, interrupted)

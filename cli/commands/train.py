@@ -1,9 +1,11 @@
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ...core.errors import InputError
 from .. import options
 from ..interrupts import INTERRUPTED_STATUS, deferred_interrupts
 from ..output import print_result
@@ -21,6 +23,9 @@ def train(
     gui: Annotated[
         bool, typer.Option("--gui", help="Watch it learn. Training goes on if the window is closed.")
     ] = False,
+    port: Annotated[str | None, typer.Option(help="Learn on the real robot at this serial port.")] = None,
+    calibration: options.Calibration = None,
+    baud: options.Baud = options.DEFAULT_BAUD,
     engine: options.Engine = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
@@ -34,11 +39,20 @@ def train(
         from ..fronts import front_of
         from ..training import plan_training, run_training
 
+        if port and (gui or engine):
+            raise InputError("--port trains on a real robot, so --gui and --engine do not apply")
+        if calibration and not port:
+            raise InputError("--calibration describes the robot at --port, and has no effect without it")
         plan = plan_training(config, options.changes(assignments, seed, engine), out, init, resume)
 
-        def prepare(stack: ExitStack, trainer: Any) -> None:
+        def prepare(stack: ExitStack, trainer: Any) -> Callable[[], bool] | None:
+            if port:
+                from ..hardware.training import train_on_robot
+
+                return train_on_robot(stack, plan, trainer, port, baud, calibration, interrupted)
             if gui:
                 front_of(plan.config).watch_training(stack, plan.config, trainer, interrupted)
+            return None
 
         result = run_training(plan, interrupted, prepare)
     print_result(result, as_json)

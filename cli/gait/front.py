@@ -1,8 +1,17 @@
 """The commands' way to a walking robot."""
 
-from ...deploy.bundle import export_bundle
+from pathlib import Path
+
+from ...deploy.bundle import deployment, export_bundle
+from ...learning.crawl.config import CrawlConfig
+from ...learning.policies import StoredPolicy
 from ..fronts import Front
 from .simulate import replay, simulate
 from .watching import watch_training
 
-FRONT = Front(simulate, replay, watch_training, export_bundle)
+
+def _export(config: CrawlConfig, policy: StoredPolicy, out: Path, calibration: Path | None) -> None:
+    export_bundle(deployment(config, policy, calibration), out)
+
+
+FRONT = Front(simulate, replay, watch_training, _export)

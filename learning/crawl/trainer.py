@@ -158,5 +158,6 @@ class CrawlTrainer:
 
     def close(self) -> None:
         if self._loop:
-            self._loop.robot.close()
-            self._loop = None
+            loop, self._loop = self._loop, None
+            self._earlier_s += loop.time_s
+            loop.close()

@@ -10,7 +10,7 @@ from ..model import RobotModel
 from ..robot_file import LEGS
 from ..world import WorldConfig
 
-_MODULES = {"pybullet": ".bullet"}
+_MODULES = {"pybullet": ".bullet", "mujoco": ".mujoco"}
 
 
 def engine_layout(joints: Sequence[str]) -> Layout:

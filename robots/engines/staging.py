@@ -1,4 +1,4 @@
-"""The URDF as an engine should load it: payload attached, mesh paths absolute."""
+"""The URDF as an engine should load it: masses scaled, payload attached, mesh paths absolute."""
 
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ def staged_urdf(model: RobotModel, world: WorldConfig) -> Iterator[str]:
     robot = read_xml(model.urdf_path)
     for mesh in robot.iter("mesh"):
         mesh.set("filename", str(model.urdf_path.parent / mesh.attrib["filename"]))
+    for part in (*robot.iterfind("link/inertial/mass"), *robot.iterfind("link/inertial/inertia")):
+        part.attrib = {name: repr(float(value) * world.physics.mass_scale) for name, value in part.items()}
     if world.payload.mass > 0:
         _attach(robot, model.tree.root, world.payload)
     ET.indent(robot)  # PyBullet cannot parse very long lines

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...controllers.controller import ControllerSpec
 from ...controllers.loop import Loop
+from ...controllers.program import COMMAND
 from ...core.arrays import Array
 from ...robots.interface import Robot
 from ...robots.layout import Field, Layout
-from ...robots.simulator import SimulatedRobot
 from ...robots.truth import truth_layout
 
 RECORDING_VERSION = 1
@@ -52,6 +52,7 @@ def _captured_layout(spec: ControllerSpec) -> Layout:
             *spec.program.sensors,
             target,
             *spec.program.signals,
+            Field("command", "", "what the controller was told", (COMMAND.columns,)),
             *truth_layout(joints),
         ]
     )
@@ -79,8 +80,8 @@ class Recorder:
         self.sinks = list(sinks)
         self._order = np.concatenate([np.arange(len(captured))[captured[field.name]] for field in layout])
         unknown = np.full(len(truth_layout(controller.spec.model.joints)), np.nan)
-        truth = loop.robot.truth if isinstance(loop.robot, SimulatedRobot) else unknown
-        self._parts = (controller.sensors, controller.targets, controller.signals, truth)
+        truth = getattr(loop.robot, "truth", unknown)
+        self._parts = (controller.sensors, controller.targets, controller.signals, controller.command, truth)
         self._block = np.zeros((block_ticks, len(captured)))
         self._slots = list(self._block[:, 1:])
         self._filled, self._first_tick, self._period_s = 0, loop.ticks, controller.spec.period_s

@@ -73,12 +73,15 @@ class Scorer:
 
         angles, limits = block.field("true.q"), self.model.limits
         up = np.isin(block["mode"], (Mode.STANDING, Mode.WALKING, Mode.HOLDING))
+        powered = block["powered"][:, None] > 0  # released joints may flop against their end stops
         for name, values in {
             "tilt": block["true.tilt"],
             "fell": (block["true.tilt"] > FALL_TILT_RAD) | (up & (block["true.body_contact"] > 0)),
             "torque": np.abs(block.field("torque")),
-            "speed": np.abs(np.diff(both.field("true.q"), axis=0)) / np.maximum(moves[:, :1], 1e-9),
-            "overreach": np.maximum(limits.lower_rad - angles, angles - limits.upper_rad),
+            "speed": powered * np.abs(np.diff(both.field("true.q"), axis=0)) / np.maximum(moves[:, :1], 1e-9),
+            "overreach": np.where(
+                powered, np.maximum(limits.lower_rad - angles, angles - limits.upper_rad), -np.pi
+            ),
         }.items():
             self._peaks[name] = np.maximum(self._peaks.get(name, -np.inf), values.max(axis=0))
 

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.errors import InputError
+from .. import options
+from ..output import print_result
+
+
+def plot(
+    real: Annotated[Path, typer.Argument(metavar="REAL.csv", help="A recording from `bisam run`.")],
+    simulated: Annotated[
+        Path | None, typer.Argument(metavar="SIMULATED.csv", help="A recording from `bisam sim`.")
+    ] = None,
+    policy: Annotated[
+        str | None, typer.Option(metavar="POLICY", help="Simulate this policy under the recorded commands.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="F.png", help="By default beside REAL.csv.")] = None,
+    engine: options.Engine = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Plot a real recording over a simulated one.
+
+    Example: bisam plot real.csv --policy bundle
+    """
+    from ...deploy.bundle import deployment
+    from ...deploy.comparison import plot_over, simulate_like
+    from ...learning.policies import open_policy, resolve
+    from ..gait.simulate import read_recording
+
+    out = out or real.with_suffix(".png")
+    if not (simulated or policy):
+        raise InputError("give a simulated recording, or --policy to simulate one")
+    if out.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--out {out}: must end in .png, .svg or .pdf")
+    stored = open_policy(policy or "model")
+    deployed = deployment(resolve(None, stored, options.changes(assignments, engine=engine))[1], stored)
+    recording = read_recording(real, deployed.config)
+    reference = (
+        read_recording(simulated, deployed.config) if simulated else simulate_like(recording, deployed)
+    )
+    print_result({"plot": str(out)} | plot_over(recording, reference, deployed.spec.model, out), as_json)

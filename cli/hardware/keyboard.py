@@ -1,0 +1,21 @@
+"""Single key presses from the terminal, without waiting."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from prompt_toolkit.input import create_input
+
+STOP_KEYS = (" ", "x", "c-c")
+
+
+@contextmanager
+def terminal_keys() -> Iterator[Callable[[], list[str]]]:
+    """Yields a function that returns the keys pressed since its last call. Ctrl-C arrives as `c-c`."""
+    if not sys.stdin.isatty():
+        yield list
+        return
+    terminal = create_input()
+    with terminal.raw_mode():
+        # Lower case, so that Caps Lock cannot disable the stop key.
+        yield lambda: [str(getattr(press.key, "value", press.key)).lower() for press in terminal.read_keys()]

@@ -1,0 +1,116 @@
+"""`bisam run`: driving a robot, reading its sensors, and identifying its wiring."""
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.live import Live
+from rich.text import Text
+
+from ...controllers.config import Velocity
+from ...controllers.controller import Controller
+from ...controllers.modes import Fault
+from ...core.errors import BisamError
+from ...core.tables import TableWriter
+from ...deploy.bundle import Deployment
+from ...deploy.link.robot import LinkWalk
+from ...deploy.link.session import Session
+from ...robots.robot_file import LEGS
+from ...tasks.gait.recording import RECORDING_VERSION, Recorder
+from ..gait.driving import DRIVING_KEYS, drive
+from ..output import messages, say
+from .keyboard import STOP_KEYS, terminal_keys
+
+_PRINT_S = 0.5
+
+
+def drive_robot(
+    session: Session,
+    deployed: Deployment,
+    walks: bool,
+    seconds: float | None,
+    record: Path | None,
+    interrupted: Callable[[], bool],
+) -> dict[str, Any]:
+    with ExitStack() as stack:
+        walk, keys = LinkWalk(session, deployed), stack.enter_context(terminal_keys())
+        controller, quitting, problems = walk.controller, [], []
+        if record:
+            recorder = Recorder(walk, block_ticks=1)  # a killed host loses no row
+            table = stack.enter_context(closing(TableWriter(record, recorder.columns, RECORDING_VERSION)))
+            recorder.sinks.append(lambda block: table.write(block.rows))
+
+        def attend() -> None:
+            for key in ["c-c"] * interrupted() + keys():
+                if key in STOP_KEYS:
+                    controller.stop()
+                elif key == "q":
+                    quitting.append(key)
+                elif not (quitting or controller.fault) and (message := drive(controller, key)):
+                    say(message)
+            if not problems and (problem := walk.problem):
+                problems.append(problem)
+                say(f"Stopping: {problem}. The robot holds, lies down and releases its servos.")
+
+        say(f"Keys: SPACE STOPS; q lies down and quits\n      {DRIVING_KEYS}")
+        walk.watchers.append(attend)
+        with walk:
+            controller.walk(deployed.config.command if walks else Velocity(vx=0))
+            while not (quitting or problems or walk.time_s >= (seconds or math.inf)):
+                walk.tick()
+            quitting.append("time")
+    if problems and controller.fault != Fault.STOP_REQUESTED:
+        raise BisamError(f"the robot stopped: {problems[0]}")
+    return {
+        "seconds": walk.time_s,
+        "stopped": bool(problems),
+        "damaged_frames": session.decoder.damaged_frames,
+    }
+
+
+def print_sensors(
+    session: Session, deployed: Deployment, seconds: float | None, interrupted: Callable[[], bool]
+) -> dict[str, Any]:
+    """Sends nothing. Returns the last readings, calibrated."""
+    conversion, controller = deployed.conversion(), Controller(deployed.spec)
+    ticks, total = 0, (seconds or math.inf) / session.period_s
+    with Live(console=messages, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        while True:
+            session.wait()
+            if session.age_s > 1:
+                raise BisamError("the robot has stopped sending readings")
+            controller.step(conversion.sensors(session.raw, 0))  # only to estimate: it is never told to stand
+            if ticks % round(_PRINT_S / session.period_s) == 0:
+                text = _readings(session, deployed, controller)
+                live.update(Text(text), refresh=True) if messages.is_terminal else say(text)
+            ticks += 1
+            if ticks >= total or interrupted():
+                break
+    return dict(zip(controller.program.sensors.columns[:-1], controller.sensors.tolist(), strict=False))
+
+
+def _readings(session: Session, deployed: Deployment, controller: Controller) -> str:
+    model, sensors, layout = deployed.spec.model, controller.sensors, controller.program.sensors
+    lines = [f"{'joint':24}{'channel':>8}{'counts':>12}{'degrees':>10}{'lying':>10}"]
+    for index, name in enumerate(model.joints):
+        channel, angle = deployed.calibration.joints[name].channel, sensors[layout["q"]][index]
+        inside = model.limits.lower_rad[index] - 0.05 < angle < model.limits.upper_rad[index] + 0.05
+        degrees = f"{math.degrees(angle):10.1f}{math.degrees(model.lying_pose[index]):10.1f}"
+        lines.append(
+            f"{name:24}{channel:8}{session.raw[channel]:12.3f}{degrees}{'' if inside else '  OUT OF RANGE'}"
+        )
+    lines.append(
+        "body: roll {:+.1f}, pitch {:+.1f} degrees".format(*np.degrees(controller.signal("attitude")))
+    )
+    lines.append(
+        "acceleration: {:+.2f} {:+.2f} {:+.2f} m/s^2".format(*sensors[layout["imu.linear_acceleration"]])
+    )
+    forces = zip(LEGS, controller.signal("force").reshape(4, 3), strict=True)
+    lines += [
+        "force on {}: {:+7.1f} forwards {:+7.1f} left {:+7.1f} up, N".format(leg, *force)
+        for leg, force in forces
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,108 @@
+"""`bisam sim --serve`: a stand-in robot on a pseudo-terminal, in real time."""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import BisamError
+from ...deploy.bundle import Deployment
+from ...deploy.link.stand_in import StandIn
+from ...robots.robot_file import LEGS
+from ...tasks.gait.recording import Recording
+from ..gait.overlay import Frame, Overlay
+from ..gait.scene import WalkScene
+from ..options import Viewing
+from ..output import say
+from ..window import Window
+
+_FRAME_TICKS = 4
+_MAX_LATENESS_S = 0.02
+_UNKNOWN_SIGNALS = ["mode", "held", "fault", *(f"swing.{leg}" for leg in LEGS)]
+
+
+@contextmanager
+def _pseudo_terminal() -> Iterator[tuple[int, str]]:
+    if sys.platform == "win32":
+        raise BisamError("--serve needs a pseudo-terminal, which Windows lacks; use WSL")
+    import tty
+
+    ours, theirs = os.openpty()  # theirs stays open here too, so that hosts can come and go
+    tty.setraw(theirs)
+    os.set_blocking(ours, False)
+    try:
+        yield ours, os.ttyname(theirs)
+    finally:
+        os.close(ours)
+        os.close(theirs)
+
+
+def serve_robot(
+    deployed: Deployment, baud: int, viewing: Viewing, interrupted: Callable[[], bool]
+) -> dict[str, Any]:
+    with ExitStack() as stack:
+        stand_in = stack.enter_context(closing(StandIn(deployed, baud)))
+        window = (
+            stack.enter_context(closing(Window(partial(WalkScene, deployed.config))))
+            if viewing.in_window
+            else None
+        )
+        terminal, name = stack.enter_context(_pseudo_terminal())
+        say(f"Serving on {name}\nIn another terminal: bisam run BUNDLE --port {name}")
+        overlay, truth, layout = (
+            Overlay(deployed.spec.model),
+            stand_in.robot.truth,
+            stand_in.robot.truth_layout,
+        )
+        due_s, max_tilt, status = time.perf_counter(), 0.0, "released"
+        while (
+            stand_in.time_s < (viewing.seconds or math.inf)
+            and not interrupted()
+            and (window is None or window.is_open)
+        ):
+            with suppress(BlockingIOError):
+                stand_in.to_robot.put(os.read(terminal, 2**16), stand_in.time_s)
+            stand_in.tick()
+            with suppress(BlockingIOError):  # nobody is listening
+                os.write(terminal, stand_in.to_host.take(stand_in.time_s))
+            max_tilt = max(max_tilt, truth[layout["true.tilt"]][0])
+            if status != (status := _status(stand_in)):
+                say(f"{stand_in.time_s:.2f} s: {status}")
+            if window and stand_in.ticks % _FRAME_TICKS == 0:
+                frame = replace(_frame(overlay, stand_in), caption=status)
+                if "q" in window.exchange(((name, frame), "")).keys:
+                    break
+            due_s = max(due_s, time.perf_counter() - _MAX_LATENESS_S) + stand_in.period_s
+            time.sleep(max(0, due_s - time.perf_counter()))
+        pose = dict(zip(("x_m", "y_m", "z_m"), truth[:3].tolist(), strict=True))
+        result = {
+            "seconds": stand_in.time_s,
+            **pose,
+            "max_tilt_deg": math.degrees(max_tilt),
+            "status": status,
+        }
+        return result | stand_in.firmware.frame_counts
+
+
+def _status(stand_in: StandIn) -> str:
+    state = stand_in.firmware.state.name.lower()
+    return (
+        "released"
+        if not stand_in.firmware.powered
+        else "following the host"
+        if state == "ready"
+        else f"watchdog: {state}"
+    )
+
+
+def _frame(overlay: Overlay, stand_in: StandIn) -> Frame:
+    robot = stand_in.robot
+    row = np.concatenate([[stand_in.time_s], robot.truth, np.zeros(len(_UNKNOWN_SIGNALS))])
+    return overlay.frame(Recording(["time", *robot.truth_layout.columns, *_UNKNOWN_SIGNALS], row[None]))

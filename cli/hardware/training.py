@@ -1,0 +1,56 @@
+"""`bisam train --port`: the actor-critic on the robot itself."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from ...controllers.controller import ControllerSpec
+from ...core.errors import InputError
+from ...deploy.bundle import deployment
+from ...deploy.calibration import CALIBRATION_NAME, write_calibration
+from ...deploy.link.ports import SerialPort
+from ...deploy.link.robot import LinkWalk, greet, require_calibration
+from ...learning.crawl.trainer import CrawlTrainer
+from ...learning.policies import open_policy
+from ..output import say
+from ..training import Plan
+from .keyboard import STOP_KEYS, terminal_keys
+
+
+def train_on_robot(
+    stack: ExitStack,
+    plan: Plan,
+    trainer: CrawlTrainer,
+    port: str,
+    baud: int,
+    calibration: Path | None,
+    interrupted: Callable[[], bool],
+) -> Callable[[], bool]:
+    """Returns a test for interruption that knows of the stop key."""
+    start = plan.start if plan.is_new else open_policy(plan.folder)
+    if start is None:
+        raise InputError(
+            "--port needs --init, so that the robot starts from a policy that was tried in simulation"
+        )
+    deployed = deployment(plan.config, start, calibration)
+    session = greet(stack.enter_context(closing(SerialPort(port, baud))), deployed)
+    require_calibration(session, deployed)
+    keys, stops = stack.enter_context(terminal_keys()), []
+
+    def open_loop(spec: ControllerSpec) -> LinkWalk:
+        write_calibration(plan.folder / CALIBRATION_NAME, deployed.calibration)
+        walk = LinkWalk(session, deployed, replace(spec, limits=deployed.spec.limits))
+
+        def attend() -> None:
+            stops.extend(key for key in keys() if key in STOP_KEYS)
+            if stops or interrupted():
+                walk.controller.stop()
+
+        walk.watchers.append(attend)
+        walk.controller.walk(plan.config.command)
+        return stack.enter_context(walk)
+
+    trainer.open_loop = open_loop
+    say("The robot will stand up and walk. SPACE STOPS it, and keeps what it has learned.")
+    return lambda: bool(stops) or interrupted()

@@ -1,0 +1,35 @@
+CFLAGS ?= -O2
+BUILD ?= build
+FLAGS = -std=c99 -Wall -Wextra -Isrc $(CFLAGS)
+CONTROLLER = src/bisam.c src/bisam_params.c
+HEADERS = $(wildcard src/*.h example/*.h)
+CORTEX_M4 = -DCORTEX_M4 -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -ffunction-sections -fdata-sections \
+	-nostartfiles --specs=nano.specs --specs=rdimon.specs -Wl,--gc-sections -T test/cortex_m4.ld
+
+.PHONY: test test-cortex-m4 examples clean
+
+# Needs only a C compiler.
+test: $(BUILD)/replay
+	$(BUILD)/replay
+
+# Needs arm-none-eabi-gcc with newlib, and qemu-system-arm.
+test-cortex-m4: $(BUILD)/replay.elf
+	qemu-system-arm -M mps2-an386 -display none -monitor none -serial none -icount shift=0 -semihosting -kernel $<
+
+# Only compiles them: they have no main, because that belongs to your board.
+examples: $(patsubst example/%.c,$(BUILD)/%.o,$(wildcard example/*.c))
+
+$(BUILD)/replay: test/replay.c $(CONTROLLER) $(HEADERS) | $(BUILD)
+	$(CC) $(FLAGS) -o $@ test/replay.c $(CONTROLLER) -lm
+
+$(BUILD)/replay.elf: test/replay.c test/cortex_m4.c test/cortex_m4.ld $(CONTROLLER) $(HEADERS) | $(BUILD)
+	arm-none-eabi-gcc $(FLAGS) $(CORTEX_M4) -o $@ test/replay.c test/cortex_m4.c $(CONTROLLER) -lm
+
+$(BUILD)/%.o: example/%.c $(HEADERS) | $(BUILD)
+	$(CC) $(FLAGS) -c -o $@ $<
+
+$(BUILD):
+	mkdir -p $@
+
+clean:
+	rm -f $(BUILD)/replay $(BUILD)/replay.elf $(BUILD)/*.o

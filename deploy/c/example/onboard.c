@@ -1,0 +1,34 @@
+#include "onboard.h"
+
+#include "board.h"
+
+#define NEVER_READ_S 1000.0f
+
+bisam_command onboard_command;
+bisam_output onboard_output;
+static bisam_state state;
+static bisam_raw last_good;
+static float age_s;
+
+void onboard_start(void) {
+    bisam_init(&state);
+    age_s = NEVER_READ_S;
+}
+
+void onboard_tick(void) {
+    bisam_raw raw = last_good;
+    bisam_sensors sensors;
+    float counts[BISAM_JOINT_COUNT];
+
+    if (board_read_sensors(&raw)) {
+        last_good = raw;
+        age_s = 0.0f;
+    } else if (age_s < NEVER_READ_S) {
+        age_s += 1.0f / BISAM_RATE_HZ;
+    }
+    bisam_sensors_from_raw(&last_good, age_s, &sensors);
+    bisam_step(&state, &bisam_default_params, &sensors, &onboard_command, &onboard_output);
+    bisam_counts_from_targets(onboard_output.target, counts);
+    /* Without a calibration, signs and offsets are only assumed, so the servos stay released. */
+    board_write_servos(counts, BISAM_CALIBRATED && onboard_output.signals.powered > 0.0f ? UINT32_MAX : 0);
+}

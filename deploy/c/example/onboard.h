@@ -1,0 +1,21 @@
+/* The whole controller on the robot. Call onboard_start once, then onboard_tick BISAM_RATE_HZ times a second. */
+#ifndef ONBOARD_H
+#define ONBOARD_H
+
+#include "bisam.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Yours to set, from a remote control for instance. The robot lies unpowered until `stand` is 1. */
+extern bisam_command onboard_command;
+extern bisam_output onboard_output;
+
+void onboard_start(void);
+void onboard_tick(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

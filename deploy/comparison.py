@@ -1,0 +1,76 @@
+"""A real robot's recording over a simulated one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..learning.figures import figure
+from ..learning.seeds import Stream, generator
+from ..robots.model import RobotModel
+from ..robots.robot_file import LEGS
+from ..tasks.gait.recording import Recorder, Recording
+from ..tasks.gait.walk import SimulatedWalk
+from .bundle import Deployment
+
+
+def simulate_like(real: Recording, deployed: Deployment) -> Recording:
+    """From the same start, and under the same commands on the same ticks."""
+    config = deployed.config.model_copy(update={"start": "lying" if real["risen"][0] < 0.5 else "standing"})
+    blocks: list[Recording] = []
+    with SimulatedWalk(config, deployed.spec, generator(config.seed, Stream.SIMULATION)) as walk:
+        recorder = Recorder(walk, blocks.append)
+        for command in real.field("command"):
+            walk.controller.command[:] = command
+            walk.tick()
+        recorder.flush()
+    return Recording.joined(blocks)
+
+
+def plot_over(real: Recording, simulated: Recording, model: RobotModel, path: Path) -> dict[str, float]:
+    """The two are lined up at their first lift-offs. Returns the RMS differences where they overlap."""
+    starts = [each["time"][each.field("swing").any(axis=1)][:1] for each in (real, simulated)]
+    simulated_s = simulated["time"] + (starts[0][0] - starts[1][0] if all(map(len, starts)) else 0)
+    panels = {
+        **{
+            letter: (f"{name} joints (rad)", [f"q.{joint}" for joint in leg.joints])
+            for letter, name, leg in zip("ABCD", LEGS, model.legs, strict=True)
+        },
+        **{
+            letter: (f"{name} vertical force (N)", [f"force.{name}.z"])
+            for letter, name in zip("EFGH", LEGS, strict=True)
+        },
+        "I": ("attitude (rad)", ["attitude.roll", "attitude.pitch"]),
+        "J": ("margin and shift (m)", ["margin", "shift.x", "shift.y"]),
+    }
+    with figure(
+        path, "AE;BF;CG;DH;IJ", "Real (thin, dark) over simulated (wide, pale)", (16, 12), sharex=True
+    ) as axes:
+        for letter, (title, columns) in panels.items():
+            for index, column in enumerate(columns):
+                axes[letter].plot(simulated_s, simulated[column], color=f"C{index}", linewidth=3.5, alpha=0.3)
+                axes[letter].plot(
+                    real["time"],
+                    real[column],
+                    color=f"C{index}",
+                    linewidth=0.8,
+                    label=column.replace("$", r"\$"),
+                )
+            axes[letter].set_title(title, fontsize=10)
+            axes[letter].legend(loc="upper right", ncols=4, fontsize=7)
+        for letter in "IJ":
+            axes[letter].set_xlabel("time (s)")
+
+    def rms(columns: list[str]) -> float:
+        gaps = np.ravel(
+            [
+                real[column] - np.interp(real["time"], simulated_s, simulated[column], np.nan, np.nan)
+                for column in columns
+            ]
+        )
+        return float(np.sqrt(np.nanmean(gaps**2)))
+
+    return {
+        "joints_rms_rad": rms([f"q.{joint}" for joint in model.joints]),
+        "forces_rms_n": rms([f"force.{leg}.z" for leg in LEGS]),
+        "attitude_rms_rad": rms(panels["I"][1]),
+    }

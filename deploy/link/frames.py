@@ -1,0 +1,76 @@
+"""Messages, and their frames on the wire."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+from cobs import cobs
+
+from ..conversion import raw_layout
+
+PROTOCOL_VERSION = 1
+BITS_PER_BYTE = 10
+IDENTITY_BODY = struct.Struct("<BBHB")  # version, channels, rate, flags
+CONFIGURE_HEAD = struct.Struct("<BBHHHH")  # version, channels, session, watchdog, hold and lowering times
+TARGETS_HEAD = struct.Struct("<HI")  # session, mask of powered channels
+SENSORS_HEAD = struct.Struct("<BHH")  # state, session, sequence number of the latest targets
+_HEADER, _CRC = struct.Struct("<BH"), struct.Struct("<I")
+_MAX_FRAME_BYTES = 1024
+_MAX_LOAD = 0.8
+
+
+class Kind(IntEnum):
+    HELLO = 1
+    IDENTITY = 2
+    CONFIGURE = 3
+    TARGETS = 4
+    SENSORS = 5
+
+
+class FirmwareState(IntEnum):
+    IDLE = 0
+    READY = 1
+    HOLDING = 2
+    LOWERING = 3
+
+
+@dataclass(frozen=True)
+class Message:
+    kind: int
+    sequence: int
+    body: bytes
+
+
+def needed_baud(channels: int, rate_hz: int) -> int:
+    frame_bytes = len(
+        encode(Message(Kind.SENSORS, 0, bytes(SENSORS_HEAD.size + 4 * len(raw_layout(channels)))))
+    )
+    return round(frame_bytes * BITS_PER_BYTE * rate_hz / _MAX_LOAD)
+
+
+def encode(message: Message) -> bytes:
+    payload = _HEADER.pack(message.kind, message.sequence % 2**16) + message.body
+    return b"\0" + cobs.encode(payload + _CRC.pack(zlib.crc32(payload))) + b"\0"
+
+
+class Decoder:
+    def __init__(self) -> None:
+        self.damaged_frames = 0
+        self._unfinished = b""
+
+    def feed(self, data: bytes) -> Iterator[Message]:
+        *frames, rest = (self._unfinished + data).split(b"\0")
+        self._unfinished = rest[:_MAX_FRAME_BYTES]
+        for frame in filter(None, frames):
+            try:
+                packet = cobs.decode(frame)
+            except cobs.DecodeError:
+                packet = b""
+            payload = packet[: -_CRC.size]
+            if len(payload) >= _HEADER.size and packet[-_CRC.size :] == _CRC.pack(zlib.crc32(payload)):
+                kind, sequence = _HEADER.unpack_from(payload)
+                yield Message(kind, sequence, payload[_HEADER.size :])
+            else:
+                self.damaged_frames += 1

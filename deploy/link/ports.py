@@ -1,0 +1,53 @@
+"""Where the host's bytes and time come from."""
+
+import time
+from contextlib import suppress
+from typing import Protocol
+
+import serial
+
+from ...core.errors import InputError
+
+
+class Port(Protocol):
+    """Neither reading nor writing waits or fails: a broken cable is a silent one."""
+
+    baud: int
+
+    def read(self) -> bytes: ...
+
+    def write(self, data: bytes) -> None: ...
+
+    def now(self) -> float: ...
+
+    def sleep_until(self, time_s: float) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class SerialPort:
+    def __init__(self, name: str, baud: int) -> None:
+        self.baud = baud
+        try:
+            self._serial = serial.Serial(name, baud, timeout=0, write_timeout=0, exclusive=True)
+        except (OSError, ValueError) as error:
+            raise InputError(f"--port {name}: {getattr(error, 'strerror', None) or error}") from error
+        self._serial.reset_input_buffer()
+
+    def read(self) -> bytes:
+        with suppress(OSError):
+            return self._serial.read(2**16)
+        return b""
+
+    def write(self, data: bytes) -> None:
+        with suppress(OSError):
+            self._serial.write(data)
+
+    def now(self) -> float:
+        return time.perf_counter()
+
+    def sleep_until(self, time_s: float) -> None:
+        time.sleep(max(0, time_s - self.now()))
+
+    def close(self) -> None:
+        self._serial.close()

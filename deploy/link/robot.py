@@ -1,0 +1,89 @@
+"""A real robot behind the `Robot` interface, and a walk on it that always ends with the servos released."""
+
+import gc
+
+import numpy as np
+
+from ...controllers.controller import Controller, ControllerSpec
+from ...controllers.loop import Loop
+from ...controllers.modes import FAULT_MEANINGS, Mode
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ..bundle import Deployment
+from .ports import Port
+from .session import Failsafe, Session
+
+_WATCHDOG_GRACE_S = 0.01
+_OUT_OF_CONTROL_AGE_S = 1000
+_PATIENT_CYCLES = 3
+
+
+def greet(port: Port, deployed: Deployment) -> Session:
+    return Session(port, len(deployed.spec.model.joints), deployed.config.control.rate_hz)
+
+
+def require_calibration(session: Session, deployed: Deployment) -> None:
+    if not (deployed.calibrated or session.simulated):
+        raise InputError(
+            "this controller has no calibration, and a wrong sign or offset would break the robot. "
+            "Make one with --identify. If the firmware already speaks the URDF's order, directions and radians, "
+            "pass the template with --calibration"
+        )
+
+
+class LinkRobot:
+    def __init__(self, session: Session, deployed: Deployment) -> None:
+        require_calibration(session, deployed)
+        self.session, self._conversion = session, deployed.conversion()
+        config, limits, convert = deployed.config, deployed.spec.limits, self._conversion
+        ends = convert.counts(limits.lower_rad).copy(), convert.counts(limits.upper_rad).copy()
+        speed = (limits.speed_rad_s * np.abs(convert.counts_per_rad))[np.argsort(convert.channels)]
+        lying = convert.counts(deployed.spec.model.lying_pose).copy()
+        times_s = config.safety.stale_s + _WATCHDOG_GRACE_S, config.safety.hold_s, config.behaviour.rise_s
+        session.configure(Failsafe(np.minimum(*ends), np.maximum(*ends), speed, lying, *times_s))
+
+    def read(self) -> Array:
+        session = self.session
+        return self._conversion.sensors(
+            session.raw, session.age_s if session.in_control else _OUT_OF_CONTROL_AGE_S
+        )
+
+    def write(self, targets_rad: Array, powered: bool) -> None:
+        self.session.send_targets(
+            self._conversion.counts(targets_rad), 2**self.session.channels - 1 if powered else 0
+        )
+
+    def wait(self) -> None:
+        self.session.wait()
+
+    def close(self) -> None:
+        """The port stays open: it belongs to whoever opened it."""
+
+
+class LinkWalk(Loop[LinkRobot]):
+    def __init__(self, session: Session, deployed: Deployment, spec: ControllerSpec | None = None) -> None:
+        controller = Controller(spec or deployed.spec)
+        gc.collect()
+        gc.freeze()  # a full collection over all loaded libraries would stall the loop for longer than the watchdog waits
+        super().__init__(controller, LinkRobot(session, deployed))
+
+    @property
+    def problem(self) -> str | None:
+        """Why the robot stopped by itself, if it did."""
+        if not self.robot.session.in_control:
+            return "its watchdog took over, because no targets reached it in time"
+        return FAULT_MEANINGS[self.controller.fault] if self.controller.fault else None
+
+    def close(self) -> None:
+        """Finish the steps in hand and lie down; stop at once if that takes too long."""
+        controller, config = self.controller, self.controller.spec.config
+        controller.lie_down()
+        patience_s = self.time_s + _PATIENT_CYCLES * config.gait.period_s
+        while controller.mode != Mode.OFF:
+            if self.time_s > patience_s:
+                controller.stop()
+            self.tick()
+        for _ in range(3):  # so that the release arrives even if a frame is lost
+            self.robot.write(controller.targets, False)
+            self.robot.wait()
+        gc.unfreeze()

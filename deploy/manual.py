@@ -1,0 +1,65 @@
+"""The README of one bundle."""
+
+import re
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from ..controllers.controller import ControllerSpec
+from ..learning.crawl.config import CrawlConfig
+from ..robots.model import RobotModel, evaluate
+from ..robots.symbolic import constant
+from ..tasks.gait.scoring import Scorer
+from .c_source import joint_constants
+from .calibration import Calibration
+from .link.frames import needed_baud
+
+_VIEWPOINTS = ("the front", "the robot's left", "above")
+
+
+def joint_views(model: RobotModel) -> dict[str, tuple[str, bool]]:
+    """For each joint: where to look from, and whether a positive angle then turns anticlockwise."""
+    axes = {
+        name: evaluate(axis)
+        for name, axis in model.pose(constant(np.zeros(len(model.joints)))).joint_axis.items()
+    }
+    return {
+        name: (_VIEWPOINTS[np.abs(axis).argmax()], axis[np.abs(axis).argmax()] > 0)
+        for name, axis in axes.items()
+    }
+
+
+def manual(
+    config: CrawlConfig, spec: ControllerSpec, calibration: Calibration, calibrated: bool, scorer: Scorer
+) -> str:
+    model, limits, views, result = spec.model, spec.limits, joint_views(spec.model), scorer.result()
+    rows = []
+    for index, (name, constant_name) in enumerate(zip(model.joints, joint_constants(spec), strict=True)):
+        (viewpoint, anticlockwise), wiring = views[name], calibration.joints[name]
+        cells = [
+            f"{index} `{constant_name}`",
+            re.sub(r"[^\w .-]", lambda match: f"&#{ord(match[0])};", name),
+            f"{'anticlockwise' if anticlockwise else 'clockwise'} from {viewpoint}",
+            f"{wiring.channel} | {wiring.direction:+d}",
+            f"{limits.lower_rad[index]:.2f} to {limits.upper_rad[index]:.2f} | {model.lying_pose[index]:.2f}",
+            f"{scorer.peak('torque')[index]:.1f} / {limits.torque_nm[index]:g}",
+            f"{scorer.peak('speed')[index]:.2f} / {limits.speed_rad_s[index]:g}",
+        ]
+        rows.append(f"| {' | '.join(cells)} |")
+    outcome = "too few steps to score" if result["score"] is None else f"score {result['score']:.2f}"
+    return Template((Path(__file__).parent / "bundle_readme.md").read_text("utf-8")).substitute(
+        source=spec.source,
+        rate_hz=config.control.rate_hz,
+        period_ms=f"{1000 * spec.period_s:.3f}",
+        gait_period_s=f"{config.gait.period_s:g}",
+        command="vx {vx:g} m/s, vy {vy:g} m/s, yaw rate {yaw_rate:g} rad/s".format(
+            **config.command.model_dump()
+        ),
+        outcome="**It fell. Do not run it on a robot.**" if result["fell"] else f"No fall; {outcome}",
+        baud=needed_baud(len(model.joints), config.control.rate_hz),
+        calibration="Applied"
+        if calibrated
+        else "**None yet.** Until there is one, nothing here powers a real robot's gait.",
+        joints="\n".join(rows),
+    )
