@@ -54,7 +54,7 @@ class PostureConfig(Table):
     acceleration_x_m_s2: float = setting(2.0, "m/s^2", "largest fore-aft acceleration of the shift", 0.01, 10)
     acceleration_y_m_s2: float = setting(0.9, "m/s^2", "largest sideways acceleration of the shift", 0.01, 10)
     smoothing_s: float = setting(0.08, "s", "time constant that rounds the shift's path", 0, 2)
-    edge_guard_m: float = setting(0.085, "m", "shifts keep the COM this far inside the four feet", 0, 1)
+    edge_guard_m: float = setting(0.055, "m", "room left to the four feet's edges while a shift brakes", 0, 1)
     attitude_gain_hz: float = setting(1.0, "1/s", "how fast the IMU corrects the planned ground", 0, 10)
     slope_following: float = setting(1.0, "", "0 keeps the body level, 1 parallel to the ground", 0, 1)
     spine_shift: float = setting(0.15, "", "share of a sideways shift made by bending the trunk", 0, 0.5)
@@ -79,7 +79,9 @@ class SafetyConfig(Table):
     stale_s: float = setting(0.06, "s", "age of old or unchanging readings that stops it", 0.01, 2)
     hold_s: float = setting(1.0, "s", "after a stop, time before it lies down", 0.1, 30)
     speed_share: float = setting(0.95, "", "share of each joint's speed limit that targets may use", 0.05, 1)
-    limit_gap_rad: float = setting(0.02, "rad", "targets stay this far inside the position limits", 0, 0.2)
+    limit_gap_rad: float = setting(
+        0.02, "rad", "planned angles stay this far inside the position limits", 0, 0.2
+    )
 
 
 class ControllerConfig(Table):

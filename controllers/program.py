@@ -56,7 +56,9 @@ def build_program(model: RobotModel, rate_hz: int, source: Source, grid_size: in
     beat = rhythm.advance(g, oscillators, held, intent.mode)
     steps = reflexes.touch_down(g, beat, skipped, estimate.contact, intent.mode)
     feet = legs.place_feet(g, estimate, intent, body, steps)
-    angles = legs.solve_joints(g, feet, body, intent, limits.low_rad, limits.high_rad)
+    angles = legs.solve_joints(
+        g, feet, body, intent, limits.lower_rad + limits.gap_rad, limits.upper_rad - limits.gap_rad
+    )
     targets, _ = safety.limit_targets(g, angles, sensors["q"], intent.mode, limits)
 
     state_layout, state, next_state = g.state()

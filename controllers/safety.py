@@ -20,8 +20,9 @@ _ARRIVED_RAD = 0.01
 
 @dataclass(frozen=True)
 class Limits:
-    low_rad: Expr
-    high_rad: Expr
+    lower_rad: Expr
+    upper_rad: Expr
+    gap_rad: Expr  # that planned angles keep from both
     speed_rad_s: Expr
 
 
@@ -31,7 +32,7 @@ def joint_limits(g: Graph) -> Limits:
     upper = g.parameter("limits.upper_rad", "rad", "highest angle of each joint", joints)
     speed = g.parameter("limits.speed_rad_s", "rad/s", "top speed of each joint", joints)
     gap = ca.fmin(config.limit_gap_rad, (upper - lower) / 2)
-    return Limits(lower + gap, upper - gap, speed * config.speed_share)
+    return Limits(lower, upper, gap, speed * config.speed_share)
 
 
 def screen(inputs: Expr) -> tuple[Expr, Expr]:
@@ -53,7 +54,8 @@ def watch(
     off = is_in(g.last("mode"), Mode.OFF)
     target_speed = g.last("target_speed", joints)
     lag = ca.fabs(sensors["q"] - g.last("target", joints)) - _SERVO_LAG_S * target_speed
-    beyond = ca.fmax(limits.low_rad - sensors["q"], sensors["q"] - limits.high_rad)
+    beyond = ca.fmax(limits.lower_rad - sensors["q"], sensors["q"] - limits.upper_rad)
+    frozen, age_s = _frozen(g, sensors, ca.mmax(target_speed)), sensors["sensor_age"]
     fault = 0
     # Where two apply, the later is the likelier cause.
     for kind, present in (
@@ -61,8 +63,8 @@ def watch(
         (Fault.TRACKING, (1 - off) * (ca.mmax(lag) > config.max_tracking_error_rad)),
         (Fault.OUT_OF_RANGE, ca.mmax(beyond) > config.max_tracking_error_rad),
         (Fault.TILT, estimate.tilt_rad > config.max_tilt_deg * math.pi / 180),
-        (Fault.FROZEN_SENSORS, _frozen(g, sensors, ca.mmax(target_speed))),
-        (Fault.STALE_SENSORS, sensors["sensor_age"] > config.stale_s),
+        (Fault.FROZEN_SENSORS, frozen),
+        (Fault.STALE_SENSORS, age_s > config.stale_s * (1 - frozen / 2)),
         (Fault.NOT_FINITE, 1 - usable),
     ):
         fault = where(present, int(kind), fault)
@@ -101,7 +103,7 @@ def limit_targets(
     joints = g.model.joints
     off = is_in(mode, Mode.OFF)
     # While off, the targets follow the joints, so that power comes on without a jerk.
-    measured_rad = clip(measured_rad, limits.low_rad, limits.high_rad)
+    measured_rad = clip(measured_rad, limits.lower_rad, limits.upper_rad)
     last = where(g.last("started"), g.last("target", len(joints)), measured_rad)
     wanted_rad = where(off, measured_rad, wanted_rad)
     # A fault can cut the first move short, and what is left of it must stay slow.
@@ -110,7 +112,7 @@ def limit_targets(
     gap_rad = ca.fmax(ca.mmax(ca.fabs(wanted_rad - last)), 1e-9)
     share = where(unaligned, ca.fmin(g.config.behaviour.align_speed_rad_s * g.period_s / gap_rad, 1), 1)
     targets = towards(last, last + share * (wanted_rad - last), limits.speed_rad_s * g.period_s)
-    targets = clip(targets, limits.low_rad, limits.high_rad)
+    targets = clip(targets, limits.lower_rad, limits.upper_rad)
 
     recent_speed = ca.fmax(
         ca.fabs(targets - last) / g.period_s,

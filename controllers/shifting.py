@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ..robots.layout import XY
-from ..robots.model import RobotModel, evaluate
+from ..robots.model import GRAVITY_M_S2, RobotModel, evaluate
 from ..robots.symbolic import Expr, ca, clip, constant, length, low_pass, towards, where
 from .actor import OBSERVATION, OBSERVATION_LIMIT, feature_names, mean_action
 from .behaviour import Intent
@@ -71,14 +71,8 @@ def shift_body(
         best = safest_point(estimate.triangle, centre - gain * limit, centre + gain * limit)
         goal = where(four_down * (until_lift_off_s > config.settle_s / 2), (best - centre) / gain, goal)
     if source != "none":
-        # Whatever was asked, back off from the edges of the four feet.
-        sides = estimate.quadrilateral
-        distances = sides.distances(estimate.com[:2] + gain * (clip(goal, -limit, limit) - shift))
-        intrusions = [
-            normal * ca.fmax(config.edge_guard_m - gap, 0)
-            for normal, gap in zip(sides.normals, distances, strict=True)
-        ]
-        goal = clip(goal, -limit, limit) + four_down * sum(intrusions) / gain
+        goal = clip(goal, -limit, limit)
+        goal += four_down * _backing_off(g, estimate, estimate.com[:2] + gain * (goal - shift)) / gain
     # After a fault the shift stays while the lifted foot comes down.
     goal = where(
         is_in(intent.mode, Mode.HOLDING), g.last("shift_goal", 2), walking * clip(goal, -limit, limit)
@@ -105,6 +99,17 @@ def shift_body(
     # Decisions stop at the full margin, so asking for all of it here could wait for ever.
     steady = g.count("safe_ticks", worst_m >= _LIFTING_SHARE * safe_m, "that a lift-off has looked safe")
     return Shift(shift, 1 if source == "none" else steady >= g.ticks(_STEADY_S))
+
+
+def _backing_off(g: Graph, estimate: Estimate, com: Expr) -> Expr:
+    """The move that keeps `com` far enough inside the four feet for the body to brake there."""
+    config, sides = g.config.posture, estimate.quadrilateral
+    braking = _BRAKING_SHARE * ca.vertcat(config.acceleration_x_m_s2, config.acceleration_y_m_s2)
+    lean_m = braking * g.config.gait.height_m / GRAVITY_M_S2  # how far braking moves the centre of pressure
+    return sum(
+        normal * ca.fmax(config.edge_guard_m + ca.dot(ca.fabs(normal), lean_m) - distance_m, 0)
+        for normal, distance_m in zip(sides.normals, sides.distances(com), strict=True)
+    )
 
 
 def _observe(g: Graph, estimate: Estimate, settled: Expr, shift_share: Expr, deciding: Expr) -> None:

@@ -78,7 +78,7 @@ def check_bundle(folder: Path, deployed: Deployment) -> Iterator[tuple[str, Verd
     for name, changes in walks.items():
         config = CrawlConfig.parse(with_keys(deployed.config.model_dump(), changes))
         if find_spec(config.physics.engine):
-            yield name, _guarded(lambda config=config: _judge(config, closed_loop(config, deployed, library)))
+            yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, library)))
         else:
             yield name, Verdict("skipped", f"{config.physics.engine} is not installed")
 
@@ -131,7 +131,7 @@ def closed_loop(
         return scorer.result() | gait_measures | {"lay_down": walk.controller.mode == Mode.OFF}
 
 
-def _judge(config: CrawlConfig, result: dict[str, Any]) -> Verdict:
+def judge(config: CrawlConfig, result: dict[str, Any]) -> Verdict:
     scale = np.array([1, 1, config.gait.height_m])  # makes a turning rate comparable with a speed
     asked = scale * list(config.command.model_dump().values())
     speed_error = np.linalg.norm(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..controllers.modes import Mode
 from ..learning.figures import figure
 from ..learning.seeds import Stream, generator
 from ..robots.model import RobotModel
@@ -14,12 +15,13 @@ from .bundle import Deployment
 
 
 def simulate_like(real: Recording, deployed: Deployment) -> Recording:
-    """From the same start, and under the same commands on the same ticks."""
+    """From the same start, and under the same commands at the same moments."""
     config = deployed.config.model_copy(update={"start": "lying" if real["risen"][0] < 0.5 else "standing"})
     blocks: list[Recording] = []
     with SimulatedWalk(config, deployed.spec, generator(config.seed, Stream.SIMULATION)) as walk:
         recorder = Recorder(walk, blocks.append)
-        for command in real.field("command"):
+        # The first move after power-on takes as long as the real robot's limp pose made it.
+        for command in real.field("command")[np.argmax(real["mode"] > Mode.ALIGNING) :]:
             walk.controller.command[:] = command
             walk.tick()
         recorder.flush()

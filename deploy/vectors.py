@@ -61,7 +61,7 @@ def record_walk(
         controller.command[COMMAND["exploration"]] = np.nan
         run(config.safety.hold_s + 2 * config.behaviour.rise_s)
         recorder.flush()
-    switches = np.diff(flags, axis=0, prepend=0).any(axis=1)
+    switches = np.abs(np.diff(flags, axis=0, prepend=0)).sum(axis=1) > 0
     return RecordedWalk(np.array(rows, np.float32).astype(float), switches, scorer)
 
 

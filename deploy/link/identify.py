@@ -98,7 +98,9 @@ class Interview:
         jogger.jog(channel, -JOG_RAD)
 
         lying_deg = math.degrees(model.lying_pose[model.joints.index(name)])
-        question = f"Its angle now, in degrees from the URDF's zero (`lying` is {lying_deg:.1f}; `jog 5` or `jog -5` moves it first)?"
+        question = (
+            f"Its angle now, in degrees from the URDF's zero (`lying` is {lying_deg:.1f}; `jog -5` moves it)?"
+        )
         while True:
             is_jog, degrees = self._until_valid(ask, question, lambda text: _angle(text, lying_deg))
             if not is_jog:

@@ -1,0 +1,92 @@
+"""A calibration that is wrong in every way that wiring can be, and a robot behind the link on simulated time."""
+
+from contextlib import contextmanager
+
+import numpy as np
+
+from bisam.deploy.bundle import deployment
+from bisam.deploy.calibration import Calibration, write_calibration
+from bisam.deploy.link.robot import LinkWalk, greet
+from bisam.deploy.link.stand_in import DirectPort, StandIn
+from bisam.learning.policies import open_policy, resolve
+from bisam.robots.robot_file import LEGS
+from bisam.tasks.gait.recording import Recorder, Recording
+from bisam.tasks.gait.scoring import Scorer
+
+BAUD = 460_800
+
+
+def scrambled(model, seed=0):
+    rng = np.random.default_rng(seed)
+    joints = {
+        name: {
+            "channel": int(channel),
+            "direction": int(rng.choice([-1, 1])),
+            "zero_offset": rng.uniform(1000, 3000),
+            "counts_per_rad": 651.9,
+        }
+        for name, channel in zip(model.joints, rng.permutation(len(model.joints)), strict=True)
+    }
+    feet = {
+        leg: {
+            "channel": int(channel),
+            "scale": (rng.choice([-1, 1], 3) * rng.uniform(0.05, 0.2, 3)).tolist(),
+            "zero": rng.uniform(-500, 500, 3).tolist(),
+        }
+        for leg, channel in zip(LEGS, rng.permutation(4), strict=True)
+    }
+    return Calibration.parse({"joints": joints, "feet": feet, "imu": {"rpy": [3.0, 0.2, 1.5]}})
+
+
+def deployed(calibration_file=None, settings=None):
+    policy = open_policy("crawl")
+    return deployment(resolve(None, policy, settings or {})[1], policy, calibration_file)
+
+
+def scrambled_file(model, folder):
+    write_calibration(folder / "scrambled.toml", scrambled(model))
+    return folder / "scrambled.toml"
+
+
+class LinkRig:
+    def __init__(self, deployed):
+        self.stand_in = StandIn(deployed, BAUD)
+        self.port = DirectPort(self.stand_in, BAUD)
+        self.port.sleep_until(1)  # it goes limp
+        self.walk = LinkWalk(greet(self.port, deployed), deployed)
+        self.walk.robot.truth = self.stand_in.robot.truth
+        self.scorer, self._blocks = Scorer(deployed.spec.model, deployed.config.terrain), []
+        self._recorder = Recorder(self.walk, self.scorer, self._blocks.append)
+        self.walk.controller.walk(deployed.config.command)
+
+    def recording(self):
+        self._recorder.flush()
+        return Recording.joined(self._blocks)
+
+    def result(self):
+        self._recorder.flush()
+        return self.scorer.result()
+
+
+@contextmanager
+def link_rig(deployed):
+    rig = LinkRig(deployed)
+    try:
+        yield rig
+    finally:
+        rig.port.close()
+
+
+def unreliable(share, seed):
+    """Loses half of `share` of the frames, and flips a bit in the other half."""
+    rng = np.random.default_rng(seed)
+
+    def damage(data):
+        luck = rng.random()
+        if luck >= share:
+            return data
+        spoiled = bytearray(data)
+        spoiled[rng.integers(len(data))] ^= 1 << int(rng.integers(8))
+        return b"" if luck < share / 2 else bytes(spoiled)
+
+    return damage

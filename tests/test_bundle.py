@@ -1,0 +1,177 @@
+"""The exported C code."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+import pytest
+import tomli_w
+from helpers import NO_DISPLAY, bisam, bisam_json
+from hypothesis import given
+from hypothesis import strategies as st
+from rigs import deployed, scrambled_file
+
+from bisam.deploy import c_text
+from bisam.deploy.bundle import deployment
+from bisam.deploy.c_source import write_sources
+from bisam.deploy.check import closed_loop, judge, make
+from bisam.deploy.compiled import load_controller, run_tool
+from bisam.learning.policies import open_policy, resolve
+from bisam.robots.model import load_robot
+
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler"),
+    pytest.mark.xdist_group("bundle"),
+]
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory, model):
+    folder = tmp_path_factory.mktemp("export")
+    bisam("export", "crawl", "--out", folder / "my bundle", "--calibration", scrambled_file(model, folder))
+    return folder / "my bundle"
+
+
+@pytest.fixture(scope="module")
+def checks(bundle):
+    return bisam_json("check", bundle)["checks"]
+
+
+def opened(bundle):
+    policy = open_policy(bundle)
+    return deployment(resolve(None, policy, {})[1], policy)
+
+
+def test_a_fresh_bundle_passes_its_check(checks):
+    assert {check["status"] for name, check in checks.items() if name != "cortex-m4"} == {"pass"}
+    assert int(re.match(r"\d+", checks["vectors"]["reason"])[0]) > 400
+    assert checks["mujoco"]["score"] > 0.8 * checks["pybullet"]["score"]
+
+
+def test_c_and_python_walk_alike(bundle, checks):
+    assert closed_loop(opened(bundle).config, opened(bundle), None)["score"] == pytest.approx(
+        checks["pybullet"]["score"], abs=0.02
+    )
+
+
+def test_it_fits_a_cortex_m4(checks):
+    if checks["cortex-m4"]["status"] == "skipped":
+        pytest.skip(checks["cortex-m4"]["reason"])
+    flash, ram, instructions = map(
+        int, re.search(r"flash (\d+).*RAM (\d+).*most (\d+)", checks["cortex-m4"]["reason"]).groups()
+    )
+    assert 20_000 < flash <= 96 * 1024
+    assert 2000 < ram <= 16 * 1024
+    assert 7000 < instructions <= 100_000
+
+
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
+def test_the_controller_calls_nothing_but_single_precision_libm(bundle, tmp_path):
+    flags = [
+        "-std=c99",
+        "-O2",
+        "-mcpu=cortex-m4",
+        "-mfloat-abi=hard",
+        "-Wall",
+        "-Wextra",
+        "-pedantic",
+        "-Werror",
+    ]
+    run_tool(["arm-none-eabi-gcc", *flags, "-c", "src/bisam.c", "-o", tmp_path / "bisam.o"], bundle)
+    called = set(run_tool(["arm-none-eabi-nm", "-u", "-j", "bisam.o"], tmp_path).split())
+    assert (
+        {"sinf"}
+        <= called
+        <= {"sinf", "cosf", "atanf", "atan2f", "expf", "tanhf", "sqrtf", "floorf", "fminf", "fmaxf"}
+    )
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
+def test_every_source_also_compiles_as_cpp(bundle):
+    sources = [*bundle.glob("src/*.c"), *bundle.glob("example/*.c")]
+    assert (
+        run_tool(["c++", "-x", "c++", "-fsyntax-only", "-Wall", "-Wextra", "-Isrc", *sources], bundle) == ""
+    )
+
+
+def test_a_wrong_sign_fails_the_vectors_and_the_walk(bundle, tmp_path):
+    copy = shutil.copytree(bundle, tmp_path / "copy")
+    source = copy / "src" / "bisam.c"
+    source.write_text(source.read_text().replace("#define sin sinf", "#define sin(x) -sinf(x)"))
+    assert make(copy, "test").status == "fail"
+    result = closed_loop(
+        opened(copy).config, opened(copy), load_controller(copy, opened(copy).spec), cycles=0
+    )
+    assert result["fault"] or result["fell"]
+
+
+def test_without_a_compiler_nothing_is_shown_as_passed(bundle):
+    result = bisam_json("check", bundle, status=1, env=NO_DISPLAY | {"CC": "no-such-compiler"})
+    assert {check["status"] for check in result["checks"].values()} == {"skipped"}
+
+
+def test_a_gait_without_margin_fails_the_check():
+    policy = open_policy("none")
+    unshifted = deployment(resolve(None, policy, {})[1], policy)
+    assert (
+        "margin under"
+        in judge(unshifted.config, closed_loop(unshifted.config, unshifted, None, cycles=1)).reason
+    )
+
+
+def test_the_firmware_example_keeps_its_rhythm_and_stops_when_its_sensors_do(tmp_path):
+    policy = open_policy("none")
+    plain = deployment(resolve(None, policy, {})[1], policy)
+    write_sources(tmp_path, plain.spec, plain.conversion(), calibrated=True)
+    sources = [HERE / "long_walk.c", "example/onboard.c", "src/bisam.c", "src/bisam_params.c"]
+    run_tool(["cc", "-O1", "-Isrc", "-Iexample", "-o", "walk", *sources, "-lm"], tmp_path)
+    report = dict(pair.split("=") for pair in run_tool(["./walk", "0.5"], tmp_path).split())
+    assert int(report["lift_offs"]) == pytest.approx(1800 / 1.5, abs=2)
+    assert (report["phase_error_counts"], report["powered_after_sensor_loss"]) == ("0", "0")
+
+
+@given(st.lists(st.text(), max_size=8))
+def test_identifiers_are_plain_and_distinct(names):
+    made = c_text.identifiers([*names, *names], taken=["COUNT"])
+    assert len({*made, "COUNT"}) == 2 * len(names) + 1
+    assert all(re.fullmatch(r"[A-Z0-9_]+", each) for each in made)
+
+
+def test_hostile_joint_names_stay_text(model, tmp_path):
+    names = {
+        "lf_knee": '*/ #error "x" /* ??/',
+        "rf_knee": "count",
+        "lh_knee": "膝\\n$x",
+        "rh_knee": "LF-hip roll",
+    }
+    robot_file = model.copy_to(tmp_path)
+    urdf, table = (tmp_path / "bisam.urdf").read_text(), model.file.model_dump()
+    for old, new in names.items():
+        urdf = urdf.replace(f'"{old}"', quoteattr(new))
+        table["legs"][old[:2]]["joints"][2] = new
+    (tmp_path / "bisam.urdf").write_text(urdf, "utf-8")
+    robot_file.write_text(tomli_w.dumps(table), "utf-8")
+    odd = deployed(settings={"robot": str(robot_file)})
+    write_sources(tmp_path, odd.spec, odd.conversion(), calibrated=False)
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "bisam.h"\nint main(void) { for (int i = 0; i < BISAM_JOINT_COUNT; i++) puts(bisam_joint_names[i]); }'
+    )
+    run_tool(
+        ["cc", "-std=c99", "-Wall", "-Werror", "-Isrc", "main.c", "src/bisam.c", "src/bisam_params.c", "-lm"],
+        tmp_path,
+    )
+    assert subprocess.check_output(tmp_path / "a.out").decode().splitlines() == load_robot(robot_file).joints
+
+
+def test_the_readme_gives_each_joint_its_peaks(bundle, model):
+    row = next(
+        line for line in (bundle / "README.md").read_text().splitlines() if "| lf_knee |" in line
+    ).split("|")
+    torque, speed = (np.array(cell.split("/"), float) for cell in row[-3:-1])
+    assert 5 < torque[0] < torque[1] == 60
+    assert 1 < speed[0] < speed[1] == 6
+    assert row[3].strip() == "anticlockwise from the robot's left"

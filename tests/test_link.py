@@ -1,0 +1,171 @@
+"""The controller on a PC, the C firmware and a simulated robot, on simulated time."""
+
+import math
+import shutil
+from contextlib import closing
+
+import numpy as np
+import pytest
+from rigs import BAUD, deployed, link_rig, scrambled, scrambled_file, unreliable
+
+from bisam.controllers.modes import Fault, Mode
+from bisam.core.errors import BisamError, InputError
+from bisam.deploy.calibration import read_calibration, template
+from bisam.deploy.check import closed_loop
+from bisam.deploy.link import frames
+from bisam.deploy.link.identify import Interview
+from bisam.deploy.link.robot import LinkWalk, greet
+from bisam.deploy.link.session import Session
+from bisam.deploy.link.stand_in import DirectPort, StandIn
+from bisam.deploy.manual import joint_views
+from bisam.robots.engines.bullet_body import pb
+
+pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+
+
+@pytest.fixture
+def wired(model, tmp_path):
+    return deployed(scrambled_file(model, tmp_path))
+
+
+def test_it_walks_over_a_lossy_link_with_scrambled_wiring_as_it_does_directly(wired):
+    direct = closed_loop(wired.config, wired, None, cycles=2)
+    with link_rig(wired) as rig:
+        rig.stand_in.to_robot.damage, rig.stand_in.to_host.damage = unreliable(0.01, 1), unreliable(0.01, 2)
+        with rig.walk:
+            rig.walk.run(32)
+            linked = rig.result()
+        assert rig.stand_in.firmware.frame_counts["damaged_frames"] > 5
+        assert rig.walk.robot.session.decoder.damaged_frames > 5
+        assert (rig.stand_in.firmware.powered, rig.walk.problem, rig.result()["fell"]) == (0, None, False)
+    assert linked["score"] == pytest.approx(direct["score"], abs=0.05)
+    assert linked["vx_m_s"] == pytest.approx(direct["vx_m_s"], rel=0.05)
+
+
+def spoil_sensors(rig, change):
+    read, first = rig.stand_in.read_raw, rig.stand_in.read_raw()
+    rig.stand_in.read_raw = lambda: change(read(), first)
+
+
+def cut(*wires):
+    for wire in wires:
+        wire.damage = lambda _: b""
+
+
+def kill_host(rig):
+    rig.walk.tick = lambda: rig.port.sleep_until(rig.port.now() + 1 / 120)
+
+
+MISHAPS = {
+    "pulled cable": lambda rig: cut(rig.stand_in.to_robot, rig.stand_in.to_host),
+    "broken return wire": lambda rig: cut(rig.stand_in.to_host),
+    "killed host": kill_host,
+    "frozen sensors": lambda rig: spoil_sensors(rig, lambda raw, first: first),
+    "unreadable sensors": lambda rig: spoil_sensors(rig, lambda raw, first: None),
+    "nan": lambda rig: spoil_sensors(rig, lambda raw, first: np.where(np.arange(44) == 5, np.nan, raw)),
+    "tilt": lambda rig: spoil_sensors(rig, lambda raw, first: raw + np.float32(0.7) * (np.arange(44) == 21)),
+    "stop key": lambda rig: rig.walk.controller.stop(),
+}
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_a_mishap_stops_the_gait_within_100_ms_and_ends_with_the_robot_lying_released(wired, mishap):
+    with link_rig(wired) as rig:
+        walk, firmware, robot = rig.walk, rig.stand_in.firmware, rig.stand_in.robot
+        while walk.controller.signal("lift")[0] < 0.01:  # the fastest part of the swing is about to come
+            walk.tick()
+        MISHAPS[mishap](rig)
+        speeds, tilts = [], []
+        for _ in range(6 * 120):
+            before = firmware.targets.copy()
+            walk.tick()
+            speeds.append(np.abs(firmware.targets - before).max() / 651.9 * 120)
+            tilts.append(robot.truth[robot.truth_layout["true.tilt"]][0])
+        # A swing moves joints at 4 rad/s. What is left after 100 ms is the lifted foot sinking to the ground.
+        assert max(speeds[:2]) > 1
+        assert max(speeds[12:100]) < 0.6
+        assert firmware.powered == 0
+        assert robot.truth[2] < 0.23
+        assert math.degrees(max(tilts)) < 12
+        if mishap != "killed host":
+            assert walk.controller.mode == Mode.OFF
+            assert walk.problem
+
+
+def test_a_host_that_comes_back_cannot_jerk_the_robot(wired):
+    with link_rig(wired) as rig:
+        rig.walk.run(8)
+        rig.port.sleep_until(rig.port.now() + 0.2)
+        held = rig.stand_in.firmware.targets.copy()
+        rig.walk.run(0.5)
+        assert np.array_equal(rig.stand_in.firmware.targets, held)
+        assert rig.walk.controller.fault == Fault.STALE_SENSORS
+        assert "watchdog" in rig.walk.problem
+
+
+@pytest.fixture
+def real_robot_port():
+    with closing(DirectPort(StandIn(deployed(), BAUD, simulated=False), BAUD)) as port:
+        yield port
+
+
+def test_the_handshake_refuses_what_does_not_match(real_robot_port, monkeypatch):
+    port = real_robot_port
+    with pytest.raises(BisamError, match="robot has 21 joints, but the controller has 12"):
+        Session(port, 12, 120)
+    with pytest.raises(BisamError, match="120 Hz, but the controller at 60"):
+        Session(port, 21, 60)
+    with pytest.raises(InputError, match="has no calibration"):
+        LinkWalk(greet(port, deployed()), deployed())
+    monkeypatch.setattr(frames, "PROTOCOL_VERSION", 2)
+    with pytest.raises(BisamError, match="protocol version 1, and this bisam 2"):
+        Session(port, 21, 120)
+    cut(port._stand_in.to_host)
+    with pytest.raises(BisamError, match="no robot answered"):
+        Session(port, 21, 120)
+    port.baud = 115_200
+    with pytest.raises(InputError, match="need at least 2"):
+        Session(port, 21, 120)
+    assert port._stand_in.firmware.frame_counts["accepted_frames"] == 0
+
+
+def test_identify_recovers_scrambled_wiring_from_what_a_person_sees(model, wired, tmp_path, monkeypatch):
+    monkeypatch.setattr("bisam.deploy.link.jogging.Jogger.while_holding", lambda _, ask: ask())
+    stand_in = StandIn(wired, BAUD)
+    robot, seen, answers_left = stand_in.robot, {}, [30]
+    # As good as a stand: weightless, and clear of the ground.
+    pb.setGravity(0, 0, 0, robot.engine._client)
+    robot.engine.place(np.array([0, 0, 2]), np.array([0, 0, 0, 1]), model.rest_pose)
+    robot.engine.drive(None)
+    robot._sense()
+
+    def person(question):
+        answers_left[0] -= 1
+        if answers_left[0] == 0:
+            raise KeyboardInterrupt
+        angles = robot.truth[robot.truth_layout["true.q"]].copy()
+        if "press Enter" in question:
+            seen["before"] = angles
+        elif "Which joint" in question:
+            seen["index"] = np.abs(angles - seen["before"]).argmax()
+            return model.joints[seen["index"]]
+        elif "clockwise" in question:
+            rose = angles[seen["index"]] > seen["before"][seen["index"]]
+            return "a" if rose == joint_views(model)[model.joints[seen["index"]]][1] else "c"
+        elif "angle now" in question:
+            return str(math.degrees(angles[seen["index"]]))
+        return "651.9" if "per radian" in question else "y"
+
+    path = tmp_path / "found.toml"
+    with closing(DirectPort(stand_in, BAUD)) as port:
+        with pytest.raises(KeyboardInterrupt):
+            Interview(model, template(model), path, person, print).run(greet(port, wired))
+        Interview(model, template(model), path, person, print).run(greet(port, wired))
+        port.sleep_until(port.now() + 0.1)
+        assert stand_in.firmware.powered == 0
+    found, true = read_calibration(path, model), scrambled(model)
+    for name, joint in true.joints.items():
+        assert (found.joints[name].channel, found.joints[name].direction) == (joint.channel, joint.direction)
+        assert found.joints[name].zero_offset == pytest.approx(joint.zero_offset, abs=0.005 * 651.9)
+    with pytest.raises(InputError, match="already holds a calibration"):
+        Interview(model, template(model), path, person, print)
