@@ -90,3 +90,29 @@ def unreliable(share, seed):
         return b"" if luck < share / 2 else bytes(spoiled)
 
     return damage
+
+
+def spoil_sensors(rig, change):
+    read, first = rig.stand_in.read_raw, rig.stand_in.read_raw()
+    rig.stand_in.read_raw = lambda: change(read(), first)
+
+
+def cut(*wires):
+    for wire in wires:
+        wire.damage = lambda _: b""
+
+
+def kill_host(rig):
+    rig.walk.tick = lambda: rig.port.sleep_until(rig.port.now() + 1 / 120)
+
+
+MISHAPS = {
+    "pulled cable": lambda rig: cut(rig.stand_in.to_robot, rig.stand_in.to_host),
+    "broken return wire": lambda rig: cut(rig.stand_in.to_host),
+    "killed host": kill_host,
+    "frozen sensors": lambda rig: spoil_sensors(rig, lambda raw, first: first),
+    "unreadable sensors": lambda rig: spoil_sensors(rig, lambda raw, first: None),
+    "nan": lambda rig: spoil_sensors(rig, lambda raw, first: np.where(np.arange(44) == 5, np.nan, raw)),
+    "tilt": lambda rig: spoil_sensors(rig, lambda raw, first: raw + np.float32(0.7) * (np.arange(44) == 21)),
+    "stop key": lambda rig: rig.walk.controller.stop(),
+}

@@ -104,9 +104,9 @@ def test_a_wrong_sign_fails_the_vectors_and_the_walk(bundle, tmp_path):
     source.write_text(source.read_text().replace("#define sin sinf", "#define sin(x) -sinf(x)"))
     assert make(copy, "test").status == "fail"
     result = closed_loop(
-        opened(copy).config, opened(copy), load_controller(copy, opened(copy).spec), cycles=0
+        opened(copy).config, opened(copy), load_controller(copy, opened(copy).spec), cycles=1
     )
-    assert result["fault"] or result["fell"]
+    assert judge(opened(copy).config, result).status == "fail"
 
 
 def test_without_a_compiler_nothing_is_shown_as_passed(bundle):
@@ -158,7 +158,8 @@ def test_hostile_joint_names_stay_text(model, tmp_path):
     odd = deployed(settings={"robot": str(robot_file)})
     write_sources(tmp_path, odd.spec, odd.conversion(), calibrated=False)
     (tmp_path / "main.c").write_text(
-        '#include <stdio.h>\n#include "bisam.h"\nint main(void) { for (int i = 0; i < BISAM_JOINT_COUNT; i++) puts(bisam_joint_names[i]); }'
+        '#include <stdio.h>\n#include "bisam.h"\n'
+        "int main(void) { for (int i = 0; i < BISAM_JOINT_COUNT; i++) puts(bisam_joint_names[i]); }"
     )
     run_tool(
         ["cc", "-std=c99", "-Wall", "-Werror", "-Isrc", "main.c", "src/bisam.c", "src/bisam_params.c", "-lm"],

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from rigs import BAUD, deployed, link_rig, scrambled, scrambled_file, unreliable
+from rigs import BAUD, MISHAPS, cut, deployed, link_rig, scrambled, scrambled_file, unreliable
 
 from bisam.controllers.modes import Fault, Mode
 from bisam.core.errors import BisamError, InputError
@@ -40,32 +40,6 @@ def test_it_walks_over_a_lossy_link_with_scrambled_wiring_as_it_does_directly(wi
         assert (rig.stand_in.firmware.powered, rig.walk.problem, rig.result()["fell"]) == (0, None, False)
     assert linked["score"] == pytest.approx(direct["score"], abs=0.05)
     assert linked["vx_m_s"] == pytest.approx(direct["vx_m_s"], rel=0.05)
-
-
-def spoil_sensors(rig, change):
-    read, first = rig.stand_in.read_raw, rig.stand_in.read_raw()
-    rig.stand_in.read_raw = lambda: change(read(), first)
-
-
-def cut(*wires):
-    for wire in wires:
-        wire.damage = lambda _: b""
-
-
-def kill_host(rig):
-    rig.walk.tick = lambda: rig.port.sleep_until(rig.port.now() + 1 / 120)
-
-
-MISHAPS = {
-    "pulled cable": lambda rig: cut(rig.stand_in.to_robot, rig.stand_in.to_host),
-    "broken return wire": lambda rig: cut(rig.stand_in.to_host),
-    "killed host": kill_host,
-    "frozen sensors": lambda rig: spoil_sensors(rig, lambda raw, first: first),
-    "unreadable sensors": lambda rig: spoil_sensors(rig, lambda raw, first: None),
-    "nan": lambda rig: spoil_sensors(rig, lambda raw, first: np.where(np.arange(44) == 5, np.nan, raw)),
-    "tilt": lambda rig: spoil_sensors(rig, lambda raw, first: raw + np.float32(0.7) * (np.arange(44) == 21)),
-    "stop key": lambda rig: rig.walk.controller.stop(),
-}
 
 
 @pytest.mark.parametrize("mishap", MISHAPS)
