@@ -37,6 +37,11 @@ def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
     return table
 
 
+def opening_comment(path: Path) -> str:
+    """The first line of a TOML file that ships with the package, which describes it."""
+    return path.read_text("utf-8").partition("\n")[0].lstrip("# ")
+
+
 def read_json(path: Path, newest_version: int) -> dict[str, Any]:
     table = _parse(path, json.loads, "JSON")
     check_version(path, table.pop(VERSION_KEY, None), newest_version)

@@ -53,7 +53,7 @@ def export_bundle(deployed: Deployment, path: Path) -> None:
     with new_folder(path) as folder:
         write_sources(folder, spec, conversion, deployed.calibrated)
         write_description(folder / DESCRIPTION_NAME, spec)
-        write_config(folder, config.model_dump(exclude=set(ControllerConfig.model_fields)))
+        write_config(folder, config, without=ControllerConfig.model_fields)
         write_calibration(folder / CALIBRATION_NAME, deployed.calibration)
         walk = record_walk(config, spec, conversion)
         write_bytes(folder / "test" / "vectors.bin", vector_file(spec, conversion, walk))

@@ -11,13 +11,19 @@ from ..core.errors import InputError
 from ..core.schema import Table, setting
 
 # A config's `kind`, and the module that holds its `KIND`. They load on demand because some need torch.
-KINDS = {"crawl": ".crawl.kind"}
+KINDS = {"crawl": ".crawl.kind", "her": ".deep.kind", "deep": ".deep.kind"}
+# A trainer's row may give, under this key, the seconds that it spent on evaluation.
+UNTIMED_S = "untimed_s"
 
 
 class RunConfig(Table):
     kind: str = setting(..., "", "which learner and task the other keys belong to")
     seed: int = setting(0, "", "fixes every random draw", 0, 2**63 - 1)
     steps: int = setting(..., "", "length of training", 0, 10**12)
+
+    def stored_table(self, folder: Path) -> dict[str, Any]:
+        """Copies the user's files that it names into `folder`, so that the folder can move and outlives them."""
+        return self.model_dump()
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ class Trainer(Protocol):
         ...
 
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> Mapping[str, float]:
-        """Learn for about a second at most, and return a row of metrics."""
+        """Learn for a short while, and return a row of metrics."""
         ...
 
     def policy(self) -> Snapshot: ...

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.arrays import read_arrays, write_arrays
 from ..core.errors import InputError
+from ..core.files import opening_comment
 from ..sim_configs import load_config, merge, with_keys
 from .kinds import Kind, Snapshot, kind_of
 
@@ -29,7 +30,7 @@ class StoredPolicy:
 def shipped_policies() -> dict[str, str]:
     """Each shipped policy's name, and the command that made it, which opens its config."""
     paths = sorted(_SHIPPED.glob(f"*/{CONFIG_NAME}"))
-    return {path.parent.name: path.read_text("utf-8").partition("\n")[0].lstrip("# ") for path in paths}
+    return {path.parent.name: opening_comment(path) for path in paths}
 
 
 def open_policy(name: str | Path) -> StoredPolicy:

@@ -2,11 +2,10 @@
 
 import platform
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import filelock
 
@@ -25,14 +24,8 @@ REPORT_NAME = "report.png"
 _PACKAGES = ("bisam", "numpy", "casadi", "pybullet", "gymnasium", "torch", "mujoco")
 
 
-def write_config(folder: Path, table: dict[str, Any]) -> None:
-    """With a copy of the robot, so that the folder works when it is moved or the robot's files change."""
-    if "robot" in table:
-        from ..robots.model import load_robot  # needs CasADi
-
-        table = table | {
-            "robot": load_robot(table["robot"]).copy_to(folder / "robot").relative_to(folder).as_posix()
-        }
+def write_config(folder: Path, config: RunConfig, without: Collection[str] = ()) -> None:
+    table = {key: value for key, value in config.stored_table(folder).items() if key not in without}
     write_toml(folder / CONFIG_NAME, table, CONFIG_VERSION)
 
 
@@ -42,7 +35,7 @@ def create_run(path: Path, config: RunConfig, trainer: Trainer) -> None:
         package.name: package.version for name in _PACKAGES for package in metadata.distributions(name=name)
     }
     with new_folder(path) as folder:
-        write_config(folder, config.model_dump())
+        write_config(folder, config)
         versions = {"python": platform.python_version()} | installed
         write_json(folder / "run.json", {"seed": config.seed, "versions": versions}, RUN_VERSION)
         metrics = TableWriter(folder / METRICS_NAME, ["steps", *trainer.columns], RUN_VERSION)

@@ -10,6 +10,7 @@ class Stream(IntEnum):
     TRAINING_WORLD = 2
     EVALUATION = 3
     SIMULATION = 4
+    TRAINING_TEST = 5
 
 
 def generator(seed: int, stream: Stream, *indices: int) -> np.random.Generator:

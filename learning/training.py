@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ import numpy as np
 from ..core.errors import BisamError, InputError
 from ..core.files import read_toml, write_toml
 from ..sim_configs import CONFIG_VERSION, load_config, merge, with_keys
-from .kinds import Kind, RunConfig, Trainer, kind_of
+from .kinds import UNTIMED_S, Kind, RunConfig, Trainer, kind_of
 from .policies import CONFIG_NAME
 from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
+_FREE_KEYS = {"steps", "device", "threads"}  # may change when a run is resumed
 _CHECKPOINT_S = 2.0
 _CHECKPOINT_TIME_SHARE = 0.02  # a large checkpoint is written less often
 
@@ -47,7 +49,7 @@ def train(
             started, steps_before = time.perf_counter(), trainer.steps
             row = trainer.advance(config.steps, interrupted)
             now = time.perf_counter()
-            seconds += now - started
+            seconds += now - started - row.get(UNTIMED_S, 0)
             if not all(np.isfinite(array).all() for array in trainer.policy().arrays.values()):
                 raise BisamError(
                     f"the learner diverged after {trainer.steps} steps; lower its rates. {folder} keeps its last checkpoint"
@@ -66,7 +68,7 @@ def train(
 
 
 def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any]) -> tuple[Kind[Any], Any]:
-    """The run's own config. What else is given may repeat it, but only `--set steps` may differ."""
+    """The run's own config. What else is given may repeat it, but only its length and hardware may differ."""
     if not (folder / CHECKPOINT_NAME).is_file():
         raise InputError(f"{folder} has no {CHECKPOINT_NAME}, so it cannot be resumed")
     table = load_config(folder / CONFIG_NAME)
@@ -77,19 +79,20 @@ def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any])
     if kind_of(asked_table) is not kind:
         raise InputError(f"{folder} is of kind {stored.kind}, not {asked_table['kind']}")
     asked = kind.config.parse(asked_table)
+    with TemporaryDirectory() as scratch:
+        before, after = (
+            _fingerprint(each, Path(scratch, name)) for name, each in (("stored", stored), ("asked", asked))
+        )
     for (key, old, *_), (_, new, *_) in zip(stored.keys_in_depth(), asked.keys_in_depth(), strict=True):
-        if key != "steps" and old != new and not (key == "robot" and _same_robot(old, new)):
+        if key not in _FREE_KEYS and old != new and before != after:
             raise InputError(
                 f"{folder} was trained with {key} = {old}, not {new}. Leave out CONFIG and --set to resume it, "
                 f"or start a new run from it with --init {folder}"
             )
-    return kind, stored.model_copy(update={"steps": asked.steps})
+    return kind, stored.model_copy(update=asked.model_dump(include=_FREE_KEYS))
 
 
-def _same_robot(*names: str) -> bool:
-    from ..robots.model import load_robot  # needs CasADi
-
-    first, second = map(load_robot, names)
-    return first.urdf_sha256 == second.urdf_sha256 and first.file.model_dump(
-        exclude={"urdf"}
-    ) == second.file.model_dump(exclude={"urdf"})
+def _fingerprint(config: RunConfig, scratch: Path) -> tuple[dict[str, Any], list[bytes]]:
+    """Equal for two configs that name different copies of the same files."""
+    table = {key: value for key, value in config.stored_table(scratch).items() if key not in _FREE_KEYS}
+    return table, [path.read_bytes() for path in sorted(scratch.rglob("*")) if path.is_file()]

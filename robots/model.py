@@ -11,14 +11,14 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.files import read_bytes, read_toml, write_bytes, write_toml
+from ..core.files import opening_comment, read_bytes, read_toml, write_bytes, write_toml
 from .kinematics import Pose, forward_kinematics
 from .robot_file import LEGS, ROBOT_FILE_VERSION, Leg, RobotFile
 from .symbolic import Expr, ca, constant
-from .tree import Tree, read_tree, read_xml
+from .tree import Tree, read_tree
+from .urdf_xml import MAX_MESH_BYTES, read_xml
 
 GRAVITY_M_S2 = 9.81
-MAX_MESH_BYTES = 256 * 2**20
 _SHIPPED = Path(__file__).parents[1] / "urdf"
 
 
@@ -127,10 +127,7 @@ class JointLimits:
 
 def shipped_robots() -> dict[str, str]:
     """Each shipped robot's name and the comment that opens its file."""
-    return {
-        path.stem: path.read_text("utf-8").partition("\n")[0].lstrip("# ")
-        for path in sorted(_SHIPPED.glob("*.toml"))
-    }
+    return {path.stem: opening_comment(path) for path in sorted(_SHIPPED.glob("*.toml"))}
 
 
 def load_robot(name: str | Path) -> RobotModel:

@@ -1,7 +1,5 @@
 """A URDF as a checked tree of links and joints. PyBullet crashes on, or silently mends, much that is refused here."""
 
-import xml.etree.ElementTree as ET
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.files import read_bytes
-
-MAX_LINKS = 256
+from .urdf_xml import depth_first_joints, read_xml
 
 
 @dataclass(frozen=True)
@@ -57,13 +53,6 @@ class Tree:
         return chain
 
 
-def read_xml(path: Path) -> ET.Element:
-    try:
-        return ET.fromstring(read_bytes(path))
-    except ET.ParseError as error:
-        raise InputError(f"{path} is not well-formed XML: {error}") from error
-
-
 def read_tree(path: Path) -> Tree:
     import yourdfpy  # takes half a second
 
@@ -72,8 +61,6 @@ def read_tree(path: Path) -> Tree:
         robot: Any = yourdfpy.URDF.load(str(path), build_scene_graph=False, load_meshes=False).robot
     except (ValueError, KeyError, AttributeError, IndexError, TypeError) as error:
         raise InputError(f"{path} is not a valid URDF: {error}") from error
-    if len(robot.links) > MAX_LINKS:
-        raise InputError(f"{path} has {len(robot.links)} links; the limit is {MAX_LINKS}")
     try:
         return _connect([_link(link) for link in robot.links], [_joint(joint) for joint in robot.joints])
     except InputError as error:
@@ -112,25 +99,10 @@ def _joint(joint: Any) -> Joint:
 
 
 def _connect(links: list[Link], joints: list[Joint]) -> Tree:
-    for problem, names in (
-        ("two links are named", [link.name for link in links]),
-        ("two joints are named", [joint.name for joint in joints]),
-        ("two joints lead to link", [joint.child for joint in joints]),
-    ):
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(f"{problem} {repeated[0]}")
-    by_name = {link.name: link for link in links}
-    for joint in joints:
-        if missing := {joint.parent, joint.child} - by_name.keys():
-            raise InputError(f"joint {joint.name} names link {missing.pop()}, which does not exist")
-    roots = sorted(by_name.keys() - {joint.child for joint in joints})
-    if len(roots) != 1:
-        raise InputError(f"exactly one link must have no parent, but these have none: {roots}")
-
-    def below(link: str) -> list[Joint]:
-        return [each for joint in joints if joint.parent == link for each in (joint, *below(joint.child))]
-
-    ordered = below(roots[0])
-    if cycle := sorted({joint.name for joint in joints} - {joint.name for joint in ordered}):
-        raise InputError(f"joints {', '.join(cycle)} form a cycle")
-    return Tree(roots[0], by_name, tuple(ordered))
+    ends = [(joint.name, joint.parent, joint.child) for joint in joints]
+    root, order = depth_first_joints([link.name for link in links], ends)
+    return Tree(
+        root,
+        {link.name: link for link in links},
+        tuple(sorted(joints, key=lambda joint: order.index(joint.name))),
+    )

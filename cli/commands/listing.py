@@ -10,6 +10,7 @@ def listing(config: options.Config = None, as_json: options.Json = False) -> Non
     Example: bisam list crawl
     """
     from ...learning.policies import resolve, shipped_policies
+    from ...robots.arms.model import shipped_arms
     from ...robots.model import shipped_robots
     from ...sim_configs import presets
     from ...tasks import TASKS
@@ -29,11 +30,10 @@ def listing(config: options.Config = None, as_json: options.Json = False) -> Non
                 ((key, json.dumps(value), *rest) for key, value, *rest in keys),
             )
         return
-    tasks = {name: description for name, (_, description, _) in TASKS.items()}
     sections = {
         "presets": presets(),
-        "robots": shipped_robots(),
-        "tasks": tasks,
+        "robots": shipped_robots() | shipped_arms(),
+        "tasks": TASKS,
         "policies": shipped_policies(),
     }
     if as_json:

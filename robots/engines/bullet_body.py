@@ -1,36 +1,15 @@
 """A robot loaded into a PyBullet client, addressed by name and by its root link's frame."""
 
-import os
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.streams import silenced
 from ..model import RobotModel
 from ..world import WorldConfig
 from .staging import staged_urdf
-
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    """Drop what C code prints, which would otherwise end up in `--json` output."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    saved = {stream: os.dup(stream) for stream in (1, 2)}
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    try:
-        for stream in saved:
-            os.dup2(nowhere, stream)
-        yield
-    finally:
-        os.close(nowhere)
-        for stream, copy in saved.items():
-            os.dup2(copy, stream)
-            os.close(copy)
-
 
 with silenced():
     pb: Any = import_module("pybullet")

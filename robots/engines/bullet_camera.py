@@ -3,20 +3,28 @@
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ...core.arrays import Array
+from ...core.streams import silenced
 from ..model import RobotModel
 from ..world import WorldConfig
-from .bullet_body import Body, pb, silenced
+from .bullet_body import Body, pb
 
 CAMERA_YAW_DEG, CAMERA_PITCH_DEG = 28, -20
 _FIELD_OF_VIEW_DEG = 32
 _FLOOR_SCALE = 0.25
 _FLOOR_PATTERN_M = 2 * _FLOOR_SCALE
 _FOLLOW_SLACK = 0.4  # of the robot's height; the camera stays put while the body sways less
+
+
+def camera_image(client: int, size_px: tuple[int, int], view: Any, projection: Any) -> Array:
+    options = {"lightDirection": (1, -2, 3), "flags": pb.ER_NO_SEGMENTATION_MASK, "physicsClientId": client}
+    pixels = pb.getCameraImage(*size_px, view, projection, **options)[2]
+    return np.asarray(pixels, np.uint8).reshape(size_px[1], size_px[0], 4)[..., :3].copy()
 
 
 def paint_floor(client: int, floor: int) -> None:
@@ -72,15 +80,7 @@ class Camera:
         self._view = pb.computeViewMatrixFromYawPitchRoll(
             focus, distance_m, CAMERA_YAW_DEG, CAMERA_PITCH_DEG, 0, 2
         )
-        _, _, pixels, _, _ = pb.getCameraImage(
-            *self.size_px,
-            self._view,
-            self._projection,
-            lightDirection=(1, -2, 3),
-            flags=pb.ER_NO_SEGMENTATION_MASK,
-            physicsClientId=stage.client,
-        )
-        return np.asarray(pixels, np.uint8).reshape(self.size_px[1], self.size_px[0], 4)[..., :3].copy()
+        return camera_image(stage.client, self.size_px, self._view, self._projection)
 
     def to_pixels(self, points: Array) -> Array:
         """Where world points (the last axis) lie in the latest photograph."""

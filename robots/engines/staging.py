@@ -3,11 +3,9 @@
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..model import RobotModel
-from ..tree import read_xml
+from ..urdf_xml import as_file, read_xml
 from ..world import PayloadConfig, WorldConfig
 
 PAYLOAD_LINK = "bisam_payload"
@@ -23,11 +21,8 @@ def staged_urdf(model: RobotModel, world: WorldConfig) -> Iterator[str]:
         part.attrib = {name: repr(float(value) * world.physics.mass_scale) for name, value in part.items()}
     if world.payload.mass > 0:
         _attach(robot, model.tree.root, world.payload)
-    ET.indent(robot)  # PyBullet cannot parse very long lines
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "robot.urdf")
-        ET.ElementTree(robot).write(path, encoding="utf-8")
-        yield str(path)
+    with as_file(robot) as path:
+        yield path
 
 
 def _attach(robot: ET.Element, root: str, payload: PayloadConfig) -> None:

@@ -1,0 +1,1 @@
+"""Off-policy learning with networks: DDPG and DQN, with or without hindsight."""

@@ -1,0 +1,66 @@
+"""Every key of the off-policy learners."""
+
+from typing import Literal
+
+from ...core.schema import Table, setting
+from ..environments import EnvConfig
+
+Strategy = Literal["future", "final", "episode", "random", "off"]
+
+
+class HindsightConfig(Table):
+    strategy: Strategy = setting(
+        "future", "", "where a new goal comes from: future, final, episode, random or off"
+    )
+    share: float = setting(0.8, "", "of the sampled transitions that get a new goal", 0, 1)
+    show_goal: bool = setting(True, "", "false hides the goal from policy and value, as a baseline")
+
+
+class NetworkConfig(Table):
+    width: int = setting(128, "", "units in each hidden layer", 1, 4096)
+    depth: int = setting(2, "", "hidden layers", 1, 10)
+    one_per_action: bool = setting(
+        False, "", "for discrete actions: a network for each action instead of one for all"
+    )
+    normalise: bool = setting(True, "", "scale each input by its running mean and deviation")
+
+
+class LearnerConfig(Table):
+    rate: float = setting(1e-3, "", "Adam's learning rate", 0, 1)
+    discount: float = setting(0.95, "", "weight of the next state's value", 0, 0.9999)
+    batch: int = setting(256, "", "transitions in an update", 1, 65536)
+    updates_per_step: float = setting(1.0, "", "may be a fraction", 0, 100)
+    target_rate: float = setting(
+        0.02, "", "share of the way that the target networks move in an update", 1e-5, 1
+    )
+    buffer: int = setting(1_000_000, "transitions", "the oldest are forgotten beyond this", 10, 10**8)
+    warm_up: int = setting(200, "steps", "of random actions before the first update", 0, 10**9)
+    random_share: float = setting(0.2, "", "of later actions that are random", 0, 1)
+    noise: float = setting(0.2, "", "deviation of the noise on continuous actions, which span -1 to 1", 0, 2)
+    action_penalty: float = setting(0.1, "", "weight of the squared action in the actor's loss", 0, 100)
+
+
+class DemonstrationConfig(Table):
+    episodes: int = setting(
+        0, "", "played first by the environment's scripted rule; they count towards steps", 0, 10**5
+    )
+    weight: float = setting(
+        30.0, "", "of the squared difference from the rule's actions in the actor's loss", 0, 1e6
+    )
+
+
+class TestConfig(Table):
+    every: int = setting(1000, "steps", "between two rows of metrics", 1, 10**9)
+    episodes: int = setting(20, "", "played without exploration for each row", 0, 10**4)
+
+
+class DeepConfig(EnvConfig):
+    """Kind `her` needs a goal environment, and kind `deep` takes any."""
+
+    device: str = setting("cpu", "", "torch's name for where updates run, such as cuda")
+    threads: int = setting(1, "", "that torch may use", 1, 256)
+    her: HindsightConfig = HindsightConfig()
+    network: NetworkConfig = NetworkConfig()
+    learner: LearnerConfig = LearnerConfig()
+    demonstrations: DemonstrationConfig = DemonstrationConfig()
+    test: TestConfig = TestConfig()

@@ -1,0 +1,126 @@
+"""Between an environment's observations and actions, and a network's inputs and outputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ..environments import Env
+from ..spaces import form_of, space_from_json, space_to_json
+
+GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
+MAX_INPUTS = 20_000
+_NO_GOAL = np.zeros(0, np.float32)
+
+
+def missing_for_goals(env: Env) -> list[str]:
+    keys = env.observation_space.keys() if isinstance(env.observation_space, spaces.Dict) else ()
+    missing = [f"the observation key {key}" for key in GOAL_KEYS if key not in keys]
+    return missing + ["a compute_reward method"] * (not env.has_wrapper_attr("compute_reward"))
+
+
+@dataclass(frozen=True)
+class Interface:
+    observation_space: Any
+    action_space: Any
+    has_goals: bool
+    shows_goal: bool
+
+    @classmethod
+    def of(cls, env: Env, show_goal: bool) -> "Interface":
+        actions = env.action_space
+        if not (
+            isinstance(actions, spaces.Discrete) or (isinstance(actions, spaces.Box) and actions.is_bounded())
+        ):
+            raise InputError(
+                f"DQN needs Discrete actions and DDPG a bounded Box, but the environment has {actions}"
+            )
+        space_to_json(env.observation_space)
+        interface = cls(env.observation_space, actions, not missing_for_goals(env), show_goal)
+        if interface.input_size > MAX_INPUTS:
+            raise InputError(
+                f"an observation makes {interface.input_size} inputs; these networks take at most {MAX_INPUTS}"
+            )
+        return interface
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "observations": space_to_json(self.observation_space),
+            "actions": space_to_json(self.action_space),
+            "has_goals": self.has_goals,
+            "shows_goal": self.shows_goal,
+        }
+
+    @classmethod
+    def from_json(cls, table: dict[str, Any]) -> "Interface":
+        return cls(
+            space_from_json(table["observations"]),
+            space_from_json(table["actions"]),
+            table["has_goals"],
+            table["shows_goal"],
+        )
+
+    def require_fit(self, env: Env) -> None:
+        for name, mine, theirs in (
+            ("observations", self.observation_space, env.observation_space),
+            ("actions", self.action_space, env.action_space),
+        ):
+            if form_of(space_to_json(mine)) != form_of(space_to_json(theirs)):
+                raise InputError(
+                    f"the policy does not fit this environment: it has {name} {mine}, but the environment {theirs}"
+                )
+
+    @cached_property
+    def state_space(self) -> Space[Any]:
+        return self.observation_space["observation"] if self.has_goals else self.observation_space
+
+    @cached_property
+    def state_size(self) -> int:
+        return spaces.flatdim(self.state_space)
+
+    @cached_property
+    def goal_shape(self) -> tuple[int, ...]:
+        return self.observation_space["desired_goal"].shape if self.has_goals else (0,)
+
+    @cached_property
+    def goal_size(self) -> int:
+        return int(np.prod(self.goal_shape))
+
+    @property
+    def input_size(self) -> int:
+        return self.state_size + 2 * self.goal_size * self.shows_goal
+
+    @property
+    def is_discrete(self) -> bool:
+        return isinstance(self.action_space, spaces.Discrete)
+
+    @property
+    def output_size(self) -> int:
+        return spaces.flatdim(self.action_space)
+
+    def split(self, observation: Any) -> tuple[Array, Array, Array]:
+        """State, achieved goal and desired goal, as flat copies, since environments may reuse their arrays."""
+        if not self.has_goals:
+            return np.array(spaces.flatten(self.state_space, observation), np.float32), _NO_GOAL, _NO_GOAL
+        state = spaces.flatten(self.state_space, observation["observation"])
+        achieved, desired = (np.array(observation[key], np.float32).ravel() for key in GOAL_KEYS[1:])
+        return np.array(state, np.float32), achieved, desired
+
+    def inputs(self, state: Array, achieved: Array, goal: Array) -> Array:
+        """The way to the goal is an input of its own; it is most of what a policy needs."""
+        return np.concatenate([state, goal, goal - achieved], axis=-1) if self.shows_goal else state
+
+    def action(self, output: Any) -> Any:
+        """From an index, or from numbers between -1 and 1."""
+        space = self.action_space
+        if self.is_discrete:
+            return int(space.start + output)
+        return (
+            (space.low + (output.reshape(space.shape) + 1) / 2 * (space.high - space.low))
+            .astype(space.dtype)
+            .clip(space.low, space.high)
+        )

@@ -1,0 +1,61 @@
+"""The off-policy learners' parts, as `train`, `eval` and `load_policy` find them. Only training needs torch."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array
+from ..environments import random_actions, score_episodes
+from ..figures import figure
+from ..kinds import Kind, Snapshot, Trainer
+from .config import DeepConfig
+from .policy import NetworkPolicy
+
+_EPISODES = 200
+_REPORT_EPISODES = 50
+
+
+def _trainer(config: DeepConfig, start: Snapshot | None) -> Trainer:
+    from .trainer import DeepTrainer
+
+    return DeepTrainer(config, start)
+
+
+def evaluate(config: DeepConfig, snapshot: Snapshot, episodes: int | None) -> dict[str, Any]:
+    policy = NetworkPolicy.load(snapshot)
+    with closing(config.open_env()) as env:
+        policy.interface.require_fit(env)
+        contestants = {"learned": policy, "random": random_actions(env, config.seed)}
+        if env.has_wrapper_attr("demonstration"):
+            contestants["scripted"] = env.get_wrapper_attr("demonstration")
+        return {
+            name: score_episodes(config, env, act, episodes or _EPISODES) for name, act in contestants.items()
+        }
+
+
+def report(
+    config: DeepConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+) -> dict[str, Any]:
+    scores = [name for name in ("success", "return") if f"test_{name}" in metrics]
+    with figure(path, "ABC"[: len(scores) + 1], config.env, (5 * len(scores) + 5, 4.5)) as axes:
+        for each, name in zip(axes.values(), [*scores, "value_loss"], strict=True):
+            curves = {"without exploration": f"test_{name}", "while exploring": f"train_{name}", "": name}
+            for label, column in curves.items():
+                if column in metrics:
+                    known = np.isfinite(metrics[column])
+                    each.plot(metrics["steps"][known], metrics[column][known], ".-", label=label)
+            each.set(
+                title=name.replace("_", " "),
+                xlabel="steps",
+                **({"ylim": (-0.03, 1.03)} if name == "success" else {}),
+            )
+        axes["A"].legend()
+    with closing(config.open_env()) as env:
+        result = score_episodes(config, env, NetworkPolicy.load(snapshot), _REPORT_EPISODES)
+    return {name: result[name] for name in ("success", "return") if name in result}
+
+
+KIND = Kind(DeepConfig, _trainer, NetworkPolicy.load, evaluate, report, ("robot", "network", "her"))

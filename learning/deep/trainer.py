@@ -1,0 +1,252 @@
+"""Act, remember and update, in any environment whose spaces fit."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ..environments import Env, score_episodes, take_step
+from ..kinds import UNTIMED_S, Snapshot
+from ..seeds import Stream, generator
+from .agents import Batch, Ddpg, Dqn
+from .config import DeepConfig
+from .experience import Experience
+from .goals import GoalRules
+from .interface import Interface, missing_for_goals
+from .policy import NetworkPolicy, Normaliser
+from .replay import Transition
+
+_NORMALISER_STEPS = 50  # between two updates of the normaliser
+
+
+def _device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"device = {name} is not available: {str(error).splitlines()[0]}") from error
+
+
+class DeepTrainer:
+    def __init__(self, config: DeepConfig, start: Snapshot | None) -> None:
+        torch.set_num_threads(config.threads)
+        self._config, self._device, self._envs = config, _device(config.device), ExitStack()
+        self._env = self._envs.enter_context(closing(config.open_env()))
+        if config.kind == "her" and (missing := missing_for_goals(self._env)):
+            raise InputError(
+                f"env = {config.env} is not a goal environment: it lacks {', '.join(missing)}. The dqn and ddpg presets train without goals"
+            )
+        interface = Interface.of(self._env, config.her.show_goal)
+        if config.demonstrations.episodes and (
+            interface.is_discrete or not self._env.has_wrapper_attr("demonstration")
+        ):
+            raise InputError(
+                f"demonstrations.episodes must be 0: {config.env} has no `demonstration` method for continuous actions"
+            )
+        example = config.start_episode(self._env, Stream.TRAINING_WORLD, 0)
+        self._experience = Experience(
+            config, interface, GoalRules(self._env, interface, example) if interface.has_goals else None
+        )
+        self._rng = generator(config.seed, Stream.LEARNER)
+        self._agent = (Dqn if interface.is_discrete else Ddpg)(config, interface, self._rng, self._device)
+        self._policy = NetworkPolicy(
+            interface, Normaliser.identity(interface.input_size), self._agent.actor.layers()
+        )
+        self._test_env: Env | None = None
+        self._now: tuple[Any, tuple[Array, Array, Array]] | None = None  # the observation, whole and split
+        self._return = 0.0
+        self._reward_range = [0.0, 0.0]
+        self._warm_up = config.learner.warm_up
+        self.steps = self.episodes = self.updates = 0
+        self.on_step: Callable[[Env], None] = lambda _: None
+        scores = ["success", "return"] if interface.has_goals else ["return"]
+        self.columns = [
+            *(f"test_{name}" for name in scores),
+            *(f"train_{name}" for name in scores),
+            "episodes",
+            "updates",
+            "value_loss",
+        ]
+        if start:
+            self._start_from(start)
+
+    def _start_from(self, policy: Snapshot) -> None:
+        loaded = NetworkPolicy.load(policy)
+        loaded.interface.require_fit(self._env)
+        for name, network in self._agent.networks.items():
+            arrays = _section(policy.arrays, name)
+            if [array.shape for _, array in sorted(arrays.items())] != [
+                array.shape for key, array in sorted(network.arrays().items()) if key.startswith("online")
+            ]:
+                raise InputError(
+                    "the keys under network, and her.show_goal, must be those of the policy to start from"
+                )
+            network.load(arrays)
+        self._policy.normaliser, self._policy.layers, self._warm_up = (
+            loaded.normaliser,
+            self._agent.actor.layers(),
+            0,
+        )
+
+    def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
+        config, seen = self._config, defaultdict(list)
+        until_steps = min(until_steps, (self.steps // config.test.every + 1) * config.test.every)
+        while self.steps < until_steps and not interrupted():
+            self._act(seen)
+            self._learn(seen)
+        row = {name: float(np.mean(seen[name])) if seen[name] else math.nan for name in self.columns}
+        row |= {"episodes": self.episodes, "updates": self.updates}
+        if config.test.episodes and not interrupted():
+            started = time.perf_counter()
+            self._test_env = self._test_env or self._envs.enter_context(closing(config.open_env()))
+            scores = score_episodes(
+                config, self._test_env, self._policy, config.test.episodes, Stream.TRAINING_TEST
+            )
+            row |= {f"test_{name}": value for name, value in scores.items()} | {
+                UNTIMED_S: time.perf_counter() - started
+            }
+        return row
+
+    def _act(self, seen: dict[str, list[float]]) -> None:
+        config, interface = self._config, self._policy.interface
+        if self._now is None:
+            observation = config.start_episode(self._env, Stream.TRAINING_WORLD, self.episodes)
+            self._now, self._return = (observation, interface.split(observation)), 0.0
+        observation, before = self._now
+        demonstrating = self.episodes < config.demonstrations.episodes
+        shown = self._env.get_wrapper_attr("demonstration")(observation) if demonstrating else None
+        output = self._explore(before, shown)
+        step = take_step(self._env, interface.action(output))
+        self._now = step.observation, self._experience.record(before, output, step, shown)
+        self.steps += 1
+        self._return += step.reward
+        self.on_step(self._env)
+        if step.ends_episode:
+            self._now, self.episodes = None, self.episodes + 1
+            seen["train_return"].append(self._return)
+            seen["train_success"].append(
+                float(step.info.get("is_success", step.info.get("success", math.nan)))
+            )
+
+    def _explore(self, before: tuple[Array, Array, Array], shown: Array | None) -> Any:
+        """Demonstrations get noise too, so that they also show how to recover."""
+        rng, config, interface = self._rng, self._config.learner, self._policy.interface
+        if (shown is None and self.steps < self._warm_up) or rng.random() < config.random_share:
+            return (
+                rng.integers(interface.output_size)
+                if interface.is_discrete
+                else rng.uniform(-1, 1, interface.output_size)
+            )
+        output = self._policy.output(*before) if shown is None else shown
+        return (
+            output
+            if interface.is_discrete
+            else np.clip(output + rng.normal(0, config.noise, len(output)), -1, 1)
+        )
+
+    def _learn(self, seen: dict[str, list[float]]) -> None:
+        config, experience, policy = self._config.learner, self._experience, self._policy
+        if not experience.replay.count:
+            return
+        if self._config.network.normalise and (
+            self.steps % _NORMALISER_STEPS == 0 or not policy.normaliser.sums.any()
+        ):
+            policy.normaliser.learn(policy.interface.inputs(*experience.sample(config.batch, self._rng)[:3]))
+        if self.steps < self._warm_up:
+            return
+        due = int(self.steps * config.updates_per_step) - int((self.steps - 1) * config.updates_per_step)
+        for _ in range(due):
+            shown = (
+                self._batch(experience.shown.sample(config.batch // 2 + 1, self._rng))
+                if experience.shown.count
+                else None
+            )
+            seen["value_loss"].append(
+                float(
+                    self._agent.update(self._batch(experience.sample(config.batch, self._rng), True), shown)
+                )
+            )
+        if due:
+            self.updates += due
+            policy.layers = self._agent.actor.layers()
+
+    def _batch(self, rows: Transition, has_rewards: bool = False) -> Batch:
+        inputs, normalise = self._policy.interface.inputs, self._policy.normaliser
+        if has_rewards:
+            self._reward_range = [
+                min(self._reward_range[0], float(rows.reward.min())),
+                max(self._reward_range[1], float(rows.reward.max())),
+            ]
+        low, high = (reward / (1 - self._config.learner.discount) for reward in self._reward_range)
+        now, later = (
+            normalise(inputs(rows.state, rows.achieved, rows.goal)),
+            normalise(inputs(rows.next_state, rows.next_achieved, rows.goal)),
+        )
+        a, b, c, d, e = (
+            torch.from_numpy(array).to(self._device)
+            for array in (now, rows.action, rows.reward, later, rows.terminal)
+        )
+        return Batch(a, b, c, d, e, (low, high))
+
+    def policy(self) -> Snapshot:
+        """With the critic, so that `--init` can go on from it."""
+        snapshot = self._policy.snapshot()
+        for name, network in self._agent.networks.items():
+            snapshot.arrays.update(
+                {
+                    f"{name}/{key}": array
+                    for key, array in network.arrays().items()
+                    if key.startswith("online")
+                }
+            )
+        return snapshot
+
+    def checkpoint(self) -> Snapshot:
+        snapshot, rules = self._policy.snapshot(), self._experience.rules
+        for name, part in (self._agent.networks | self._experience.parts()).items():
+            snapshot.arrays.update({f"{name}/{key}": array for key, array in part.arrays().items()})
+        # An episode in progress is left out, and counted, so that a resumed run starts a new one.
+        counts = {
+            "episodes": self.episodes + (self._now is not None),
+            "updates": self.updates,
+            "warm_up": self._warm_up,
+        }
+        rest = {
+            "rng": self._rng.bit_generator.state,
+            "reward_range": self._reward_range,
+            "ends_on_success": bool(rules and rules.ends_on_success),
+        }
+        return Snapshot(snapshot.arrays, snapshot.about | counts | rest)
+
+    def restore(self, checkpoint: Snapshot, steps: int) -> None:
+        for name, part in (self._agent.networks | self._experience.parts()).items():
+            part.load(_section(checkpoint.arrays, name))
+        about = checkpoint.about
+        self._policy.normaliser, self._policy.layers = (
+            NetworkPolicy.load(checkpoint).normaliser,
+            self._agent.actor.layers(),
+        )
+        self.steps, self.episodes, self.updates, self._warm_up = (
+            steps,
+            about["episodes"],
+            about["updates"],
+            about["warm_up"],
+        )
+        self._rng.bit_generator.state, self._reward_range = about["rng"], about["reward_range"]
+        if self._experience.rules:
+            self._experience.rules.ends_on_success = about["ends_on_success"]
+
+    def close(self) -> None:
+        self._envs.close()
+
+
+def _section(arrays: dict[str, Array], name: str) -> dict[str, Array]:
+    return {
+        key.removeprefix(f"{name}/"): array for key, array in arrays.items() if key.startswith(f"{name}/")
+    }

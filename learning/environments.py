@@ -1,0 +1,127 @@
+"""Opening any Gymnasium environment from a config, and playing episodes in it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ..core.errors import BisamError, InputError
+from ..core.schema import setting
+from ..core.streams import silenced
+from .kinds import RunConfig
+from .seeds import Stream, generator
+
+Env = gymnasium.Env[Any, Any]
+Act = Callable[[Any], Any]
+
+
+class EnvConfig(RunConfig):
+    env: str = setting(..., "", "any Gymnasium id; module:Id imports the module first")
+    robot: str = setting(
+        "", "", "for the arm tasks: panda, iiwa or an arm's robot file; empty for the id's own"
+    )
+    task: dict[str, Any] = setting({}, "", "arguments of the environment, such as task.threshold_m")
+    episode_limit: int = setting(
+        1000, "steps", "cuts episodes short where the environment has no limit of its own", 1, 10**7
+    )
+
+    def open_env(self, render: bool = False) -> Env:
+        import_module("..tasks", __package__)
+        arguments = (
+            self.task
+            | ({"robot": self.robot} if self.robot else {})
+            | ({"render_mode": "rgb_array"} if render else {})
+        )
+        try:
+            with silenced():
+                env = gymnasium.make(self.env, disable_env_checker=True, **arguments)
+        except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError, AssertionError) as error:
+            reason = str(error).partition(" was raised from the environment creator")[0]
+            raise InputError(
+                f"env = {self.env} cannot be opened"
+                + (f" with {arguments}" if arguments else "")
+                + f": {reason}"
+            ) from error
+        return (
+            env
+            if env.spec and env.spec.max_episode_steps
+            else gymnasium.wrappers.TimeLimit(env, self.episode_limit)
+        )
+
+    def stored_table(self, folder: Path) -> dict[str, Any]:
+        table = self.model_dump()
+        if self.robot.lower().endswith(".toml"):
+            from ..robots.arms.model import load_arm
+
+            table["robot"] = load_arm(self.robot).copy_to(folder / "robot").relative_to(folder).as_posix()
+        return table
+
+    def start_episode(self, env: Env, stream: Stream, episode: int) -> Any:
+        """Each episode has a seed of its own, so it does not depend on how long the earlier ones were."""
+        held_out = stream != Stream.TRAINING_WORLD and self.env.startswith("bisam/")
+        seed = int(generator(self.seed, stream, episode).integers(2**31))
+        return env.reset(seed=seed, options={"held_out": True} if held_out else None)[0]
+
+
+@dataclass(frozen=True)
+class Step:
+    action: Any
+    observation: Any  # after the action
+    reward: float
+    terminated: bool
+    truncated: bool
+    info: dict[str, Any]
+
+    @property
+    def ends_episode(self) -> bool:
+        return self.terminated or self.truncated
+
+
+def take_step(env: Env, action: Any) -> Step:
+    observation, reward, terminated, truncated, info = env.step(action)
+    if not np.isfinite(float(reward)):
+        raise BisamError(f"the environment gave a reward of {reward}")
+    return Step(action, observation, float(reward), bool(terminated), bool(truncated), info)
+
+
+def play(env: Env, act: Act, observation: Any) -> Iterator[Step]:
+    """The rest of an episode."""
+    while True:
+        step = take_step(env, act(observation))
+        yield step
+        if step.ends_episode:
+            return
+        observation = step.observation
+
+
+def score_episodes(
+    config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
+) -> dict[str, Any]:
+    """Success and distance are those at each episode's end, where the environment has them."""
+    seen: dict[str, list[float]] = {"success": [], "return": [], "length": [], "distance": []}
+    for episode in range(episodes):
+        steps = list(play(env, act, config.start_episode(env, stream, episode)))
+        last = steps[-1]
+        seen["return"].append(sum(step.reward for step in steps))
+        seen["length"].append(len(steps))
+        if isinstance(last.observation, dict) and "desired_goal" in last.observation:
+            gap = np.subtract(
+                last.observation["achieved_goal"], last.observation["desired_goal"], dtype=float
+            )
+            seen["distance"].append(float(np.linalg.norm(gap)))
+        if (success := last.info.get("is_success", last.info.get("success"))) is not None:
+            seen["success"].append(float(success))
+    result = {name: float(np.mean(values)) for name, values in seen.items() if values}
+    return result | {
+        "return_ci95": float(1.96 * np.std(seen["return"]) / max(episodes - 1, 1) ** 0.5),
+        "episodes": episodes,
+    }
+
+
+def random_actions(env: Env, seed: int) -> Act:
+    env.action_space.seed(seed % 2**31)
+    return lambda _: env.action_space.sample()

@@ -1,0 +1,125 @@
+"""An arm: its URDF, and a robot file that says what the URDF does not."""
+
+import xml.etree.ElementTree as ET
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Strict
+
+from ...core.errors import InputError
+from ...core.files import opening_comment, read_bytes, read_toml, write_bytes, write_toml
+from ...core.schema import Number, Table, Vector3, setting
+from ..urdf_xml import MAX_MESH_BYTES, depth_first_joints, read_xml
+
+ARM_FILE_VERSION = 1
+_SHIPPED = Path(__file__).parents[2] / "urdf" / "arms"
+_IN_PYBULLET = "pybullet_data:"
+
+
+class ArmFile(Table):
+    urdf: str
+    joints: list[str]
+    rest_pose: list[float]
+    fingers: list[str] = setting(
+        [], "", "two prismatic joints that close at zero; without them, a gripper is fitted"
+    )
+    tool_link: str
+    flange_m: float = setting(0.0, "m", "along tool_link's z axis to where a fitted gripper begins", -1, 1)
+    down_rpy: Vector3
+    workspace_centre: Annotated[tuple[Number, Number], Strict(False)]
+
+
+@dataclass(frozen=True)
+class ArmModel:
+    file: ArmFile
+    urdf_path: Path
+
+    def urdf(self) -> ET.Element:
+        """With absolute mesh paths. `package://` is looked for in the URDF's folder and those above it."""
+        robot = read_xml(self.urdf_path)
+        for mesh in robot.iter("mesh"):
+            name = mesh.get("filename", "").removeprefix("package://")
+            found = [folder / name for folder in self.urdf_path.parents if (folder / name).is_file()]
+            if not found:
+                raise InputError(f"{self.urdf_path}: mesh {name} does not exist")
+            mesh.set("filename", str(found[0]))
+        return robot
+
+    def copy_to(self, folder: Path) -> Path:
+        """Copy the robot file, URDF and meshes, so that a run outlives them. Returns the new robot file."""
+        table = self.file.model_dump()
+        if not self.file.urdf.startswith(_IN_PYBULLET):
+            robot, table["urdf"] = self.urdf(), "arm.urdf"
+            for number, mesh in enumerate(robot.iter("mesh")):
+                source = Path(mesh.attrib["filename"])
+                mesh.set("filename", f"{number}{source.suffix}")
+                write_bytes(folder / mesh.attrib["filename"], read_bytes(source, MAX_MESH_BYTES))
+            write_bytes(folder / "arm.urdf", ET.tostring(robot))
+        write_toml(folder / "robot.toml", table, ARM_FILE_VERSION)
+        return folder / "robot.toml"
+
+
+def shipped_arms() -> dict[str, str]:
+    """Each shipped arm's name and the comment that opens its file."""
+    return {path.stem: opening_comment(path) for path in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def load_arm(name: str | Path) -> ArmModel:
+    path = _SHIPPED / f"{name}.toml" if name in shipped_arms() else Path(name)
+    if not path.is_file():
+        raise InputError(
+            f"robot = {name}: must be an arm's robot file (.toml) or one of: {', '.join(shipped_arms())}"
+        )
+    file, folder = ArmFile.parse(read_toml(path, ARM_FILE_VERSION), path), path.parent
+    if file.urdf.startswith(_IN_PYBULLET) and (data := find_spec("pybullet_data")) and data.origin:
+        folder = Path(data.origin).parent
+    model = ArmModel(file, (folder / file.urdf.removeprefix(_IN_PYBULLET)).resolve())
+    try:
+        _check(file, model.urdf())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return model
+
+
+def _check(file: ArmFile, robot: ET.Element) -> None:
+    links = [link.get("name", "") for link in robot.findall("link")]
+    joints = {joint.get("name", ""): joint for joint in robot.findall("joint")}
+    ends = [
+        (
+            name,
+            *(
+                end.get("link", "") if (end := joint.find(tag)) is not None else ""
+                for tag in ("parent", "child")
+            ),
+        )
+        for name, joint in joints.items()
+    ]
+    root, _ = depth_first_joints(links, ends)
+    if file.tool_link not in links or file.tool_link == root:
+        raise InputError(
+            f"tool_link = {file.tool_link!r} is not a moving link of the URDF; links: {', '.join(links)}"
+        )
+    if len(file.rest_pose) != len(file.joints) or not file.joints or len(file.fingers) not in (0, 2):
+        raise InputError("rest_pose needs one angle for each of joints, and fingers two joints or none")
+    movable = [name for name, joint in joints.items() if joint.get("type") != "fixed"]
+    if sorted(file.joints + file.fingers) != sorted(movable):
+        raise InputError(
+            f"joints and fingers must together name each movable joint once: {', '.join(movable)}"
+        )
+    for name, angle in zip(file.joints + file.fingers, file.rest_pose + [0] * len(file.fingers), strict=True):
+        kind = "prismatic" if name in file.fingers else "revolute"
+        limit = {key: value for tag in joints[name].findall("limit") for key, value in tag.items()}
+        try:
+            lower, upper, effort, speed = (
+                float(limit[key]) for key in ("lower", "upper", "effort", "velocity")
+            )
+        except (KeyError, ValueError):
+            lower = upper = effort = speed = 0
+        if joints[name].get("type") != kind or not (lower < upper and effort > 0 and speed > 0):
+            raise InputError(
+                f"joint {name} must be {kind}, with a <limit> that has lower < upper and a positive effort and velocity"
+            )
+        if not lower <= angle <= upper:
+            raise InputError(f"joint {name} rests at {angle}, outside its limits of {lower} to {upper}")

@@ -1,0 +1,1 @@
+"""Arm tasks with sparse rewards."""
