@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..core.errors import BisamError, InputError
-from .commands import check, demo, evaluate, export, listing, plot, run, sim, train
+from .commands import ablate, check, demo, evaluate, export, listing, plot, run, sim, train
 from .output import print_json, say
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for _name, _command in {
     "check": check.check,
     "run": run.run,
     "plot": plot.plot,
+    "ablate": ablate.ablate,
 }.items():
     app.command(_name)(_command)
 

@@ -33,16 +33,19 @@ Engine = Annotated[
 Calibration = Annotated[
     Path | None, typer.Option(metavar="F.toml", help="How the robot is wired; by default the bundle's own.")
 ]
-Baud = Annotated[int, typer.Option(min=1, help="The serial line's speed.")]
+Baud = Annotated[int, typer.Option(min=1, max=100_000_000, help="The serial line's speed.")]
 DEFAULT_BAUD = 921_600
 
 
 def changes(
-    assignments: list[str] | None, seed: int | None = None, engine: str | None = None
+    assignments: list[str] | None,
+    seed: int | None = None,
+    engine: str | None = None,
+    device: str | None = None,
 ) -> dict[str, Any]:
     from ..sim_configs import parse_assignments
 
-    flags = {"seed": seed, "physics.engine": engine}
+    flags = {"seed": seed, "physics.engine": engine, "device": device}
     return parse_assignments(assignments or []) | {
         key: value for key, value in flags.items() if value is not None
     }
@@ -51,6 +54,11 @@ def changes(
 def check_seconds(seconds: float | None) -> None:
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError(f"--seconds {seconds}: must be a positive number")
+
+
+def check_picture_name(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--out {path}: must end in .png, .svg or .pdf")
 
 
 @dataclass(frozen=True)

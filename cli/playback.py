@@ -2,17 +2,25 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
-from .window import Inputs, Window
+from .window import Inputs
 
 PLAYBACK_KEYS = "space pause, n single step, [ slower, ] faster, q quit"
 _SLOWEST, _FASTEST = 1 / 32, 32
 _MAX_CATCH_UP_S = 0.25
 
 
+class Screen(Protocol):
+    is_open: bool
+
+    def exchange(self, frame: Any) -> Inputs: ...
+
+    def close(self) -> None: ...
+
+
 class Playback:
-    def __init__(self, window: Window, interrupted: Callable[[], bool], speed: float = 1) -> None:
+    def __init__(self, window: Screen, interrupted: Callable[[], bool], speed: float = 1) -> None:
         self.window, self.speed = window, speed
         self.paused = False
         self.on_inputs: Callable[[Inputs], None] = lambda _: None

@@ -24,6 +24,7 @@ class Plan:
     folder: Path
     start: StoredPolicy | None = None
     is_new: bool = True
+    resume_flags: tuple[str, ...] = ()
 
 
 def plan_training(
@@ -74,7 +75,7 @@ def run_training(
     }
     if interrupted():
         say(
-            f"Stopped, with everything saved. Continue with: bisam train --resume --out {shlex.quote(str(plan.folder))}"
+            f"Stopped, with everything saved. Continue with: bisam train --resume --out {shlex.join([str(plan.folder), *plan.resume_flags])}"
         )
         return result
     report = plan.folder / REPORT_NAME

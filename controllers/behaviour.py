@@ -69,11 +69,13 @@ def _next_mode(g: Graph, up: Expr, wants_steps: Expr, faulty: Expr) -> Expr:
         ((Mode.OFF,), up * (arrived + 1 - g.last("started") > 0), Mode.ALIGNING),
         ((Mode.ALIGNING,), arrived, Mode.RISING),
         ((Mode.RISING,), risen >= 1, Mode.STANDING),
-        ((Mode.ALIGNING, Mode.RISING, Mode.STANDING), 1 - up, Mode.LOWERING),
+        ((Mode.ALIGNING,), 1 - up, Mode.OFF),
+        ((Mode.RISING, Mode.STANDING), 1 - up, Mode.LOWERING),
         ((Mode.STANDING,), wants_steps, Mode.WALKING),
         ((Mode.WALKING,), (1 - wants_steps) * (1 - g.last("mid_step")), Mode.STANDING),
         ((Mode.ALIGNING, Mode.RISING, Mode.STANDING, Mode.WALKING), faulty, Mode.HOLDING),
         ((Mode.HOLDING,), held, Mode.LOWERING),
+        ((Mode.HOLDING,), held * g.last("unaligned"), Mode.OFF),  # as limp as it was a moment ago
         ((Mode.LOWERING,), (risen <= 0) * arrived, Mode.OFF),
     ):
         mode = where(is_in(last, *sources) * condition, int(target), mode)

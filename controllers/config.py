@@ -76,6 +76,9 @@ class SafetyConfig(Table):
     max_tracking_error_rad: float = setting(
         0.35, "rad", "gap between target and encoder that stops it", 0.01, 3
     )
+    max_start_error_rad: float = setting(
+        0.06, "rad", "no power while a joint is this far outside its limits", 0.001, 1
+    )
     stale_s: float = setting(0.06, "s", "age of old or unchanging readings that stops it", 0.01, 2)
     hold_s: float = setting(1.0, "s", "after a stop, time before it lies down", 0.1, 30)
     speed_share: float = setting(0.95, "", "share of each joint's speed limit that targets may use", 0.05, 1)

@@ -95,6 +95,8 @@ def read_description(path: Path, model: RobotModel) -> ControllerSpec:
     config = ControllerConfig.parse(
         with_keys({}, {key: setting.value for key, setting in stored.settings.items()}), path
     )
+    if missing := [key for key, *_ in config.keys_in_depth() if key not in stored.settings]:
+        raise InputError(f"{path}: settings lacks {', '.join(missing)}")
     if (stored.actor is None) == (stored.shift_source == "learned"):
         raise InputError(f"{path}: actor must be given exactly when shift_source is learned")
     actor = None

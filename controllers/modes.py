@@ -34,7 +34,7 @@ FAULT_MEANINGS = {
     Fault.FROZEN_SENSORS: "the encoders, the IMU or the foot forces stopped changing while the robot moved",
     Fault.TILT: "the robot tilted past safety.max_tilt_deg",
     Fault.TRACKING: "a joint is further from its target than safety.max_tracking_error_rad",
-    Fault.OUT_OF_RANGE: "an encoder reads far outside its joint's limits; check the calibration",
+    Fault.OUT_OF_RANGE: "an encoder reads outside its joint's limits; move the joint inside, or check the calibration",
 }
 
 

@@ -59,7 +59,7 @@ def build_program(model: RobotModel, rate_hz: int, source: Source, grid_size: in
     angles = legs.solve_joints(
         g, feet, body, intent, limits.lower_rad + limits.gap_rad, limits.upper_rad - limits.gap_rad
     )
-    targets, _ = safety.limit_targets(g, angles, sensors["q"], intent.mode, limits)
+    targets = safety.limit_targets(g, angles, sensors, intent.mode, fault, limits)
 
     state_layout, state, next_state = g.state()
     parameter_layout, parameters = g.parameters()

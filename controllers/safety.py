@@ -16,6 +16,7 @@ _SERVO_LAG_S = 0.08  # a moving joint may trail its target by this much without 
 _MOVING_RAD_S = 0.02
 _ENCODER_TRAVEL_RAD = 0.02  # more than backlash and a count: encoders must have changed by then
 _ARRIVED_RAD = 0.01
+_JAMMED_SLACK_RAD = 0.03
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,10 @@ def watch(
     for kind, present in (
         (Fault.STOP_REQUESTED, command["stop"] > 0.5),
         (Fault.TRACKING, (1 - off) * (ca.mmax(lag) > config.max_tracking_error_rad)),
-        (Fault.OUT_OF_RANGE, ca.mmax(beyond) > config.max_tracking_error_rad),
+        (
+            Fault.OUT_OF_RANGE,
+            ca.mmax(beyond) > where(off, config.max_start_error_rad, config.max_tracking_error_rad),
+        ),
         (Fault.TILT, estimate.tilt_rad > config.max_tilt_deg * math.pi / 180),
         (Fault.FROZEN_SENSORS, frozen),
         (Fault.STALE_SENSORS, age_s > config.stale_s * (1 - frozen / 2)),
@@ -97,20 +101,26 @@ def _frozen(g: Graph, sensors: dict[str, Expr], speed_rad_s: Expr) -> Expr:
 
 
 def limit_targets(
-    g: Graph, wanted_rad: Expr, measured_rad: Expr, mode: Expr, limits: Limits
-) -> tuple[Expr, Expr]:
-    """The joint targets, and whether the servos are powered."""
-    joints = g.model.joints
-    off = is_in(mode, Mode.OFF)
+    g: Graph, wanted_rad: Expr, sensors: dict[str, Expr], mode: Expr, fault: Expr, limits: Limits
+) -> Expr:
+    joints, slow_step_rad = g.model.joints, g.config.behaviour.align_speed_rad_s * g.period_s
+    off, aligning = is_in(mode, Mode.OFF), is_in(mode, Mode.ALIGNING)
     # While off, the targets follow the joints, so that power comes on without a jerk.
-    measured_rad = clip(measured_rad, limits.lower_rad, limits.upper_rad)
+    measured_rad = clip(sensors["q"], limits.lower_rad, limits.upper_rad)
     last = where(g.last("started"), g.last("target", len(joints)), measured_rad)
-    wanted_rad = where(off, measured_rad, wanted_rad)
-    # A fault can cut the first move short, and what is left of it must stay slow.
-    unaligned = ca.fmax(is_in(mode, Mode.ALIGNING), g.last("unaligned") * (1 - g.last("arrived")) * (1 - off))
-    # All joints arrive together, or the feet would drag over the ground.
-    gap_rad = ca.fmax(ca.mmax(ca.fabs(wanted_rad - last)), 1e-9)
-    share = where(unaligned, ca.fmin(g.config.behaviour.align_speed_rad_s * g.period_s / gap_rad, 1), 1)
+    # A wrong calibration shows during the first move, so a stop then freezes every joint.
+    unaligned = ca.fmax(aligning, g.last("unaligned") * is_in(mode, Mode.HOLDING))
+    wanted_rad = where(off, measured_rad, where(unaligned * (1 - aligning), last, wanted_rad))
+    # A jammed joint's target retreats to its encoder, while the others lie down.
+    slack_rad = _JAMMED_SLACK_RAD + _SERVO_LAG_S * g.last("target_speed", len(joints))
+    low, high = (
+        ca.fmin(measured_rad - slack_rad, last + slow_step_rad),
+        ca.fmax(measured_rad + slack_rad, last - slow_step_rad),
+    )
+    jammed = (fault == int(Fault.TRACKING)) * (sensors["sensor_age"] <= g.config.safety.stale_s)
+    wanted_rad = where(jammed, clip(wanted_rad, low, high), wanted_rad)
+    # In the first move all joints arrive together, or the feet would drag over the ground.
+    share = where(aligning, ca.fmin(slow_step_rad / ca.fmax(ca.mmax(ca.fabs(wanted_rad - last)), 1e-9), 1), 1)
     targets = towards(last, last + share * (wanted_rad - last), limits.speed_rad_s * g.period_s)
     targets = clip(targets, limits.lower_rad, limits.upper_rad)
 
@@ -130,4 +140,5 @@ def limit_targets(
         "1 if no speed limit holds the targets back",
     )
     g.keep("target", targets, "rad", "joint targets", joints)
-    return targets, g.show("powered", 1 - off, "", "0 while the servos are released")
+    g.show("powered", 1 - off, "", "0 while the servos are released")
+    return targets

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from .arrays import Array
-from .errors import InputError
+from .errors import BisamError, InputError
 from .files import VERSION_KEY, check_version, read_bytes
 
 MAX_TABLE_BYTES = 2 * 2**30
@@ -33,7 +33,12 @@ class TableWriter:
             self._file.write(header.getvalue().encode())
 
     def write(self, rows: Array) -> None:
-        self._file.write("".join(self._format % tuple(row) for row in rows.tolist()).encode())
+        data = "".join(self._format % tuple(row) for row in rows.tolist()).encode()
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise BisamError(f"cannot write to {self._file.name}: {error.strerror}") from error
 
     @property
     def size_bytes(self) -> int:

@@ -43,9 +43,7 @@ def deployment(config: RunConfig, policy: StoredPolicy, calibration_file: Path |
         path = policy.folder / CALIBRATION_NAME
     calibration = read_calibration(path, model) if path else template(model)
     spec = controller_of(config, policy.snapshot, calibration.limits())
-    return Deployment(
-        config, spec, calibration, calibration_file is not None or not calibration.is_template(model)
-    )
+    return Deployment(config, spec, calibration, calibrated=not calibration.is_assumed(model))
 
 
 def export_bundle(deployed: Deployment, path: Path) -> None:

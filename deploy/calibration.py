@@ -17,6 +17,7 @@ CALIBRATION_NAME = "calibration.toml"
 _HEADER = """\
 # How one physical robot is wired. `bisam run BUNDLE --port PORT --identify` fills this in by asking.
 #
+# confirmed: set it to true only if your robot's joints really are wired as in the template.
 # joints: counts = zero_offset + direction * counts_per_rad * angle, on the firmware's `channel` (from 0).
 #         The limits are optional; the stricter of these and the controller's wins.
 # imu:    rpy turns the IMU frame of the robot file into the frame of the real chip, in radians.
@@ -46,6 +47,7 @@ class FootCalibration(Table):
 
 
 class Calibration(Table):
+    confirmed: bool = setting(False, "", "true vouches for joints that are wired as in the template")
     joints: dict[str, JointCalibration]
     imu: ImuCalibration
     feet: dict[str, FootCalibration]
@@ -56,10 +58,12 @@ class Calibration(Table):
             name: joint.model_dump(include=keys, exclude_none=True) for name, joint in self.joints.items()
         }
 
-    def is_template(self, model: RobotModel) -> bool:
-        """Whether the wiring is still the assumed one. Narrowed limits say nothing about that."""
-        limits: Any = {"joints": {"__all__": {"lower_rad", "upper_rad", "speed_rad_s"}}}
-        return self.model_dump(exclude=limits) == template(model).model_dump(exclude=limits)
+    def is_assumed(self, model: RobotModel) -> bool:
+        """Whether the joints' wiring is still the template's, and nobody has vouched for it."""
+        wiring: Any = {"joints": {"__all__": {"channel", "direction", "zero_offset", "counts_per_rad"}}}
+        return not self.confirmed and self.model_dump(include=wiring) == template(model).model_dump(
+            include=wiring
+        )
 
 
 def template(model: RobotModel) -> Calibration:
@@ -120,17 +124,10 @@ def _problems(calibration: Calibration, model: RobotModel) -> list[str]:
     ]
     if max(map(abs, calibration.imu.rpy)) > 6.3:
         problems.append(f"imu.rpy = {list(calibration.imu.rpy)}: must be in radians")
-    for name, lying, rest in zip(model.joints, model.lying_pose, model.rest_pose, strict=True):
-        limits = calibration.limits().get(name, {})
-        if (
-            not limits.get("lower_rad", -1e9)
-            <= min(lying, rest)
-            <= max(lying, rest)
-            <= limits.get("upper_rad", 1e9)
-        ):
-            problems.append(
-                f"joints.{name}: the limits must include the lying angle, {lying}, and the rest angle, {rest}"
-            )
+    try:
+        model.narrowed_limits(calibration.limits())
+    except InputError as error:
+        problems.append(str(error))
     return problems
 
 

@@ -116,7 +116,7 @@ def closed_loop(
     """Stand up, walk and lie down, under the C code or, without a library, under Python's."""
     config, spec = config.model_copy(update={"start": "lying"}), deployed.spec
     controller = CompiledController(spec, library, deployed.conversion()) if library else None
-    scorer = Scorer(spec.model, config.terrain)
+    scorer = Scorer(spec.model, config.terrain, spec.limits)
     with SimulatedWalk(config, spec, generator(config.seed, Stream.EVALUATION), controller) as walk:
         recorder = Recorder(walk, scorer)
         walk.run(config.behaviour.rise_s + (WARM_UP_CYCLES + cycles + 0.2) * config.gait.period_s)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import Env, Space, spaces
 
 from ..core.errors import InputError
 
@@ -47,8 +47,22 @@ def space_from_json(table: dict[str, Any]) -> Space[Any]:
             return spaces.Dict([(name, space_from_json(item)) for name, item in table["items"]])
 
 
-def form_of(table: Any) -> Any:
+def _form_of(table: Any) -> Any:
     """A space's JSON without its bounds and number types: what must match for a policy to fit."""
     if isinstance(table, dict):
-        return {key: form_of(value) for key, value in table.items() if key not in ("low", "high", "dtype")}
-    return [form_of(item) for item in table] if isinstance(table, list) else table
+        return {key: _form_of(value) for key, value in table.items() if key not in ("low", "high", "dtype")}
+    return [_form_of(item) for item in table] if isinstance(table, list) else table
+
+
+def spaces_to_json(observations: Space[Any], actions: Space[Any]) -> dict[str, Any]:
+    return {"observations": space_to_json(observations), "actions": space_to_json(actions)}
+
+
+def require_fit(stored: dict[str, Any], env: Env[Any, Any]) -> None:
+    """`stored` holds a policy's `spaces_to_json`."""
+    for name, table in spaces_to_json(env.observation_space, env.action_space).items():
+        if _form_of(table) != _form_of(stored[name]):
+            raise InputError(
+                f"the policy does not fit this environment: it was made for the {name} "
+                f"{space_from_json(stored[name])}, not {space_from_json(table)}"
+            )

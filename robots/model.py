@@ -77,8 +77,14 @@ class RobotModel:
             for name, values in limits.items():
                 given = [other[joint][name] for other in others if name in other.get(joint, ())]
                 values[index] = (max if name == "lower_rad" else min)([values[index], *given])
-            if limits["lower_rad"][index] >= limits["upper_rad"][index] or limits["speed_rad_s"][index] <= 0:
-                raise InputError(f"the limits of joint {joint} leave it no room to move")
+            lowest, highest = sorted((self.lying_pose[index], self.rest_pose[index]))
+            lower, upper = limits["lower_rad"][index], limits["upper_rad"][index]
+            if not (lower <= lowest <= highest <= upper and lower < upper):
+                raise InputError(
+                    f"joints.{joint}: the limits must include the lying and rest angles, {lowest} and {highest}"
+                )
+            if min(limits["speed_rad_s"][index], limits["torque_nm"][index]) <= 0:
+                raise InputError(f"joints.{joint}: the speed and torque limits must be positive")
         return JointLimits(**limits)
 
     def limits_by_joint(self, limits: "JointLimits") -> dict[str, dict[str, float]]:

@@ -123,6 +123,12 @@ def test_a_gait_without_margin_fails_the_check():
     )
 
 
+def test_a_narrowed_torque_limit_fails_the_check():
+    weak = deployed()
+    weak.spec.limits.torque_nm[:] = 5
+    assert "torque limit" in judge(weak.config, closed_loop(weak.config, weak, None, cycles=0)).reason
+
+
 def test_the_firmware_example_keeps_its_rhythm_and_stops_when_its_sensors_do(tmp_path):
     policy = open_policy("none")
     plain = deployment(resolve(None, policy, {})[1], policy)

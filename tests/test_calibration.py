@@ -78,7 +78,7 @@ def test_the_stricter_limit_wins(model, tmp_path):
         (lambda t: t["joints"]["lf_knee"].update(direction=0), "lf_knee.direction must be 1 or -1"),
         (
             lambda t: t["joints"]["lf_knee"].update(lower_rad=-2),
-            "lf_knee: the limits must include the lying angle",
+            "lf_knee: the limits must include the lying and rest",
         ),
         (lambda t: t["joints"]["lf_knee"].update(speed_rad_s=1), "too fast for"),
         (lambda t: t["feet"]["rh"].update(channel=0), "feet lf and rh all use channel 0"),
@@ -95,3 +95,9 @@ def test_a_calibration_saved_on_windows_reads_the_same(model, tmp_path):
     path = scrambled_file(model, tmp_path)
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     assert read_calibration(path, model) == scrambled(model)
+
+
+def test_only_the_joints_or_a_confirmation_make_a_robot_calibrated(model):
+    assert edited(model, lambda table: table["imu"].update(rpy=[3, 0, 0])).is_assumed(model)
+    assert not edited(model, lambda table: table.update(confirmed=True)).is_assumed(model)
+    assert not scrambled(model).is_assumed(model)

@@ -32,6 +32,8 @@ def test_every_parameter_comes_back_at_full_precision(written):
         (lambda d: d["joints"].pop("lf_knee"), "lf_knee"),
         (lambda d: d["joints"]["lf_knee"].update(index=0), "joints.lf_knee.index"),
         (lambda d: d["joints"]["lf_knee"].update(speed_rad_s=60.0), "joints.lf_knee.speed_rad_s"),
+        (lambda d: d["joints"]["lf_knee"].update(lower_rad=-2.5), "must include the lying"),
+        (lambda d: d["settings"].pop("gait.duty"), "lacks gait.duty"),
         (lambda d: d["actor"]["weights"]["x"].pop(), "actor.weights"),
         (lambda d: d["settings"]["gait.duty"].update(value=2), "gait.duty"),
     ],

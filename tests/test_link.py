@@ -66,6 +66,22 @@ def test_a_mishap_stops_the_gait_within_100_ms_and_ends_with_the_robot_lying_rel
             assert walk.problem
 
 
+def test_it_lies_down_under_control_when_a_watcher_fails(wired):
+    def full_disk():
+        raise OSError
+
+    with link_rig(wired) as rig:
+        rig.walk.run(7)
+        rig.walk.watchers.append(full_disk)
+        with pytest.raises(OSError), rig.walk:
+            rig.walk.tick()
+        assert (rig.walk.controller.mode, rig.walk.problem, rig.stand_in.firmware.powered) == (
+            Mode.OFF,
+            None,
+            0,
+        )
+
+
 def test_a_host_that_comes_back_cannot_jerk_the_robot(wired):
     with link_rig(wired) as rig:
         rig.walk.run(8)
@@ -103,6 +119,18 @@ def test_the_handshake_refuses_what_does_not_match(real_robot_port, monkeypatch)
     assert port._stand_in.firmware.frame_counts["accepted_frames"] == 0
 
 
+def test_identify_survives_a_scale_that_is_far_too_large(model, real_robot_port, tmp_path, monkeypatch):
+    monkeypatch.setattr("bisam.deploy.link.jogging.Jogger.while_holding", lambda _, ask: ask())
+    stand_in, answers, path = real_robot_port._stand_in, iter(["20", "n", "", "n", "y"]), []
+    tick = stand_in.tick
+    stand_in.tick = lambda: (tick(), path.append(stand_in.firmware.targets[0]))
+    with pytest.raises(InputError, match="fewer counts per radian"):
+        Interview(model, template(model), tmp_path / "c.toml", lambda _: next(answers), print).run(
+            greet(real_robot_port, deployed())
+        )
+    assert 0.02 < np.ptp(path) < 0.1
+
+
 def test_identify_recovers_scrambled_wiring_from_what_a_person_sees(model, wired, tmp_path, monkeypatch):
     monkeypatch.setattr("bisam.deploy.link.jogging.Jogger.while_holding", lambda _, ask: ask())
     stand_in = StandIn(wired, BAUD)
@@ -128,7 +156,7 @@ def test_identify_recovers_scrambled_wiring_from_what_a_person_sees(model, wired
             return "a" if rose == joint_views(model)[model.joints[seen["index"]]][1] else "c"
         elif "angle now" in question:
             return str(math.degrees(angles[seen["index"]]))
-        return "651.9" if "per radian" in question else "y"
+        return "651.9" if "per radian" in question else "n" if "much more" in question else "y"
 
     path = tmp_path / "found.toml"
     with closing(DirectPort(stand_in, BAUD)) as port:

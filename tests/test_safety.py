@@ -38,7 +38,6 @@ FAULTS = {
     "frozen encoders": (freezing("q"), Fault.FROZEN_SENSORS),
     "frozen forces": (freezing("foot_sensor"), Fault.FROZEN_SENSORS),
     "tilt": (setting("imu.attitude.roll", 0.6), Fault.TILT),
-    "wrong sign": (setting("q.rh_hip_pitch", 0.6), Fault.TRACKING),
 }
 
 
@@ -99,6 +98,45 @@ def test_it_does_not_power_up_on_encoders_that_cannot_be_right(model):
     controller.stand_up()
     assert not any(controller.step(sensors)[1] for _ in range(100))
     assert controller.fault == Fault.OUT_OF_RANGE
+
+
+def on_paper(controller, angles, seconds, jammed=None):
+    """Perfect servos, apart from one that may be jammed. Returns the targets while they were powered."""
+    sensors, path = np.zeros(len(LAYOUT)), []
+    for _ in range(round(seconds * 120)):
+        sensors[LAYOUT["q"]] = angles
+        targets, powered = controller.step(sensors)
+        if powered:
+            path.append(targets.copy())
+            angles[np.arange(21) != jammed] = targets[np.arange(21) != jammed]
+    return np.array(path)
+
+
+def test_a_stop_during_the_first_move_freezes_the_joints_and_releases_them_there(model):
+    controller, angles = Controller(SPEC), 0.2 * model.rest_pose
+    controller.stand_up()
+    stopped_at = on_paper(controller, angles, 0.5)[-1]
+    controller.stop()
+    afterwards = on_paper(controller, angles, 3)
+    assert len(afterwards) == pytest.approx(120, abs=2)
+    assert np.array_equal(afterwards, [stopped_at] * len(afterwards))
+
+
+def test_a_jammed_joint_is_relieved_while_the_others_lie_down(model):
+    controller, angles, knee = Controller(SPEC), model.lying_pose.copy(), model.joints.index("lf_knee")
+    controller.stand_up()
+    strain = np.abs(on_paper(controller, angles, 8, jammed=knee)[:, knee] - angles[knee])
+    assert (controller.mode, controller.fault) == (Mode.OFF, Fault.TRACKING)
+    assert strain.max() < 0.45
+    assert strain[-60:].max() < 0.1
+    assert angles[model.joints.index("rh_knee")] == pytest.approx(2.84, abs=0.03)
+
+
+def test_it_does_not_power_a_joint_that_would_jump_into_its_range(model):
+    controller, angles = Controller(SPEC), model.rest_pose.copy()
+    angles[model.joints.index("lh_knee")] = -0.1
+    controller.stand_up()
+    assert not len(on_paper(controller, angles, 1))
 
 
 @given(

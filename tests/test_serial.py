@@ -104,6 +104,7 @@ def test_it_learns_on_the_robot_until_ctrl_c(tmp_path):
             assert host.wait(120) == 130
         assert last_words(robot)["status"] == "released"
         assert "watchdog" not in log.read_text()
+    assert "needs --port" in bisam("train", "--resume", "--out", run, status=2).stderr
     metrics = read_metrics(run)
     assert metrics["margin_ratio"][0] > 0.4
     assert np.isnan(metrics["true_ratio"]).all()

@@ -33,8 +33,7 @@ def plot(
     out = out or real.with_suffix(".png")
     if not (simulated or policy):
         raise InputError("give a simulated recording, or --policy to simulate one")
-    if out.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--out {out}: must end in .png, .svg or .pdf")
+    options.check_picture_name(out)
     stored = open_policy(policy or "model")
     deployed = deployment(resolve(None, stored, options.changes(assignments, engine=engine))[1], stored)
     recording = read_recording(real, deployed.config)

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,6 +27,10 @@ def train(
     port: Annotated[str | None, typer.Option(help="Learn on the real robot at this serial port.")] = None,
     calibration: options.Calibration = None,
     baud: options.Baud = options.DEFAULT_BAUD,
+    device: Annotated[
+        str | None,
+        typer.Option(help="Where torch runs updates, such as cuda; short for --set device=DEVICE."),
+    ] = None,
     engine: options.Engine = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
@@ -43,7 +48,15 @@ def train(
             raise InputError("--port trains on a real robot, so --gui and --engine do not apply")
         if calibration and not port:
             raise InputError("--calibration describes the robot at --port, and has no effect without it")
-        plan = plan_training(config, options.changes(assignments, seed, engine), out, init, resume)
+        plan = plan_training(config, options.changes(assignments, seed, engine, device), out, init, resume)
+
+        if port:
+            plan = replace(plan, resume_flags=("--port", port, "--baud", str(baud)))
+        elif (plan.folder / "calibration.toml").exists():
+            raise InputError(
+                f"{plan.folder} learned on a real robot, so resuming it needs --port. "
+                f"To go on in simulation, start a new run with --init {plan.folder}"
+            )
 
         def prepare(stack: ExitStack, trainer: Any) -> Callable[[], bool] | None:
             if port:

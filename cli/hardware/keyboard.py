@@ -6,15 +6,19 @@ from contextlib import contextmanager
 
 from prompt_toolkit.input import create_input
 
+from ..output import say
+
 STOP_KEYS = (" ", "x", "c-c")
 
 
 @contextmanager
-def terminal_keys() -> Iterator[Callable[[], list[str]]]:
+def terminal_keys(guide: str) -> Iterator[Callable[[], list[str]]]:
     """Yields a function that returns the keys pressed since its last call. Ctrl-C arrives as `c-c`."""
     if not sys.stdin.isatty():
+        say("The input is not a terminal, so no keys work. ONLY CTRL-C STOPS THE ROBOT.")
         yield list
         return
+    say(guide)
     terminal = create_input()
     with terminal.raw_mode():
         # Lower case, so that Caps Lock cannot disable the stop key.

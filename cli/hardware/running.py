@@ -25,6 +25,7 @@ from ..output import messages, say
 from .keyboard import STOP_KEYS, terminal_keys
 
 _PRINT_S = 0.5
+_GUIDE = f"Keys: SPACE STOPS; q lies down and quits\n      {DRIVING_KEYS}"
 
 
 def drive_robot(
@@ -36,7 +37,7 @@ def drive_robot(
     interrupted: Callable[[], bool],
 ) -> dict[str, Any]:
     with ExitStack() as stack:
-        walk, keys = LinkWalk(session, deployed), stack.enter_context(terminal_keys())
+        walk, keys = LinkWalk(session, deployed), stack.enter_context(terminal_keys(_GUIDE))
         controller, quitting, problems = walk.controller, [], []
         if record:
             recorder = Recorder(walk, block_ticks=1)  # a killed host loses no row
@@ -55,7 +56,6 @@ def drive_robot(
                 problems.append(problem)
                 say(f"Stopping: {problem}. The robot holds, lies down and releases its servos.")
 
-        say(f"Keys: SPACE STOPS; q lies down and quits\n      {DRIVING_KEYS}")
         walk.watchers.append(attend)
         with walk:
             controller.walk(deployed.config.command if walks else Velocity(vx=0))
@@ -97,7 +97,11 @@ def _readings(session: Session, deployed: Deployment, controller: Controller) ->
     lines = [f"{'joint':24}{'channel':>8}{'counts':>12}{'degrees':>10}{'lying':>10}"]
     for index, name in enumerate(model.joints):
         channel, angle = deployed.calibration.joints[name].channel, sensors[layout["q"]][index]
-        inside = model.limits.lower_rad[index] - 0.05 < angle < model.limits.upper_rad[index] + 0.05
+        inside = (
+            deployed.spec.limits.lower_rad[index] - 0.05
+            < angle
+            < deployed.spec.limits.upper_rad[index] + 0.05
+        )
         degrees = f"{math.degrees(angle):10.1f}{math.degrees(model.lying_pose[index]):10.1f}"
         lines.append(
             f"{name:24}{channel:8}{session.raw[channel]:12.3f}{degrees}{'' if inside else '  OUT OF RANGE'}"

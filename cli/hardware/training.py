@@ -36,7 +36,10 @@ def train_on_robot(
     deployed = deployment(plan.config, start, calibration)
     session = greet(stack.enter_context(closing(SerialPort(port, baud))), deployed)
     require_calibration(session, deployed)
-    keys, stops = stack.enter_context(terminal_keys()), []
+    keys, stops = (
+        stack.enter_context(terminal_keys("SPACE STOPS the robot, and keeps what it has learned.")),
+        [],
+    )
 
     def open_loop(spec: ControllerSpec) -> LinkWalk:
         write_calibration(plan.folder / CALIBRATION_NAME, deployed.calibration)
@@ -52,5 +55,9 @@ def train_on_robot(
         return stack.enter_context(walk)
 
     trainer.open_loop = open_loop
-    say("The robot will stand up and walk. SPACE STOPS it, and keeps what it has learned.")
+    say(
+        "The robot will stand up and walk at vx {vx:g} m/s, vy {vy:g} m/s, yaw rate {yaw_rate:g} rad/s.".format(
+            **plan.config.command.model_dump()
+        )
+    )
     return lambda: bool(stops) or interrupted()

@@ -47,24 +47,13 @@ class Interview:
         )
         jogger = Jogger(session, np.full(session.channels, scale))
         try:
-            for channel in sorted(
-                set(range(session.channels)) - {joint.channel for joint in self._found.joints.values()}
-            ):
+            self._zero_feet(jogger, session.channels)
+            used = {joint.channel for joint in self._found.joints.values()}
+            channels = [channel for channel in range(session.channels) if channel not in used]
+            self._confirm_scale(jogger, channels[0])
+            for channel in channels:
                 name, joint = self._identify(jogger, channel, scale)
                 self._save(joints=self._found.joints | {name: joint})
-            jogger.release()
-            if self._until_valid(
-                self._holding(jogger),
-                "Are all feet off the ground, so that their sensors can be zeroed (y/n)?",
-                _choice(y=True, n=False),
-            ):
-                zeros = jogger.average()[raw_layout(session.channels)["foot"]].reshape(4, 3).tolist()
-                self._save(
-                    feet={
-                        leg: foot.model_copy(update={"zero": tuple(zeros[foot.channel])})
-                        for leg, foot in self._found.feet.items()
-                    }
-                )
         finally:
             jogger.release()
         self._tell(
@@ -72,20 +61,48 @@ class Interview:
         )
         return self._found
 
+    def _zero_feet(self, jogger: Jogger, channels: int) -> None:
+        question = "Are all feet off the ground, so that their sensors can be zeroed (y/n)?"
+        if self._until_valid(self._holding(jogger), question, _choice(y=True, n=False)):
+            zeros = jogger.average()[raw_layout(channels)["foot"]].reshape(4, 3).tolist()
+            self._save(
+                feet={
+                    leg: foot.model_copy(update={"zero": tuple(zeros[foot.channel])})
+                    for leg, foot in self._found.feet.items()
+                }
+            )
+
+    def _confirm_scale(self, jogger: Jogger, channel: int) -> None:
+        """Only a person can see a wrong scale, so the first jogs are small enough to survive one."""
+        ask = self._holding(jogger)
+        self._until_valid(ask, "Three tiny jogs will test the scale. Watch the robot, and press Enter.", str)
+        for angle_rad in (JOG_RAD / 256, JOG_RAD / 32, JOG_RAD / 4):
+            jogger.jog(channel, angle_rad)
+            jogger.jog(channel, -angle_rad)
+            question = f"That should have been {math.degrees(angle_rad):.2f} degrees. Did anything move much more (y/n)?"
+            if self._until_valid(ask, question, _choice(y=True, n=False)):
+                raise InputError(
+                    "then there are fewer counts per radian than you gave; start again with the right number"
+                )
+
     def _identify(self, jogger: Jogger, channel: int, scale: float) -> tuple[str, JointCalibration]:
         model, ask = self._model, self._holding(jogger)
         left = {name: name for name in model.joints if name not in self._found.joints}
-        name = None
+        name, jog_rad = None, JOG_RAD
         self._until_valid(ask, f"\nChannel {channel}. Watch the robot, and press Enter to jog it.", str)
         while name is None:
-            if jogger.jog(channel, JOG_RAD) < JOG_RAD / 3:
-                self._tell("Its encoder hardly moved; the joint may be at its end stop.")
+            jog_rad = JOG_RAD
+            if jogger.jog(channel, jog_rad) < JOG_RAD / 2:
+                self._until_valid(
+                    ask, "It seems to be at an end stop. Press Enter to jog it the other way.", str
+                )
+                jog_rad = -JOG_RAD
+                jogger.jog(channel, jog_rad)
             name = self._until_valid(
                 ask, f"Which joint moved ({', '.join(left)}; or `again`)?", _choice(**left | {"again": None})
             )
             if name is None:
-                jogger.jog(channel, -JOG_RAD)
-                jogger.average()
+                jogger.jog(channel, -jog_rad)
 
         viewpoint, positive_is_anticlockwise = joint_views(model)[name]
         part = next(joint.child for joint in model.tree.joints if joint.name == name)
@@ -95,7 +112,8 @@ class Interview:
             if self._until_valid(ask, question, _choice(a=True, c=False)) == positive_is_anticlockwise
             else -1
         )
-        jogger.jog(channel, -JOG_RAD)
+        direction *= 1 if jog_rad > 0 else -1
+        jogger.jog(channel, -jog_rad)
 
         lying_deg = math.degrees(model.lying_pose[model.joints.index(name)])
         question = (

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Future
-from threading import Thread
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from typing import TypeVar
 
 import numpy as np
@@ -48,12 +48,15 @@ class Jogger:
         start, scale = float(self.counts[channel]), self._counts_per_rad[channel]
         if channel != self._channel:
             self._targets, self._channel = self.counts.copy(), channel
-        ticks = max(1, math.ceil(abs(angle_rad) / JOG_SPEED_RAD_S / self._session.period_s))
+        ticks = math.ceil(max(abs(angle_rad) / JOG_SPEED_RAD_S, _SETTLING_S) / self._session.period_s)
         for _ in range(ticks):
             self._targets[channel] += angle_rad * scale / ticks
             self._tick()
         self.average()
-        return (self.counts[channel] - start) / scale
+        moved_rad = (float(self.counts[channel]) - start) / scale
+        if abs(moved_rad) < abs(angle_rad) / 2:  # never go on pushing against an end stop
+            self._targets[channel] = self.counts[channel]
+        return moved_rad
 
     def average(self) -> Array:
         """The raw readings over a moment."""
@@ -67,18 +70,20 @@ class Jogger:
 
     def while_holding(self, ask: Callable[[], _T]) -> _T:
         """Keep the link alive until `ask`, which may wait for a person, returns."""
-        answer: Future[_T] = Future()
+        answered = Event()
 
-        def run() -> None:
+        def hold() -> None:
+            while not answered.is_set():
+                self._tick()
+
+        with ThreadPoolExecutor(1) as pool:
+            holding = pool.submit(hold)
             try:
-                answer.set_result(ask())
-            except BaseException as error:
-                answer.set_exception(error)
-
-        Thread(target=run, daemon=True).start()
-        while not answer.done():
-            self._tick()
-        return answer.result()
+                answer = ask()
+            finally:
+                answered.set()
+        holding.result()
+        return answer
 
     def _tick(self) -> Array:
         session, channel = self._session, self._channel

@@ -1,6 +1,7 @@
 """A real robot behind the `Robot` interface, and a walk on it that always ends with the servos released."""
 
 import gc
+from collections.abc import Callable
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def require_calibration(session: Session, deployed: Deployment) -> None:
         raise InputError(
             "this controller has no calibration, and a wrong sign or offset would break the robot. "
             "Make one with --identify. If the firmware already speaks the URDF's order, directions and radians, "
-            "pass the template with --calibration"
+            "set confirmed = true in the calibration"
         )
 
 
@@ -78,6 +79,7 @@ class LinkWalk(Loop[LinkRobot]):
         """Finish the steps in hand and lie down; stop at once if that takes too long."""
         controller, config = self.controller, self.controller.spec.config
         controller.lie_down()
+        self.watchers[:] = map(_until_it_fails, self.watchers)
         patience_s = self.time_s + _PATIENT_CYCLES * config.gait.period_s
         while controller.mode != Mode.OFF:
             if self.time_s > patience_s:
@@ -87,3 +89,18 @@ class LinkWalk(Loop[LinkRobot]):
             self.robot.write(controller.targets, False)
             self.robot.wait()
         gc.unfreeze()
+
+
+def _until_it_fails(watcher: Callable[[], None]) -> Callable[[], None]:
+    """A full disk or a closed terminal must not keep the robot from lying down."""
+    working = True
+
+    def guarded() -> None:
+        nonlocal working
+        try:
+            if working:
+                watcher()
+        except Exception:
+            working = False
+
+    return guarded

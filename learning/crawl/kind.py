@@ -9,5 +9,10 @@ from .report import report
 from .trainer import CrawlTrainer
 
 KIND = Kind(
-    CrawlConfig, CrawlTrainer, greedy, evaluate, report, ("robot", "learner", *ControllerConfig.model_fields)
+    CrawlConfig,
+    CrawlTrainer,
+    greedy,
+    evaluate,
+    report,
+    ("robot", "learner", "command", *ControllerConfig.model_fields),
 )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...controllers.actor import OBSERVATION, feature_values, grid_size_of
+from ...controllers.config import ControllerConfig
 from ...controllers.controller import ControllerSpec
 from ...controllers.description import DESCRIPTION_NAME, read_description
 from ...core.arrays import Array
@@ -27,6 +28,10 @@ def controller_of(
 
 def read_bundle(folder: Path, world: dict[str, Any]) -> tuple[dict[str, Any], Snapshot]:
     """A bundle's config and policy. Its controller.json is the only source of the controller's settings."""
+    if misplaced := sorted(world.keys() & ControllerConfig.model_fields.keys()):
+        raise InputError(
+            f"{folder}: the settings under {misplaced[0]} belong in {DESCRIPTION_NAME}, not in config.toml"
+        )
     model = load_robot(CrawlConfig.parse(world, folder).robot)
     spec = read_description(folder / DESCRIPTION_NAME, model)
     table = merge(world, spec.config.model_dump())

@@ -1,6 +1,7 @@
 """report.png of a crawl: how it learned, and a gait cycle before and after."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,12 @@ _LEG_COLOURS = ("C0", "C1", "C2", "C4")
 
 def report(config: CrawlConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
     spec = controller_of(config, policy)
+    first = policy.arrays.get("first_actor")
+    before, origin = (
+        (spec.with_source("none"), "no shift") if first is None else (replace(spec, actor=first), "--init")
+    )
     cycles, results = {}, {}
-    for name, each in (("before", spec.with_source("none")), ("after", spec)):
+    for name, each in (("before", before), ("after", spec)):
         blocks: list[Recording] = []
         results[name] = scored_walk(config, each, 0, blocks.append, cycles=2)
         cycles[name] = Recording.joined(blocks).where(
@@ -34,7 +39,7 @@ def report(config: CrawlConfig, policy: Snapshot, metrics: Mapping[str, Array], 
         _learning_curve(axes["L"], metrics)
         axes["A"].sharex(axes["B"])
         axes["A"].sharey(axes["B"])
-        for letter, name, label in (("B", "before", "Before (no shift)"), ("A", "after", "After")):
+        for letter, name, label in (("B", "before", f"Before ({origin})"), ("A", "after", "After")):
             score = results[name]["score"]
             _triangles(
                 axes[letter],

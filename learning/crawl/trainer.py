@@ -38,9 +38,10 @@ class CrawlTrainer:
         ]  # fmt: skip
         self._config = config
         self._learner = ActorCritic.untrained(config.learner)
-        self._limits = {}
+        self._limits, self._first = {}, {}
         if start:
             self._start_from(start)
+            self._first = {"first_actor": self._learner.actor.copy()}
         self.spec = controller_of(config, self.policy())
         self._rng = generator(config.seed, Stream.LEARNER)
         self._earlier_s = 0.0
@@ -136,7 +137,7 @@ class CrawlTrainer:
 
     def policy(self) -> Snapshot:
         arrays = {"actor": self._learner.actor.copy(), "critic": self._learner.critic.copy()}
-        return Snapshot(arrays, {"source": "learned", "limits": self._limits})
+        return Snapshot(arrays | self._first, {"source": "learned", "limits": self._limits})
 
     def checkpoint(self) -> Snapshot:
         policy = self.policy()
@@ -151,6 +152,7 @@ class CrawlTrainer:
     def restore(self, checkpoint: Snapshot, steps: int) -> None:
         """The learner continues exactly; the robot, which cannot be put back in time, stands up afresh."""
         self._start_from(checkpoint)
+        self._first = {name: array for name, array in checkpoint.arrays.items() if name == "first_actor"}
         self.steps = steps
         self._learner.td_variance = checkpoint.about["td_variance"]
         self._rng.bit_generator.state = checkpoint.about["rng"]

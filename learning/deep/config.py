@@ -6,6 +6,7 @@ from ...core.schema import Table, setting
 from ..environments import EnvConfig
 
 Strategy = Literal["future", "final", "episode", "random", "off"]
+GoalInputs = Literal["gap", "gap_and_size", "none"]
 
 
 class HindsightConfig(Table):
@@ -13,7 +14,11 @@ class HindsightConfig(Table):
         "future", "", "where a new goal comes from: future, final, episode, random or off"
     )
     share: float = setting(0.8, "", "of the sampled transitions that get a new goal", 0, 1)
-    show_goal: bool = setting(True, "", "false hides the goal from policy and value, as a baseline")
+    goal_inputs: GoalInputs = setting(
+        "gap",
+        "",
+        "gap: the goal and goal minus achieved; gap_and_size: also its absolute value; none: a blind baseline",
+    )
 
 
 class NetworkConfig(Table):

@@ -10,7 +10,8 @@ from gymnasium import Space, spaces
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..environments import Env
-from ..spaces import form_of, space_from_json, space_to_json
+from ..spaces import space_from_json, space_to_json, spaces_to_json
+from .config import GoalInputs
 
 GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
 MAX_INPUTS = 20_000
@@ -28,10 +29,10 @@ class Interface:
     observation_space: Any
     action_space: Any
     has_goals: bool
-    shows_goal: bool
+    goal_inputs: GoalInputs
 
     @classmethod
-    def of(cls, env: Env, show_goal: bool) -> "Interface":
+    def of(cls, env: Env, goal_inputs: GoalInputs) -> "Interface":
         actions = env.action_space
         if not (
             isinstance(actions, spaces.Discrete) or (isinstance(actions, spaces.Box) and actions.is_bounded())
@@ -40,7 +41,7 @@ class Interface:
                 f"DQN needs Discrete actions and DDPG a bounded Box, but the environment has {actions}"
             )
         space_to_json(env.observation_space)
-        interface = cls(env.observation_space, actions, not missing_for_goals(env), show_goal)
+        interface = cls(env.observation_space, actions, not missing_for_goals(env), goal_inputs)
         if interface.input_size > MAX_INPUTS:
             raise InputError(
                 f"an observation makes {interface.input_size} inputs; these networks take at most {MAX_INPUTS}"
@@ -49,10 +50,9 @@ class Interface:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "observations": space_to_json(self.observation_space),
-            "actions": space_to_json(self.action_space),
+            **spaces_to_json(self.observation_space, self.action_space),
             "has_goals": self.has_goals,
-            "shows_goal": self.shows_goal,
+            "goal_inputs": self.goal_inputs,
         }
 
     @classmethod
@@ -61,18 +61,8 @@ class Interface:
             space_from_json(table["observations"]),
             space_from_json(table["actions"]),
             table["has_goals"],
-            table["shows_goal"],
+            table["goal_inputs"],
         )
-
-    def require_fit(self, env: Env) -> None:
-        for name, mine, theirs in (
-            ("observations", self.observation_space, env.observation_space),
-            ("actions", self.action_space, env.action_space),
-        ):
-            if form_of(space_to_json(mine)) != form_of(space_to_json(theirs)):
-                raise InputError(
-                    f"the policy does not fit this environment: it has {name} {mine}, but the environment {theirs}"
-                )
 
     @cached_property
     def state_space(self) -> Space[Any]:
@@ -92,7 +82,7 @@ class Interface:
 
     @property
     def input_size(self) -> int:
-        return self.state_size + 2 * self.goal_size * self.shows_goal
+        return len(self.inputs(np.zeros(self.state_size), *np.zeros((2, self.goal_size))))
 
     @property
     def is_discrete(self) -> bool:
@@ -112,7 +102,12 @@ class Interface:
 
     def inputs(self, state: Array, achieved: Array, goal: Array) -> Array:
         """The way to the goal is an input of its own; it is most of what a policy needs."""
-        return np.concatenate([state, goal, goal - achieved], axis=-1) if self.shows_goal else state
+        if self.goal_inputs == "none" or not self.has_goals:
+            return state
+        gap = goal - achieved
+        return np.concatenate(
+            [state, goal, gap, *([np.abs(gap)] if self.goal_inputs == "gap_and_size" else [])], axis=-1
+        )
 
     def action(self, output: Any) -> Any:
         """From an index, or from numbers between -1 and 1."""

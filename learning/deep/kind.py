@@ -11,6 +11,7 @@ from ...core.arrays import Array
 from ..environments import random_actions, score_episodes
 from ..figures import figure
 from ..kinds import Kind, Snapshot, Trainer
+from ..spaces import require_fit
 from .config import DeepConfig
 from .policy import NetworkPolicy
 
@@ -27,7 +28,7 @@ def _trainer(config: DeepConfig, start: Snapshot | None) -> Trainer:
 def evaluate(config: DeepConfig, snapshot: Snapshot, episodes: int | None) -> dict[str, Any]:
     policy = NetworkPolicy.load(snapshot)
     with closing(config.open_env()) as env:
-        policy.interface.require_fit(env)
+        require_fit(snapshot.about, env)
         contestants = {"learned": policy, "random": random_actions(env, config.seed)}
         if env.has_wrapper_attr("demonstration"):
             contestants["scripted"] = env.get_wrapper_attr("demonstration")

@@ -43,7 +43,7 @@ class Replay:
         most = MAX_BUFFER_BYTES // (4 * sum(widths) + 16)
         if capacity > most:
             raise InputError(
-                f"learner.buffer = {capacity}: at most {most} of these transitions fit the limit of {MAX_BUFFER_BYTES >> 30} GiB"
+                f"learner.buffer = {capacity}: at most {most} such transitions fit the limit of {MAX_BUFFER_BYTES >> 30} GiB"
             )
         return cls(np.zeros((capacity, sum(widths)), np.float32), np.zeros((capacity, 2), np.int64), widths)
 

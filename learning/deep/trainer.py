@@ -15,6 +15,7 @@ from ...core.errors import InputError
 from ..environments import Env, score_episodes, take_step
 from ..kinds import UNTIMED_S, Snapshot
 from ..seeds import Stream, generator
+from ..spaces import require_fit
 from .agents import Batch, Ddpg, Dqn
 from .config import DeepConfig
 from .experience import Experience
@@ -40,9 +41,10 @@ class DeepTrainer:
         self._env = self._envs.enter_context(closing(config.open_env()))
         if config.kind == "her" and (missing := missing_for_goals(self._env)):
             raise InputError(
-                f"env = {config.env} is not a goal environment: it lacks {', '.join(missing)}. The dqn and ddpg presets train without goals"
+                f"env = {config.env} is not a goal environment: it lacks {', '.join(missing)}. "
+                "The dqn and ddpg presets train without goals"
             )
-        interface = Interface.of(self._env, config.her.show_goal)
+        interface = Interface.of(self._env, config.her.goal_inputs)
         if config.demonstrations.episodes and (
             interface.is_discrete or not self._env.has_wrapper_attr("demonstration")
         ):
@@ -64,7 +66,7 @@ class DeepTrainer:
         self._reward_range = [0.0, 0.0]
         self._warm_up = config.learner.warm_up
         self.steps = self.episodes = self.updates = 0
-        self.on_step: Callable[[Env], None] = lambda _: None
+        self.on_step: Callable[[], None] = lambda: None
         scores = ["success", "return"] if interface.has_goals else ["return"]
         self.columns = [
             *(f"test_{name}" for name in scores),
@@ -78,14 +80,14 @@ class DeepTrainer:
 
     def _start_from(self, policy: Snapshot) -> None:
         loaded = NetworkPolicy.load(policy)
-        loaded.interface.require_fit(self._env)
+        require_fit(policy.about, self._env)
         for name, network in self._agent.networks.items():
             arrays = _section(policy.arrays, name)
             if [array.shape for _, array in sorted(arrays.items())] != [
                 array.shape for key, array in sorted(network.arrays().items()) if key.startswith("online")
             ]:
                 raise InputError(
-                    "the keys under network, and her.show_goal, must be those of the policy to start from"
+                    "the keys under network, and her.goal_inputs, must be those of the policy to start from"
                 )
             network.load(arrays)
         self._policy.normaliser, self._policy.layers, self._warm_up = (
@@ -93,6 +95,10 @@ class DeepTrainer:
             self._agent.actor.layers(),
             0,
         )
+
+    def render_from_now_on(self) -> Env:
+        self._env = self._envs.enter_context(closing(self._config.open_env(render=True)))
+        return self._env
 
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
         config, seen = self._config, defaultdict(list)
@@ -126,7 +132,7 @@ class DeepTrainer:
         self._now = step.observation, self._experience.record(before, output, step, shown)
         self.steps += 1
         self._return += step.reward
-        self.on_step(self._env)
+        self.on_step()
         if step.ends_episode:
             self._now, self.episodes = None, self.episodes + 1
             seen["train_return"].append(self._return)

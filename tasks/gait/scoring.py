@@ -8,7 +8,7 @@ import numpy as np
 from ...controllers.modes import FAULT_MEANINGS, Fault, Mode
 from ...controllers.polygons import ANTICLOCKWISE
 from ...core.arrays import Array
-from ...robots.model import RobotModel
+from ...robots.model import JointLimits, RobotModel
 from ...robots.robot_file import LEGS
 from ...robots.world import TerrainConfig
 from .recording import Recording
@@ -50,6 +50,7 @@ class Scorer:
 
     model: RobotModel
     terrain: TerrainConfig
+    limits: JointLimits | None = None  # if stricter than the model's
     swings: list[Swing] = field(default_factory=list)
     _in_the_air: dict[int, Swing] = field(default_factory=dict)
     _last_row: Array | None = None
@@ -71,7 +72,7 @@ class Scorer:
         self._add_swings(block, odometer)
         self.swings[known:] = sorted(self.swings[known:], key=lambda swing: swing.odometer[0])
 
-        angles, limits = block.field("true.q"), self.model.limits
+        angles, limits = block.field("true.q"), self.limits or self.model.limits
         up = np.isin(block["mode"], (Mode.STANDING, Mode.WALKING, Mode.HOLDING))
         powered = block["powered"][:, None] > 0  # released joints may flop against their end stops
         for name, values in {
@@ -121,7 +122,7 @@ class Scorer:
         longest = max(by_leg, key=len)
         travel = longest[-1].odometer - longest[0].odometer if len(longest) > 1 else self._odometer
         vx, vy, yaw_rate = (travel[1:] / max(travel[0], 1e-9)).tolist()
-        limits = self.model.limits
+        limits = self.limits or self.model.limits
         return {
             "score": min(median for median in medians if median is not None) if None not in medians else None,
             **{f"ratio_{leg}": median for leg, median in zip(LEGS, medians, strict=True)},

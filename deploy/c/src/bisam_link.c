@@ -10,6 +10,8 @@
 #error "-ffast-math and -Ofast would remove the checks for NaN; compile without them"
 #endif
 
+#define OUTSIDE_SPEED_SHARE 0.05f /* a joint that starts outside its range comes back gently */
+
 enum { HELLO = 1, IDENTITY, CONFIGURE, TARGETS, SENSORS };
 enum { HEADER_SIZE = 3, CRC_SIZE = 4, CHANNELS = BISAM_JOINT_COUNT };
 
@@ -151,6 +153,7 @@ static void move(bisam_link *link) {
     for (n = 0; n < CHANNELS; n++) {
         const bisam_link_channel *channel = &link->channel[n];
         float step = channel->speed / (float)BISAM_RATE_HZ;
+        if (link->target[n] < channel->low || link->target[n] > channel->high) step *= OUTSIDE_SPEED_SHARE;
         if (link->powered >> n & 1)
             link->target[n] = clip(clip(link->goal[n], channel->low, channel->high), link->target[n] - step,
                                    link->target[n] + step);

@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.errors import InputError
+from .. import options
+from ..output import print_result, say
+
+
+def ablate(
+    config: options.Config = "point-world",
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="Runs of each variant.")] = 3,
+    out: Annotated[Path, typer.Option(metavar="F.png", help="The plot.")] = Path("hindsight.png"),
+    seed: options.Seed = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Plot hindsight against none and against a policy that is not shown the goal, and its four strategies.
+
+    Example: bisam ablate point-world --seeds 3
+    """
+    from ...learning.deep.ablation import ablate as run_variants
+    from ...learning.policies import resolve
+
+    options.check_picture_name(out)
+    _, settings = resolve(config, None, options.changes(assignments, seed))
+    if settings.kind != "her" or not (settings.steps and settings.test.episodes):
+        raise InputError(f"{config} must be of kind her, with steps and test.episodes above 0")
+    print_result({"plot": str(out)} | run_variants(settings, seeds, out, say), as_json)

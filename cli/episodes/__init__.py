@@ -1,0 +1,1 @@
+"""Watching a policy play episodes in a Gymnasium environment."""

@@ -1,0 +1,119 @@
+"""`bisam sim` for a policy in a Gymnasium environment."""
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core.errors import InputError
+from ...core.tables import TableWriter
+from ...learning.environments import Env, EnvConfig, Step, random_actions, take_step
+from ...learning.kinds import Snapshot, kind_of
+from ...learning.seeds import Stream
+from ...learning.spaces import require_fit
+from ..options import Viewing
+from ..output import say
+from ..video import video_file
+from .viewer import Viewer, picture_of, step_seconds
+
+RECORDING_VERSION = 1
+_DEFAULT_S = 10
+_TRAINING_SPEED = 4
+
+
+def simulate(
+    config: EnvConfig, policy: Snapshot | None, viewing: Viewing, interrupted: Callable[[], bool]
+) -> dict[str, Any]:
+    """A second is as many steps as the environment renders in one."""
+    with ExitStack() as stack:
+        env = stack.enter_context(closing(config.open_env(render=viewing.in_window or bool(viewing.video))))
+        if policy:
+            require_fit(policy.about, env)
+        else:
+            say("No --policy was given, so the actions are random.")
+        act = kind_of({"kind": config.kind}).greedy(policy) if policy else random_actions(env, config.seed)
+        viewer = (
+            stack.enter_context(closing(Viewer(env, config.env, interrupted, steerable=True)))
+            if viewing.in_window
+            else None
+        )
+        add_picture = (
+            stack.enter_context(video_file(viewing.video, round(1 / step_seconds(env))))
+            if viewing.video
+            else None
+        )
+        record = _recorder(stack, env, viewing.record) if viewing.record else None
+        total = (viewing.seconds or (math.inf if viewer else _DEFAULT_S)) / step_seconds(env)
+
+        def show() -> None:
+            if add_picture:
+                add_picture(picture_of(env))
+            if viewer:
+                viewer.show()
+
+        steps, episode, observation, reward, returns, successes = 0, 0, None, 0.0, [], []
+        while steps < total - 1e-9 and not interrupted() and (viewer is None or viewer.playback.running):
+            if observation is None:
+                observation, reward, episode = (
+                    config.start_episode(env, Stream.SIMULATION, episode),
+                    0.0,
+                    episode + 1,
+                )
+                show()
+            step = take_step(env, act(observation))
+            if record:
+                record(episode, observation, step)
+            observation, reward, steps = step.observation, reward + step.reward, steps + 1
+            show()
+            if viewer and viewer.wants_new_episode:
+                observation, viewer.steered, viewer.wants_new_episode = None, False, False
+            elif step.ends_episode and not (viewer and viewer.steered):
+                observation = None
+                returns.append(reward)
+                successes += [float(step.info["is_success"])] if "is_success" in step.info else []
+    means = {
+        name: float(np.mean(values))
+        for name, values in (("return", returns), ("success", successes))
+        if values
+    }
+    return {"steps": steps, "episodes": len(returns)} | means
+
+
+def _recorder(stack: ExitStack, env: Env, path: Path) -> Callable[[int, Any, Step], None]:
+    """A row for each step, with observation and action flattened as Gymnasium does it."""
+    parts = {"observation": env.observation_space, "action": env.action_space}
+    columns = [f"{name}.{index}" for name, space in parts.items() for index in range(spaces.flatdim(space))]
+    table = stack.enter_context(
+        closing(
+            TableWriter(path, ["episode", "reward", "terminated", "truncated", *columns], RECORDING_VERSION)
+        )
+    )
+
+    def record(episode: int, observation: Any, step: Step) -> None:
+        flat: list[Any] = [
+            spaces.flatten(space, value)
+            for space, value in zip(parts.values(), (observation, step.action), strict=True)
+        ]
+        table.write(np.concatenate([[episode, step.reward, step.terminated, step.truncated], *flat])[None])
+
+    return record
+
+
+def replay(
+    config: EnvConfig, path: Path, viewing: Viewing, interrupted: Callable[[], bool]
+) -> dict[str, Any]:
+    raise InputError("--replay plays walks only; the same --seed repeats these episodes exactly")
+
+
+def watch_training(
+    stack: ExitStack, config: EnvConfig, trainer: Any, interrupted: Callable[[], bool]
+) -> None:
+    env = trainer.render_from_now_on()
+    viewer = stack.enter_context(
+        closing(Viewer(env, config.env, interrupted, steerable=False, speed=_TRAINING_SPEED))
+    )
+    trainer.on_step = viewer.show
