@@ -20,6 +20,7 @@ check: .venv/.installed-dev
 	$(BIN)/pyright --pythonpath $(BIN)/python
 
 bench: .venv/.installed-dev
+	$(BIN)/python -m pip install -c constraints.txt --no-deps panda-gym
 	for script in benchmarks/*.py; do $(BIN)/python $$script || missed=1; done; test -z "$$missed"
 
 $(BIN)/python:

@@ -13,7 +13,9 @@ _LOG_S = 10
 
 
 @contextmanager
-def progress_bar(total_steps: int, headline: str) -> Iterator[Callable[[Progress], None]]:
+def progress_bar(
+    total_steps: int, headline: str, with_bar: bool = True
+) -> Iterator[Callable[[Progress], None]]:
     columns = (
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
@@ -22,7 +24,7 @@ def progress_bar(total_steps: int, headline: str) -> Iterator[Callable[[Progress
     )
     logged = time.monotonic()
     with bars.Progress(
-        *columns, console=messages, disable=not messages.is_terminal, redirect_stdout=False
+        *columns, console=messages, disable=not (with_bar and messages.is_terminal), redirect_stdout=False
     ) as bar:
         task = bar.add_task("", total=total_steps)
 

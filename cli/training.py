@@ -51,6 +51,7 @@ def run_training(
     plan: Plan,
     interrupted: Callable[[], bool],
     prepare: Callable[[ExitStack, Trainer], Callable[[], bool] | None] = lambda *_: None,
+    with_bar: bool = True,
 ) -> dict[str, Any]:
     """`prepare` may attach a window or a real robot to the trainer, before the folder is made.
 
@@ -64,7 +65,7 @@ def run_training(
         if plan.is_new:
             create_run(plan.folder, plan.config, trainer)
         say(f"{'Training in' if plan.is_new else 'Resuming'} {plan.folder}")
-        with progress_bar(plan.config.steps, trainer.columns[0]) as show:
+        with progress_bar(plan.config.steps, trainer.columns[0], with_bar) as show:
             seconds = train(plan.folder, plan.config, trainer, show, interrupted)
         policy = trainer.policy()
     result = {
@@ -75,7 +76,8 @@ def run_training(
     }
     if interrupted():
         say(
-            f"Stopped, with everything saved. Continue with: bisam train --resume --out {shlex.join([str(plan.folder), *plan.resume_flags])}"
+            f"Stopped, with everything saved. "
+            f"Continue with: bisam train --resume --out {shlex.join([str(plan.folder), *plan.resume_flags])}"
         )
         return result
     report = plan.folder / REPORT_NAME

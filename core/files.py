@@ -30,6 +30,13 @@ def read_bytes(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> bytes:
     return data
 
 
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
 def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
     """The table without its version, which people who type the file may leave out."""
     table = _parse(path, tomllib.loads, "TOML")
@@ -50,9 +57,7 @@ def read_json(path: Path, newest_version: int) -> dict[str, Any]:
 
 def _parse(path: Path, parse: Callable[[str], Any], language: str) -> dict[str, Any]:
     try:
-        table = parse(read_bytes(path).decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        table = parse(read_text(path))
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply") from error
     except ValueError as error:

@@ -1,6 +1,8 @@
 """Opening any Gymnasium environment from a config, and playing episodes in it."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +10,9 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from scipy.special import stdtrit
 
+from ..core.arrays import Array
 from ..core.errors import BisamError, InputError
 from ..core.schema import setting
 from ..core.streams import silenced
@@ -98,14 +102,16 @@ def play(env: Env, act: Act, observation: Any) -> Iterator[Step]:
         observation = step.observation
 
 
-def score_episodes(
+def episode_measures(
     config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
-) -> dict[str, Any]:
-    """Success and distance are those at each episode's end, where the environment has them."""
-    seen: dict[str, list[float]] = {"success": [], "return": [], "length": [], "distance": []}
+) -> dict[str, list[float]]:
+    """Success, distance and a task's own `measures` are those at each episode's end, where it has them."""
+    seen: dict[str, list[float]] = defaultdict(list)
     for episode in range(episodes):
         steps = list(play(env, act, config.start_episode(env, stream, episode)))
         last = steps[-1]
+        if (success := last.info.get("is_success", last.info.get("success"))) is not None:
+            seen["success"].append(float(success))
         seen["return"].append(sum(step.reward for step in steps))
         seen["length"].append(len(steps))
         if isinstance(last.observation, dict) and "desired_goal" in last.observation:
@@ -113,13 +119,35 @@ def score_episodes(
                 last.observation["achieved_goal"], last.observation["desired_goal"], dtype=float
             )
             seen["distance"].append(float(np.linalg.norm(gap)))
-        if (success := last.info.get("is_success", last.info.get("success"))) is not None:
-            seen["success"].append(float(success))
-    result = {name: float(np.mean(values)) for name, values in seen.items() if values}
-    return result | {
-        "return_ci95": float(1.96 * np.std(seen["return"]) / max(episodes - 1, 1) ** 0.5),
-        "episodes": episodes,
-    }
+        for name, value in last.info.get("measures", {}).items():
+            seen[name].append(value)
+    return seen
+
+
+def half_interval(values: Sequence[float] | Array) -> float:
+    """Half the width of the 95% confidence interval of their mean."""
+    return (
+        float(stdtrit(len(values) - 1, 0.975) * np.std(values) / (len(values) - 1) ** 0.5)
+        if len(values) > 1
+        else math.nan
+    )
+
+
+def summarise(measures: Mapping[str, Sequence[float]]) -> dict[str, Any]:
+    means = {name: float(np.mean(values)) for name, values in measures.items()}
+    return means | {"return_ci95": half_interval(measures["return"]), "episodes": len(measures["return"])}
+
+
+def score_episodes(
+    config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
+) -> dict[str, Any]:
+    return summarise(episode_measures(config, env, act, episodes, stream))
+
+
+def age_world(env: Env, steps: int) -> None:
+    """Bring a world that changes over time to where training left it."""
+    if env.has_wrapper_attr("age"):
+        env.get_wrapper_attr("age")(steps)
 
 
 def random_actions(env: Env, seed: int) -> Act:

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.errors import BisamError, InputError
 from ..core.files import read_toml, write_toml
 from ..sim_configs import CONFIG_VERSION, load_config, merge, with_keys
-from .kinds import UNTIMED_S, Kind, RunConfig, Trainer, kind_of
+from .kinds import SOLVED, UNTIMED_S, Kind, RunConfig, Trainer, kind_of
 from .policies import CONFIG_NAME
 from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
@@ -57,6 +57,8 @@ def train(
             if trainer.steps > steps_before:
                 metrics.write(np.array([[trainer.steps, *(row[column] for column in trainer.columns)]]))
                 show(Progress(trainer.steps, row))
+            if row.get(SOLVED):
+                break
             if saving is None or saving.done():
                 waiting_s = max(_CHECKPOINT_S, saving.result() / _CHECKPOINT_TIME_SHARE if saving else 0)
                 if now >= saved_at + waiting_s:

@@ -29,6 +29,9 @@ def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> dict
     table = read_toml(path, CONFIG_VERSION)
     if isinstance(robot := table.get("robot"), str) and robot.lower().endswith(".toml"):
         table["robot"] = str((path.parent / robot).resolve())
+    task = table.get("task")
+    if isinstance(task, dict) and isinstance(plan := task.get("map"), str) and (path.parent / plan).is_file():
+        task["map"] = str((path.parent / plan).resolve())
     base = table.pop("extends", None)
     if base is None:
         return table

@@ -38,3 +38,27 @@ _register("PointWorld", "worlds.point:PointWorld", "steer a point to a small goa
 _register("BitFlipping", "worlds.bits:BitFlipping", "flip bits until they match a goal", None)
 _register("Maze", "worlds.mazes:Maze", "from any cell of a maze to any other", 60)
 _register("KeyDoor", "worlds.mazes:KeyDoor", "fetch a key to reach a goal behind a door", 60)
+_register("Mitchell", "reference.grid:GridWorld", "Mitchell's grid of two by three", 100, map="mitchell")
+_register("OpenGrid", "reference.grid:GridWorld", "an open grid with one goal", 5000, map="open")
+_register("DynaMaze", "reference.grid:GridWorld", "a maze of long corridors", 100_000, map="maze")
+_register(
+    "Grid", "reference.grid:GridWorld", "a grid world from a text map, with walls, goals, pits and slip", 5000
+)
+_register(
+    "RandomWalk", "reference.random_walk:RandomWalk", "a walk with no choices, for learning values", 100_000
+)
+_register("SkinnerBox", "reference.skinner_box:SkinnerBox", "press the lever under the right light only", 100)
+_register(
+    "OfficeRobot", "reference.office:OfficeRobot", "deliver mail, and dock before the battery runs out", 200
+)
+_register(
+    "TaxiDispatch",
+    "reference.taxi_dispatch:TaxiDispatch",
+    "send the right taxi, for short waits and little fuel",
+    100,
+)
+_register("CatAndMouse", "reference.cat_and_mouse:CatAndMouse", "gather cheese and escape the cat", 500)
+TASKS["bisam/Blackjack-v0"] = "Gymnasium's Blackjack-v1 with Sutton and Barto's rules"
+gymnasium.register(
+    "bisam/Blackjack-v0", "gymnasium.envs.toy_text.blackjack:BlackjackEnv", kwargs={"sab": True}
+)

@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 
@@ -56,6 +56,15 @@ def config_and_spec(policy="model", settings=None):
     stored = open_policy(policy)
     _, config = resolve(None, stored, settings or {})
     return config, controller_of(config, stored.snapshot)
+
+
+def trained(preset, settings, start=None):
+    """The config, the policy and the rows of metrics, without a run folder."""
+    (kind, config), rows = resolve(preset, None, settings), []
+    with closing(kind.trainer(config, start)) as trainer:
+        while trainer.steps < config.steps and not (rows and rows[-1].get("solved")):
+            rows.append(trainer.advance(config.steps, lambda: False))
+        return config, trainer.policy(), rows
 
 
 class WatchedWalk(SimulatedWalk):

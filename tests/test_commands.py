@@ -71,3 +71,10 @@ def test_with_no_display_the_demo_writes_a_video(tmp_path):
 def test_bad_input_exits_with_2_and_leaves_nothing_behind(tmp_path, arguments, message):
     assert message in bisam(*arguments.split(), status=2, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_ablate_plots_all_six_variants(tmp_path):
+    short = ("--set", "steps=220", "--set", "test.episodes=2", "--seeds", 1)
+    result = bisam_json("ablate", *short, cwd=tmp_path)
+    assert list(result) == ["plot", "future", "final", "episode", "random", "no hindsight", "goal not shown"]
+    assert np.asarray(Image.open(tmp_path / "hindsight.png")).std() > 10

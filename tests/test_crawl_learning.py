@@ -3,8 +3,7 @@ from contextlib import closing
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
-from helpers import PAYLOAD
+from helpers import PAYLOAD, trained
 
 import bisam.tasks  # noqa: F401
 from bisam.core.errors import DivergedError
@@ -17,16 +16,8 @@ from bisam.learning.policies import open_policy, resolve
 from bisam.robots.simulator import SimulatedRobot
 
 
-def trained(steps, settings=None, start=None):
-    config, rows = resolve("crawl", None, settings or {})[1], []
-    with closing(CrawlTrainer(config, start)) as trainer:
-        while trainer.steps < steps:
-            rows.append(trainer.advance(steps, lambda: False))
-        return config, trainer.policy(), rows
-
-
 def test_it_learns_to_beat_the_model_under_an_unknown_payload_without_tipping():
-    config, policy, rows = trained(700, PAYLOAD)
+    config, policy, rows = trained("crawl", PAYLOAD | {"steps": 700})
     spec = controller_of(config, policy)
     learned, model = (
         scored_walk(config, each, 0, cycles=2)["score"] for each in (spec, spec.with_source("model"))
@@ -50,7 +41,7 @@ def test_the_td_error_matches_a_calculation_by_hand():
 
 
 def test_the_learner_never_reads_the_truth(monkeypatch):
-    honest = trained(30)[1]
+    honest = trained("crawl", {"steps": 30})[1]
     sense = SimulatedRobot._sense
 
     def sense_and_lie(robot):
@@ -58,7 +49,7 @@ def test_the_learner_never_reads_the_truth(monkeypatch):
         robot.truth *= 1.5
 
     monkeypatch.setattr(SimulatedRobot, "_sense", sense_and_lie)
-    assert np.array_equal(trained(30)[1].arrays["actor"], honest.arrays["actor"])
+    assert np.array_equal(trained("crawl", {"steps": 30})[1].arrays["actor"], honest.arrays["actor"])
     assert honest.arrays["actor"].any()
 
 
@@ -75,16 +66,9 @@ def test_diverged_physics_never_reaches_the_learner(monkeypatch):
 
 
 def test_a_run_started_from_a_policy_is_good_from_its_first_cycle():
-    rows = trained(24, {"learner.exploration": 0.05}, open_policy("crawl").snapshot)[2]
+    rows = trained("crawl", {"steps": 24, "learner.exploration": 0.05}, open_policy("crawl").snapshot)[2]
     assert rows[0]["true_ratio"] > 0.65
     assert rows[0]["held_s"] < 0.2
-
-
-def test_the_environment_conforms():
-    with gymnasium.make("bisam/Crawl-v0", render_mode="rgb_array") as env:
-        check_env(env.unwrapped)
-        assert env.unwrapped.reset()[0].shape == (4,)
-        assert env.unwrapped.render().std() > 10
 
 
 def test_the_shipped_policy_earns_more_in_the_environment_than_doing_nothing():

@@ -27,10 +27,10 @@ def screen():
         server.terminate()
 
 
-def shows_the_robot(env):
+def shows_the_robot(env, least_pixels=5000):
     time.sleep(0.3)
     red, _, blue = np.asarray(ImageGrab.grab(xdisplay=env["DISPLAY"]), int).reshape(-1, 3).T
-    return (red > blue + 80).sum() > 5000  # its orange shell
+    return (red > blue + 80).sum() > least_pixels  # its orange shell
 
 
 def test_keys_drive_sliders_save_and_closing_keeps_the_recording(screen, tmp_path):
@@ -77,3 +77,27 @@ def test_training_goes_on_when_its_window_is_closed(screen, tmp_path):
         wait_until(lambda: line_count(tmp_path / "run" / "metrics.csv") > 1 and shows_the_robot(env))
         server.terminate()
         assert json.loads(training.communicate(timeout=300)[0])["steps"] == 200
+
+
+def test_the_arm_follows_a_goal_that_a_slider_moves(screen, tmp_path):
+    env, _ = screen
+    record = tmp_path / "steps.csv"
+    with started("sim", "--policy", "reach", "--record", record, env=env) as sim:
+        wait_until(lambda: line_count(record) > 30)
+        subprocess.run(["xdotool", "mousemove", "1150", "150", "click", "1"], env=env, check=True)  # goal y
+        rows = line_count(record)
+        wait_until(lambda: line_count(record) > rows + 120)
+        ImageGrab.grab(xdisplay=env["DISPLAY"]).save(tmp_path / "window.png")
+        subprocess.run(["xdotool", "mousemove", "600", "400", "key", "q"], env=env, check=True)
+        assert sim.wait(60) == 0
+    achieved, desired = np.hsplit(read_table(record, 1)[1][-60:, 4:10], 2)
+    assert (desired[:, 1] > 0.2).all()
+    assert np.linalg.norm(achieved[-1] - desired[-1]) < 0.05
+
+
+def test_a_rendered_world_gets_a_window_of_its_own(screen):
+    env, _ = screen
+    with started("sim", "maze", "--json", env=env) as sim:
+        wait_until(lambda: shows_the_robot(env, least_pixels=500))
+        sim.terminate()
+        assert "steps" in json.loads(sim.communicate(timeout=60)[0])

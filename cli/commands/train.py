@@ -24,6 +24,7 @@ def train(
     gui: Annotated[
         bool, typer.Option("--gui", help="Watch it learn. Training goes on if the window is closed.")
     ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each step of a tabular learner.")] = False,
     port: Annotated[str | None, typer.Option(help="Learn on the real robot at this serial port.")] = None,
     calibration: options.Calibration = None,
     baud: options.Baud = options.DEFAULT_BAUD,
@@ -63,11 +64,15 @@ def train(
                 from ..hardware.training import train_on_robot
 
                 return train_on_robot(stack, plan, trainer, port, baud, calibration, interrupted)
+            if explain:
+                from ..episodes.explaining import explain as explain_steps
+
+                explain_steps(trainer)
             if gui:
                 front_of(plan.config).watch_training(stack, plan.config, trainer, interrupted)
             return None
 
-        result = run_training(plan, interrupted, prepare)
+        result = run_training(plan, interrupted, prepare, with_bar=not explain)
     print_result(result, as_json)
     if result["interrupted"]:
         raise typer.Exit(INTERRUPTED_STATUS)

@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from ...core.errors import InputError
 from ...core.tables import TableWriter
-from ...learning.environments import Env, EnvConfig, Step, random_actions, take_step
+from ...learning.environments import Env, EnvConfig, Step, age_world, random_actions, take_step
 from ...learning.kinds import Snapshot, kind_of
 from ...learning.seeds import Stream
 from ...learning.spaces import require_fit
@@ -33,6 +33,7 @@ def simulate(
         env = stack.enter_context(closing(config.open_env(render=viewing.in_window or bool(viewing.video))))
         if policy:
             require_fit(policy.about, env)
+            age_world(env, policy.about.get("steps", 0))
         else:
             say("No --policy was given, so the actions are random.")
         act = kind_of({"kind": config.kind}).greedy(policy) if policy else random_actions(env, config.seed)

@@ -38,7 +38,8 @@ class Interface:
             isinstance(actions, spaces.Discrete) or (isinstance(actions, spaces.Box) and actions.is_bounded())
         ):
             raise InputError(
-                f"DQN needs Discrete actions and DDPG a bounded Box, but the environment has {actions}"
+                f"DQN needs Discrete actions and DDPG a bounded Box, but the environment has {actions}; "
+                "no learner here handles that"
             )
         space_to_json(env.observation_space)
         interface = cls(env.observation_space, actions, not missing_for_goals(env), goal_inputs)

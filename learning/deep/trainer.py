@@ -13,7 +13,7 @@ import torch
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..environments import Env, score_episodes, take_step
-from ..kinds import UNTIMED_S, Snapshot
+from ..kinds import SOLVED, UNTIMED_S, Snapshot
 from ..seeds import Stream, generator
 from ..spaces import require_fit
 from .agents import Batch, Ddpg, Dqn
@@ -117,6 +117,7 @@ class DeepTrainer:
             row |= {f"test_{name}": value for name, value in scores.items()} | {
                 UNTIMED_S: time.perf_counter() - started
             }
+            row[SOLVED] = scores["return"] >= config.test.stop_at_return
         return row
 
     def _act(self, seen: dict[str, list[float]]) -> None:

@@ -9,9 +9,9 @@ from gymnasium.spaces import Box, Discrete
 from ...core.arrays import Array
 from ..drawing import AGENT, GOAL, ITEM, RENDERING, WALL, Canvas
 from ..goals import GoalTask
+from ..reference.maps import MOVES
 
 Cell = tuple[int, int]
-MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))  # up, right, down, left
 _HELD_OUT_SHARE = 0.2
 
 

@@ -1,0 +1,1 @@
+"""The classic learners, with a table of values."""
