@@ -1,0 +1,1 @@
+"""TD-Gammon: a network learns backgammon from playing itself."""

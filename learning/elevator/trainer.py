@@ -1,0 +1,98 @@
+"""Learning to dispatch, one simulated hour after another."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ...tasks.elevator.building import GIVE_UP_S, measures, new_state
+from ...tasks.elevator.observation import input_count
+from ...tasks.elevator.traffic import BuildingConfig, draw_passengers
+from ..kinds import Snapshot
+from ..seeds import Stream, generator
+from .config import ElevatorConfig
+from .team import Team, costs, learn_from_hour, new_memory, new_team, run_hour
+
+_HOURS_A_ROW = 200
+_SCALE_HOURS = 100
+
+
+class ElevatorTrainer:
+    def __init__(self, config: ElevatorConfig, start: Snapshot | None) -> None:
+        config.require_clearable()
+        self._config, self._rng, self.steps = config, generator(config.seed, Stream.LEARNER), 0
+        self.columns = ["squared_wait", "wait", "system_time", "percent_over_60", "td_error", "temperature"]
+        networks = 1 if config.learner.shared else config.building.cars
+        self._team = new_team(networks, input_count(config.building.floors), config.learner.hidden, self._rng)
+        self._hidden = np.zeros(config.learner.hidden, np.float32)
+        # No car reaches floors faster than this.
+        choices = config.building.cars * round(GIVE_UP_S / config.building.floor_s + 2)
+        self._memory = new_memory(choices, input_count(config.building.floors), config.learner.hidden)
+        self._typical_cost = 0.0
+        if start:
+            weights = Dispatcher(start).fitting(config.building).weights
+            if weights.shape[1] != self._team.weights.shape[1] or len(weights) > networks:
+                raise InputError("learner.hidden and learner.shared must be those of the policy to start from")
+            self._team.weights[:] = weights
+
+    def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
+        config, learner, rows = self._config, self._config.learner, []
+        until_steps = min(until_steps, (self.steps // _HOURS_A_ROW + 1) * _HOURS_A_ROW)
+        while self.steps < until_steps and not interrupted():
+            done = self.steps / config.steps
+            rate = learner.rate * (learner.final_rate / learner.rate) ** done
+            temperature = learner.temperature * (learner.final_temperature / learner.temperature) ** done
+            people = draw_passengers(config.building, self._rng)
+            states = new_state(config.building, people, learner.cost == "squared")
+            count = run_hour(self._team.weights, self._hidden, states, people, temperature, self._rng, self._memory)
+            error = learn_from_hour(self._team, self._memory, count, rate, learner.trace_decay, self._cost_scale(count))
+            rows.append(measures(people) | {"td_error": error, "temperature": temperature})
+            self.steps += 1
+        return {name: sum(row[name] for row in rows) / max(len(rows), 1) for name in self.columns}
+
+    def _cost_scale(self, count: int) -> float:
+        """Costs fall thirtyfold as the team learns. Dividing by their recent size spares the networks from following."""
+        cost = self._memory.costs[:count].sum() / max((1 - self._memory.discounts[:count]).sum(), 1)
+        self._typical_cost += (float(cost) - self._typical_cost) / min(self.steps + 1, _SCALE_HOURS)
+        return 1 / max(self._typical_cost, 1e-9)
+
+    def policy(self) -> Snapshot:
+        return Snapshot({"weights": self._team.weights.copy()}, {"floors": self._config.building.floors, "hidden": self._config.learner.hidden})
+
+    def checkpoint(self) -> Snapshot:
+        return Snapshot({name: array.copy() for name, array in self._team._asdict().items()}, {"rng": self._rng.bit_generator.state, "typical_cost": self._typical_cost})
+
+    def restore(self, checkpoint: Snapshot, steps: int) -> None:
+        self._team = Team(*(checkpoint.arrays[name].copy() for name in Team._fields))
+        self.steps, self._rng.bit_generator.state = steps, checkpoint.about["rng"]
+        self._typical_cost = checkpoint.about["typical_cost"]
+
+    def close(self) -> None:
+        """It holds nothing but memory."""
+
+
+class Dispatcher:
+    """A trained team. Call it with an observation, and with `info["car"]` if each car has its own network."""
+
+    def __init__(self, policy: Snapshot) -> None:
+        self.weights, self._floors = policy.arrays["weights"].copy(), policy.about["floors"]
+        self._hidden = np.zeros(policy.about["hidden"], np.float32)
+
+    def fitting(self, building: BuildingConfig) -> "Dispatcher":
+        if building.floors != self._floors or len(self.weights) not in (1, building.cars):
+            cars = f" and {len(self.weights)} cars" * (len(self.weights) > 1)
+            raise InputError(f"the policy was trained for {self._floors} floors{cars}; train one for this building")
+        return self
+
+    def __call__(self, observation: Any, car: int = 0) -> int:
+        inputs = np.array(observation, np.float32)
+        if inputs.shape != (input_count(self._floors),) or not np.isfinite(inputs).all():
+            raise InputError(f"an observation is {input_count(self._floors)} finite numbers")
+        _, extra = costs(self.weights[car % len(self.weights)], inputs, self._hidden)
+        return int(extra <= 0)
+
+    def run_hour(self, states: Array, people: Array) -> None:
+        memory = new_memory(0, input_count(self._floors), len(self._hidden))
+        run_hour(self.weights, self._hidden, states, people, 0.0, np.random.default_rng(0), memory)

@@ -1,0 +1,51 @@
+"""`bisam/Elevator-v0`: an hour of traffic, as one choice after another by whichever car must make it."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ...core.arrays import Array
+from ..drawing import RENDERING
+from .building import FINISHED, GIVE_UP_S, choose, measures, new_state, next_choice
+from .observation import input_count, observe
+from .picture import picture
+from .traffic import BuildingConfig, draw_passengers
+
+_REWARD_PER_S2 = -1e-3
+
+
+class Elevator(gymnasium.Env[Array, int]):
+    """Action 1 stops and 0 passes. The rewards add up to minus a thousandth of the summed squared waits."""
+
+    metadata = RENDERING
+
+    def __init__(self, render_mode: str | None = None, **building: Any) -> None:
+        self._config, self.render_mode = BuildingConfig.parse(building), render_mode
+        self.observation_space = gymnasium.spaces.Box(0, GIVE_UP_S, (input_count(self._config.floors),))
+        self.action_space: Any = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._people = draw_passengers(self._config, self.np_random)
+        self._states, self._paid = new_state(self._config, self._people), 0.0
+        return self._run_on()
+
+    def _run_on(self) -> tuple[Array, dict[str, Any]]:
+        self._car, inputs = next_choice(self._states[0], self._people), np.zeros(input_count(self._config.floors), np.float32)
+        if self._car == FINISHED:
+            return inputs, {"measures": measures(self._people)}
+        observe(self._states[0], self._car, inputs)
+        return inputs, {"car": self._car, "time_s": float(self._states[0]["now_s"])}
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        s = self._states[0]
+        if self._car != FINISHED:
+            choose(s, self._car, bool(action))
+        inputs, info = self._run_on()
+        paid, self._paid = self._paid, float(s["finished_squares_s2"] + s["squares_s2"])
+        cleared = bool(s["delivered"] == s["until"])
+        return inputs, _REWARD_PER_S2 * (self._paid - paid), self._car == FINISHED and cleared, self._car == FINISHED and not cleared, info
+
+    def render(self) -> Any:
+        return picture(self._states, "") if self.render_mode else None
