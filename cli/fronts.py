@@ -11,7 +11,9 @@ from ..learning.kinds import RunConfig, Snapshot
 from ..learning.policies import StoredPolicy
 from .options import Viewing
 
-_MODULES = {"crawl": ".gait.front", "elevator": ".elevator.front"} | dict.fromkeys(("her", "deep", "tabular", "backgammon"), ".episodes.front")
+_MODULES = {"crawl": ".gait.front", "elevator": ".elevator.front"} | dict.fromkeys(
+    ("her", "deep", "tabular", "backgammon"), ".episodes.front"
+)
 Interrupted = Callable[[], bool]
 
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..core.errors import BisamError, InputError
-from .commands import ablate, check, demo, evaluate, export, listing, plot, run, sim, train
+from .commands import ablate, backgammon, check, demo, evaluate, export, listing, plot, run, sim, train
 from .output import print_json, say
 
 app = typer.Typer(
@@ -26,6 +26,8 @@ for _name, _command in {
     "run": run.run,
     "plot": plot.plot,
     "ablate": ablate.ablate,
+    "play": backgammon.play,
+    "rank": backgammon.rank,
 }.items():
     app.command(_name)(_command)
 

@@ -23,6 +23,8 @@ def print_json(result: Mapping[str, Any]) -> None:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -57,8 +59,11 @@ def print_result(result: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(result)
         return
-    columns = {name: value for name, value in result.items() if isinstance(value, Mapping)}
-    if plain := [(name, value) for name, value in result.items() if name not in columns]:
+    tables = {name: value for name, value in result.items() if isinstance(value, Mapping)}
+    columns = {}
+    for name, table in tables.items():  # a table of tables, too
+        columns |= table if all(isinstance(value, Mapping) for value in table.values()) else {name: table}
+    if plain := [(name, value) for name, value in result.items() if name not in tables]:
         print_table(["", ""], plain)
     if columns:
         measures = dict.fromkeys(measure for column in columns.values() for measure in column)

@@ -11,7 +11,14 @@ from ..core.errors import InputError
 from ..core.schema import Table, setting
 
 # A config's `kind`, and the module that holds its `KIND`. They load on demand because some need torch.
-KINDS = {"crawl": ".crawl.kind", "her": ".deep.kind", "deep": ".deep.kind", "tabular": ".tabular.kind", "backgammon": ".backgammon.kind", "elevator": ".elevator.kind"}
+KINDS = {
+    "crawl": ".crawl.kind",
+    "her": ".deep.kind",
+    "deep": ".deep.kind",
+    "tabular": ".tabular.kind",
+    "backgammon": ".backgammon.kind",
+    "elevator": ".elevator.kind",
+}
 # A trainer's row may give, under this key, the seconds that it spent on evaluation.
 UNTIMED_S = "untimed_s"
 # A row that is true under this key ends the training early.

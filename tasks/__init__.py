@@ -63,4 +63,9 @@ gymnasium.register(
     "bisam/Blackjack-v0", "gymnasium.envs.toy_text.blackjack:BlackjackEnv", kwargs={"sab": True}
 )
 _register("Backgammon", "backgammon.env:Backgammon", "one game against a random player", None)
-_register("Elevator", "elevator.env:Elevator", "stop or pass, for four cars through an hour of down-peak traffic", 100_000)
+_register(
+    "Elevator",
+    "elevator.env:Elevator",
+    "stop or pass, for four cars through an hour of down-peak traffic",
+    100_000,
+)

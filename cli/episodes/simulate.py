@@ -114,7 +114,9 @@ def watch_training(
     stack: ExitStack, config: EnvConfig, trainer: Any, interrupted: Callable[[], bool]
 ) -> None:
     if not hasattr(trainer, "render_from_now_on"):
-        raise InputError(f"{config.kind} trains too fast to watch; see the result with `bisam sim --policy RUN`")
+        raise InputError(
+            f"{config.kind} trains too fast to watch; see the result with `bisam sim --policy RUN`"
+        )
     env = trainer.render_from_now_on()
     viewer = stack.enter_context(
         closing(Viewer(env, config.env, interrupted, steerable=False, speed=_TRAINING_SPEED))

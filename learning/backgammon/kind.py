@@ -36,7 +36,9 @@ class LearnerConfig(Table):
 class BackgammonConfig(EnvConfig):
     env: str = setting("bisam/Backgammon-v0", "", "where `sim` shows it play")
     steps: int = setting(300_000, "games", "of self-play", 0, 10**10)
-    plies: Literal[1, 2] = setting(1, "", "for `eval`: 1 asks the network alone, and 2 also weighs the opponent's replies")
+    plies: Literal[1, 2] = setting(
+        1, "", "for `eval`: 1 asks the network alone, and 2 also weighs the opponent's replies"
+    )
     learner: LearnerConfig = LearnerConfig()
 
 
@@ -64,13 +66,23 @@ class SelfPlayTrainer:
         while self.steps < until_steps and not interrupted():
             games = min(_GAMES_BETWEEN_CHECKS, until_steps - self.steps)
             rate = learner.rate + (learner.final_rate - learner.rate) * self.steps / self._config.steps
-            totals += learn_from_games(self._net, self._weights, games, rate, learner.trace_decay, self._rng, *self._scratch)
+            totals += learn_from_games(
+                self._net, self._weights, games, rate, learner.trace_decay, self._rng, *self._scratch
+            )
             self.steps += games
         (turns, gammons, squares), games = totals, max(self.steps - first, 1)
-        return dict(zip(self.columns, ((squares / max(turns, 1)) ** 0.5, turns / games, gammons / games, rate), strict=True))
+        return dict(
+            zip(
+                self.columns,
+                ((squares / max(turns, 1)) ** 0.5, turns / games, gammons / games, rate),
+                strict=True,
+            )
+        )
 
     def policy(self) -> Snapshot:
-        return Snapshot({name: part.copy() for name, part in self._net._asdict().items()}, spaces_to_json(*spaces()))
+        return Snapshot(
+            {name: part.copy() for name, part in self._net._asdict().items()}, spaces_to_json(*spaces())
+        )
 
     def checkpoint(self) -> Snapshot:
         return Snapshot(self.policy().arrays, {"rng": self._rng.bit_generator.state})
@@ -85,11 +97,20 @@ class SelfPlayTrainer:
 
 def evaluate(config: BackgammonConfig, policy: Snapshot, episodes: int | None) -> dict[str, Any]:
     rng = generator(config.seed, Stream.EVALUATION)
-    return {"against_random": match(Player(policy, config.plies).move, random_mover(rng), episodes or _EVALUATION_GAMES, rng)}
+    return {
+        "against_random": match(
+            Player(policy, config.plies).move, random_mover(rng), episodes or _EVALUATION_GAMES, rng
+        )
+    }
 
 
-def report(config: BackgammonConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
-    titles = {"turns_per_game": "Turns in a game of self-play", "gammon_share": "Share of games that end in a gammon"}
+def report(
+    config: BackgammonConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path
+) -> dict[str, Any]:
+    titles = {
+        "turns_per_game": "Turns in a game of self-play",
+        "gammon_share": "Share of games that end in a gammon",
+    }
     with figure(path, "ABC", "TD-Gammon", (15, 4.5)) as axes:
         for letter, (column, title) in zip("AB", titles.items(), strict=True):
             axes[letter].plot(metrics["steps"], metrics[column])

@@ -35,4 +35,8 @@ def match(first: Mover, second: Mover, games: int, rng: np.random.Generator) -> 
         points[game] = points_won(board) * (1 if turn % 2 else -1)
     shares = {"wins": points > 0, "gammons_won": points > 1, "gammons_lost": points < -1}
     result = {name: float(values.mean()) for name, values in shares.items()}
-    return result | {"points_per_game": float(points.mean()), "points_ci95": half_interval(points), "games": games}
+    return result | {
+        "points_per_game": float(points.mean()),
+        "points_ci95": half_interval(points),
+        "games": games,
+    }

@@ -41,7 +41,10 @@ def new_net(hidden: int, rng: np.random.Generator) -> Net:
 
 
 def new_activity(net: Net) -> Activity:
-    return Activity(np.zeros(INPUTS, np.int64), *(np.zeros(size, np.float32) for size in (INPUTS, net.hidden_weights.shape[1], len(OUTPUTS))))
+    return Activity(
+        np.zeros(INPUTS, np.int64),
+        *(np.zeros(size, np.float32) for size in (INPUTS, net.hidden_weights.shape[1], len(OUTPUTS))),
+    )
 
 
 @njit(cache=True)

@@ -35,11 +35,24 @@ class Player:
         ranked, activity = [], self._scratch[1]
         for play in plays_from(board, dice):
             judge(self._net, play.board, activity)
-            ranked.append(Ranked(play, float(points_won(play.board) or equity(activity.outputs)), activity.outputs.copy(), 1))
+            ranked.append(
+                Ranked(
+                    play,
+                    float(points_won(play.board) or equity(activity.outputs)),
+                    activity.outputs.copy(),
+                    1,
+                )
+            )
         ranked.sort(key=lambda each: -each.equity)
         if self._plies == 2:
             deeper = [
-                Ranked(each.play, equity_after_replies(self._net, each.play.board, *self._scratch), each.chances, 2) for each in ranked[:_DEEPER_CANDIDATES]
+                Ranked(
+                    each.play,
+                    equity_after_replies(self._net, each.play.board, *self._scratch),
+                    each.chances,
+                    2,
+                )
+                for each in ranked[:_DEEPER_CANDIDATES]
             ]
             ranked[: len(deeper)] = sorted(deeper, key=lambda each: -each.equity)
         return ranked
@@ -61,4 +74,6 @@ class Player:
             return position_id(self.move(board_of(identifier), dice))
         board, dice = board_of(position_id(observation[:50])), observation[50:].tolist()
         best = self.move(board, dice)
-        return next(index for index, play in enumerate(plays_from(board, dice)) if np.array_equal(play.board, best))
+        return next(
+            index for index, play in enumerate(plays_from(board, dice)) if np.array_equal(play.board, best)
+        )

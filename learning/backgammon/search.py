@@ -9,7 +9,9 @@ from .network import Activity, Net, equity, judge
 
 
 @njit(cache=True)
-def play_best(net: Net, board: Array, dice: tuple[int, int], space: Array, activity: Activity, after: Array) -> float:
+def play_best(
+    net: Net, board: Array, dice: tuple[int, int], space: Array, activity: Activity, after: Array
+) -> float:
     """Write the best position to `after`, and return its equity."""
     plays = legal_plays(board, dice[0], dice[1], space)
     best, best_equity = 0, -np.inf
@@ -31,12 +33,18 @@ def equity_after_replies(net: Net, board: Array, space: Array, activity: Activit
     total, after = 0.0, np.empty_like(board)
     for first in range(1, 7):
         for second in range(1, first + 1):
-            total -= (1 if first == second else 2) / 36 * play_best(net, board, (first, second), space, activity, after)
+            total -= (
+                (1 if first == second else 2)
+                / 36
+                * play_best(net, board, (first, second), space, activity, after)
+            )
     return total
 
 
 @njit(cache=True)
-def roll_out(net: Net, start: Array, games: int, rng: np.random.Generator, space: Array, activity: Activity) -> Array:
+def roll_out(
+    net: Net, start: Array, games: int, rng: np.random.Generator, space: Array, activity: Activity
+) -> Array:
     """The points that the side that has just moved wins in each game, with the network playing both sides."""
     results = np.zeros(games)
     for game in range(games):

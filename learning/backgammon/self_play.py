@@ -22,15 +22,23 @@ def _apply_errors(weights: Array, traces: Array, errors: Array, decay: np.float3
 
 
 @njit(cache=True, fastmath=True)
-def _add_gradients(net: Net, activity: Activity, count: int, traces: Array, mover: int, slopes: Array) -> None:
+def _add_gradients(
+    net: Net, activity: Activity, count: int, traces: Array, mover: int, slopes: Array
+) -> None:
     """Traces are kept as player 0 sees the game. For player 1 a win is a loss, and the two gammons swap."""
     active, levels, hidden, outputs = activity
     units, after_hidden = len(hidden), net.hidden_weights.size
     for output in range(3):
         trace = traces[output if mover == 0 or output == 0 else 3 - output]
-        slope = outputs[output] * (np.float32(1) - outputs[output]) * np.float32(-1 if mover == 1 and output == 0 else 1)
+        slope = (
+            outputs[output]
+            * (np.float32(1) - outputs[output])
+            * np.float32(-1 if mover == 1 and output == 0 else 1)
+        )
         for unit in range(units):
-            slopes[unit] = slope * net.output_weights[output, unit] * hidden[unit] * (np.float32(1) - hidden[unit])
+            slopes[unit] = (
+                slope * net.output_weights[output, unit] * hidden[unit] * (np.float32(1) - hidden[unit])
+            )
             trace[after_hidden + output * units + unit] += slope * hidden[unit]
         trace[after_hidden + 3 * units + output] += slope
         for index in range(count):
@@ -41,7 +49,14 @@ def _add_gradients(net: Net, activity: Activity, count: int, traces: Array, move
 
 @njit(cache=True)
 def learn_from_games(
-    net: Net, weights: Array, games: int, rate: float, decay: float, rng: np.random.Generator, space: Array, activity: Activity
+    net: Net,
+    weights: Array,
+    games: int,
+    rate: float,
+    decay: float,
+    rng: np.random.Generator,
+    space: Array,
+    activity: Activity,
 ) -> tuple[int, int, float]:
     """`net`'s arrays are views of `weights`. Returns the turns played, the gammons, and the summed squared TD error."""
     traces, slopes = np.zeros((3, len(weights)), np.float32), np.zeros_like(activity.hidden)
@@ -54,7 +69,11 @@ def learn_from_games(
             play_best(net, board, roll(rng, turn == 0), space, activity, after)
             board, after, mover = after, board, turn % 2
             count, outputs = judge(net, board, activity), activity.outputs
-            now[0], now[1], now[2] = 1 - outputs[0] if mover else outputs[0], outputs[1 + mover], outputs[2 - mover]
+            now[0], now[1], now[2] = (
+                1 - outputs[0] if mover else outputs[0],
+                outputs[1 + mover],
+                outputs[2 - mover],
+            )
             if turn:
                 for output in range(3):
                     errors[output] = rate * (now[output] - before[output])

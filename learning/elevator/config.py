@@ -14,17 +14,23 @@ from ..seeds import Stream, generator
 class LearnerConfig(Table):
     shared: bool = setting(True, "", "one network for all cars, or false for one each")
     hidden: int = setting(20, "", "sigmoid units", 1, 512)
-    cost: Literal["squared", "plain"] = setting("squared", "", "the team's cost: the summed squared waits, or plain waits")
+    cost: Literal["squared", "plain"] = setting(
+        "squared", "", "the team's cost: the summed squared waits, or plain waits"
+    )
     trace_decay: float = setting(0.9, "", "lambda; 0 is the paper's one-step rule", 0, 1)
     rate: float = setting(2e-3, "", "Adam's learning rate at first", 1e-9, 1)
     final_rate: float = setting(5e-5, "", "and at the end; it falls geometrically", 1e-9, 1)
-    temperature: float = setting(0.3, "", "of the Boltzmann exploration at first, as a share of the expected cost", 1e-9, 1e3)
+    temperature: float = setting(
+        0.3, "", "of the Boltzmann exploration at first, as a share of the expected cost", 1e-9, 1e3
+    )
     final_temperature: float = setting(0.005, "", "and at the end; it falls geometrically", 1e-9, 1e3)
 
 
 class ElevatorConfig(RunConfig):
     steps: int = setting(60_000, "hours", "simulated hours of training", 0, 10**9)
-    dispatcher: Literal["sector", "dlb", "lqf", "huff", "esa"] = setting("huff", "", "what `sim` shows without a policy")
+    dispatcher: Literal["sector", "dlb", "lqf", "huff", "esa"] = setting(
+        "huff", "", "what `sim` shows without a policy"
+    )
     building: BuildingConfig = BuildingConfig()
     learner: LearnerConfig = LearnerConfig()
 
@@ -34,6 +40,7 @@ class ElevatorConfig(RunConfig):
         run_hour(HUFF, states, people)
         if left := len(people) - int(states[0]["delivered"]):
             raise InputError(
-                f"the cars cannot clear this traffic: of an hour's {len(people)} passengers, {left} were still not delivered "
+                f"the cars cannot clear this traffic: of an hour's {len(people)} passengers, "
+                f"{left} were still not delivered "
                 "an hour later. Lower building.traffic_scale or building.up_per_minute, or raise building.cars"
             )

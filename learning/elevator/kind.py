@@ -33,17 +33,27 @@ _PUBLISHED = {
 
 
 def _published(name: str, building: BuildingConfig) -> dict[str, float]:
-    if building.up_per_minute not in (0, 2, 4) or building != BuildingConfig(up_per_minute=building.up_per_minute):
+    if building.up_per_minute not in (0, 2, 4) or building != BuildingConfig(
+        up_per_minute=building.up_per_minute
+    ):
         return {}
-    return {f"published_{measure}": float(value) for measure, value in zip(MEASURES, _PUBLISHED[name][int(building.up_per_minute) // 2], strict=True)}
+    return {
+        f"published_{measure}": float(value)
+        for measure, value in zip(MEASURES, _PUBLISHED[name][int(building.up_per_minute) // 2], strict=True)
+    }
 
 
 def evaluate(config: ElevatorConfig, policy: Snapshot, episodes: int | None) -> dict[str, Any]:
     """An episode is an hour. Every dispatcher gets the same passengers."""
     config.require_clearable()
     learned = Dispatcher(policy).fitting(config.building)
-    runners: dict[str, Callable[[Array, Array], None]] = {name: partial(run_hour, index) for index, name in enumerate(HEURISTICS)}
-    hours = [draw_passengers(config.building, generator(config.seed, Stream.EVALUATION, hour)) for hour in range(episodes or _HOURS)]
+    runners: dict[str, Callable[[Array, Array], None]] = {
+        name: partial(run_hour, index) for index, name in enumerate(HEURISTICS)
+    }
+    hours = [
+        draw_passengers(config.building, generator(config.seed, Stream.EVALUATION, hour))
+        for hour in range(episodes or _HOURS)
+    ]
     results = {}
     for name, run in (runners | {"learned": learned.run_hour}).items():
         rows, undelivered = [], 0
@@ -51,7 +61,10 @@ def evaluate(config: ElevatorConfig, policy: Snapshot, episodes: int | None) -> 
             run(new_state(config.building, people), people)
             rows.append(measures(people))
             undelivered += int(np.isnan(people["delivered_s"]).sum())
-        published = _published(name if name in runners else "shared" if len(learned.weights) == 1 else "separate", config.building)
+        published = _published(
+            name if name in runners else "shared" if len(learned.weights) == 1 else "separate",
+            config.building,
+        )
         result = results[name] = {}
         for measure in MEASURES:
             values = [row[measure] for row in rows]
@@ -61,14 +74,19 @@ def evaluate(config: ElevatorConfig, policy: Snapshot, episodes: int | None) -> 
     return {"hours": len(hours), "dispatchers": results}
 
 
-def report(config: ElevatorConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
+def report(
+    config: ElevatorConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path
+) -> dict[str, Any]:
     results = evaluate(config, policy, 50)["dispatchers"]
     with figure(path, "AB", "Elevator dispatching: mean squared wait (s²)", (13, 5)) as axes:
         axes["A"].semilogy(metrics["steps"], metrics["squared_wait"], label="the team, while exploring")
         axes["A"].axhline(results["huff"]["squared_wait"], color="0.5", linestyle="--", label="HUFF")
         axes["A"].set(xlabel="simulated hours")
         axes["A"].legend()
-        values, errors, published = ([each.get(key, np.nan) for each in results.values()] for key in ("squared_wait", "squared_wait_ci95", "published_squared_wait"))
+        values, errors, published = (
+            [each.get(key, np.nan) for each in results.values()]
+            for key in ("squared_wait", "squared_wait_ci95", "published_squared_wait")
+        )
         axes["B"].bar(list(results), values, yerr=errors, label="measured, with 95% intervals")
         if np.isfinite(published).any():
             axes["B"].plot(list(results), published, "D", color="C1", label="published")

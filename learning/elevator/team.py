@@ -3,9 +3,9 @@
 Each network is one flat row: input weights (inputs by hidden), then output weights (2 by hidden), then two biases.
 A team has one row that all cars share, or one for each.
 
-The two outputs are the expected cost of the situation, and how much more stopping costs than passing. A choice's own cost is
-the first plus the second times (stopped - the chance of stopping). With one output for each choice instead, the swings of the
-traffic would leak into their difference, which is a hundred times smaller.
+The two outputs are the expected cost of the situation, and how much more stopping costs than passing.
+A choice's own cost is the first plus the second times (stopped - the chance of stopping). With one output for
+each choice instead, the swings of the traffic would leak into their difference, which is far smaller.
 """
 
 import math
@@ -20,6 +20,9 @@ from ...tasks.elevator.observation import observe
 from ...tasks.elevator.traffic import MAX_CARS
 
 _BATCH = 64
+# The second output is small but decides everything, so it has a finer scale and most of the say in the hidden layer.
+_EXTRA_SCALE, _EXTRA_EMPHASIS = 0.1, 10.0
+_LARGEST_ERROR = 5.0
 _LEAST_COST = 0.1
 _LEAST_CHANCE = 0.002
 _MEAN_MEMORY, _SQUARE_MEMORY = 0.9, 0.999
@@ -38,7 +41,13 @@ def new_team(networks: int, inputs: int, hidden: int, rng: np.random.Generator) 
     weights = rng.uniform(-0.3, 0.3, (networks, (inputs + 2) * hidden + 2)).astype(np.float32)
     weights[:, inputs * hidden :] *= 0.01
     weights[:, -2] = 1  # costs are scaled to average one
-    return Team(weights, np.zeros_like(weights), np.zeros_like(weights), np.ones_like(weights), np.zeros(networks, np.int64))
+    return Team(
+        weights,
+        np.zeros_like(weights),
+        np.zeros_like(weights),
+        np.ones_like(weights),
+        np.zeros(networks, np.int64),
+    )
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -56,20 +65,24 @@ def costs(weights: Array, inputs: Array, hidden: Array) -> tuple[float, float]:
         hidden[unit] = np.float32(1) / (np.float32(1) + math.exp(-max(hidden[unit], np.float32(-30))))
         expected += outputs[unit] * hidden[unit]
         extra += outputs[units + unit] * hidden[unit]
-    return expected, extra
+    return expected, _EXTRA_SCALE * extra
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _learn(team: Team, network: int, inputs: Array, hidden: Array, surprise: float, error: np.float32, rate: float) -> None:
+def _learn(
+    team: Team, network: int, inputs: Array, hidden: Array, surprise: float, error: np.float32, rate: float
+) -> None:
     """Move the cost of one past choice by its error. `surprise` is stopped - its chance. It uses up `hidden`."""
     weights, gradient, units = team.weights[network], team.gradients[network], len(hidden)
-    extra_error, first = error * np.float32(surprise), len(inputs) * units
+    extra_error, first = error * np.float32(_EXTRA_EMPHASIS * surprise), len(inputs) * units
     gradient[-2] += error
     gradient[-1] += extra_error
     for unit in range(units):
         gradient[first + unit] += error * hidden[unit]
         gradient[first + units + unit] += extra_error * hidden[unit]
-        hidden[unit] *= (error * weights[first + unit] + extra_error * weights[first + units + unit]) * (np.float32(1) - hidden[unit])
+        hidden[unit] *= (error * weights[first + unit] + extra_error * weights[first + units + unit]) * (
+            np.float32(1) - hidden[unit]
+        )
     for index in range(len(inputs)):
         level = inputs[index]
         if level:
@@ -80,8 +93,12 @@ def _learn(team: Team, network: int, inputs: Array, hidden: Array, surprise: flo
     if team.counts[network] % _BATCH == 0:
         means, squares, step = team.means[network], team.squares[network], np.float32(rate)
         for index in range(len(weights)):
-            means[index] += np.float32(1 - _MEAN_MEMORY) * (gradient[index] + np.float32(1e-20) - means[index])
-            squares[index] += np.float32(1 - _SQUARE_MEMORY) * (gradient[index] ** 2 + np.float32(1e-8) - squares[index])
+            means[index] += np.float32(1 - _MEAN_MEMORY) * (
+                gradient[index] + np.float32(1e-20) - means[index]
+            )
+            squares[index] += np.float32(1 - _SQUARE_MEMORY) * (
+                gradient[index] ** 2 + np.float32(1e-8) - squares[index]
+            )
             weights[index] += step * means[index] / np.sqrt(squares[index])
             gradient[index] = 0
 
@@ -105,7 +122,15 @@ def new_memory(choices: int, inputs: int, hidden: int) -> Memory:
 
 
 @njit(cache=True)
-def run_hour(weights: Array, hidden: Array, states: Array, people: Array, temperature: float, rng: np.random.Generator, memory: Memory) -> int:
+def run_hour(
+    weights: Array,
+    hidden: Array,
+    states: Array,
+    people: Array,
+    temperature: float,
+    rng: np.random.Generator,
+    memory: Memory,
+) -> int:
     """With a temperature of 0 the team acts greedily. Otherwise it fills `memory`, at most, and returns how far."""
     s, inputs, count = states[0], np.zeros(memory.inputs.shape[1], np.float32), 0
     car = next_choice(s, people)
@@ -130,7 +155,9 @@ def run_hour(weights: Array, hidden: Array, states: Array, people: Array, temper
 
 
 @njit(cache=True)
-def learn_from_hour(team: Team, memory: Memory, count: int, rate: float, trace_decay: float, cost_scale: float) -> float:
+def learn_from_hour(
+    team: Team, memory: Memory, count: int, rate: float, trace_decay: float, cost_scale: float
+) -> float:
     """Semi-Markov Q(lambda): a car's step runs from one of its choices to the next, however long that takes.
 
     Returns the mean absolute TD error.
@@ -141,8 +168,16 @@ def learn_from_hour(team: Team, memory: Memory, count: int, rate: float, trace_d
         if not math.isnan(targets[car]):
             # Against the guess made at the time: a network just fitted to what followed a choice would misjudge it.
             # Relative to that guess, so that a few crowded moments do not drown the rest.
-            error = np.float32((targets[car] - guess) / (0.3 + abs(guess)))
-            _learn(team, car % len(team.weights), memory.inputs[index], memory.hidden[index], memory.surprises[index], error, rate)
+            error = np.float32(min((targets[car] - guess) / (0.3 + abs(guess)), _LARGEST_ERROR))
+            _learn(
+                team,
+                car % len(team.weights),
+                memory.inputs[index],
+                memory.hidden[index],
+                memory.surprises[index],
+                error,
+                rate,
+            )
             errors += abs(error)
             onwards += trace_decay * (targets[car] - onwards)
         targets[car] = cost_scale * memory.costs[index] + memory.discounts[index] * onwards

@@ -34,7 +34,9 @@ class ElevatorTrainer:
         if start:
             weights = Dispatcher(start).fitting(config.building).weights
             if weights.shape[1] != self._team.weights.shape[1] or len(weights) > networks:
-                raise InputError("learner.hidden and learner.shared must be those of the policy to start from")
+                raise InputError(
+                    "learner.hidden and learner.shared must be those of the policy to start from"
+                )
             self._team.weights[:] = weights
 
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
@@ -46,8 +48,12 @@ class ElevatorTrainer:
             temperature = learner.temperature * (learner.final_temperature / learner.temperature) ** done
             people = draw_passengers(config.building, self._rng)
             states = new_state(config.building, people, learner.cost == "squared")
-            count = run_hour(self._team.weights, self._hidden, states, people, temperature, self._rng, self._memory)
-            error = learn_from_hour(self._team, self._memory, count, rate, learner.trace_decay, self._cost_scale(count))
+            count = run_hour(
+                self._team.weights, self._hidden, states, people, temperature, self._rng, self._memory
+            )
+            error = learn_from_hour(
+                self._team, self._memory, count, rate, learner.trace_decay, self._cost_scale(count)
+            )
             rows.append(measures(people) | {"td_error": error, "temperature": temperature})
             self.steps += 1
         return {name: sum(row[name] for row in rows) / max(len(rows), 1) for name in self.columns}
@@ -59,10 +65,16 @@ class ElevatorTrainer:
         return 1 / max(self._typical_cost, 1e-9)
 
     def policy(self) -> Snapshot:
-        return Snapshot({"weights": self._team.weights.copy()}, {"floors": self._config.building.floors, "hidden": self._config.learner.hidden})
+        return Snapshot(
+            {"weights": self._team.weights.copy()},
+            {"floors": self._config.building.floors, "hidden": self._config.learner.hidden},
+        )
 
     def checkpoint(self) -> Snapshot:
-        return Snapshot({name: array.copy() for name, array in self._team._asdict().items()}, {"rng": self._rng.bit_generator.state, "typical_cost": self._typical_cost})
+        return Snapshot(
+            {name: array.copy() for name, array in self._team._asdict().items()},
+            {"rng": self._rng.bit_generator.state, "typical_cost": self._typical_cost},
+        )
 
     def restore(self, checkpoint: Snapshot, steps: int) -> None:
         self._team = Team(*(checkpoint.arrays[name].copy() for name in Team._fields))
@@ -83,7 +95,9 @@ class Dispatcher:
     def fitting(self, building: BuildingConfig) -> "Dispatcher":
         if building.floors != self._floors or len(self.weights) not in (1, building.cars):
             cars = f" and {len(self.weights)} cars" * (len(self.weights) > 1)
-            raise InputError(f"the policy was trained for {self._floors} floors{cars}; train one for this building")
+            raise InputError(
+                f"the policy was trained for {self._floors} floors{cars}; train one for this building"
+            )
         return self
 
     def __call__(self, observation: Any, car: int = 0) -> int:

@@ -26,7 +26,9 @@ class Backgammon(gymnasium.Env[Array, int]):
         self.observation_space, self.action_space = spaces()
         self.render_mode = render_mode
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._board, self._dice = START, roll(self.np_random, True)
         if self._dice[0] < self._dice[1]:
@@ -47,7 +49,11 @@ class Backgammon(gymnasium.Env[Array, int]):
         return observation, float(points), points != 0, False, info
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        info = {"position_id": position_id(self._board), "dice": self._dice, "plays": len(plays_from(self._board, self._dice))}
+        info = {
+            "position_id": position_id(self._board),
+            "dice": self._dice,
+            "plays": len(plays_from(self._board, self._dice)),
+        }
         return np.append(self._board, self._dice).astype(np.int8), info
 
     def render(self) -> Any:

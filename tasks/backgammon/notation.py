@@ -31,7 +31,13 @@ def describe(board: Array, play: Play) -> str:
     hits = {point for path in paths for point, hit in path if hit}
     texts = []
     for points, count in groups.items():
-        texts.append("/".join(f"{_NAMES.get(point, point)}{'*' * (index > 0 and point in hits)}" for index, point in enumerate(points)) + f"({count})" * (count > 1))
+        texts.append(
+            "/".join(
+                f"{_NAMES.get(point, point)}{'*' * (index > 0 and point in hits)}"
+                for index, point in enumerate(points)
+            )
+            + f"({count})" * (count > 1)
+        )
         hits -= set(points[1:])
     return " ".join(texts) or "no move"
 
@@ -41,7 +47,9 @@ def parse(board: Array, dice: Sequence[int], text: str) -> Play:
     mine, landings = [0, *board[1].tolist()], set()
     for word in re.sub(r"\s*([/(-])\s*", r"\1", text.lower()).replace(",", " ").split():
         if not (match := re.fullmatch(rf"({_POINT}(?:[/-]{_POINT})+)(?:\(([1-4])\))?", word)):
-            raise InputError(f"{word} is not a move; write moves such as 24/18 13/11, bar/22, 6/off or 8/5(2)")
+            raise InputError(
+                f"{word} is not a move; write moves such as 24/18 13/11, bar/22, 6/off or 8/5(2)"
+            )
         names = re.findall(r"bar|off|\d+", match[1])
         points = [{"bar": 25, "off": 0}[name] if name.isalpha() else int(name) for name in names]
         for source, target in list(pairwise(points)) * int(match[2] or 1):
@@ -57,15 +65,21 @@ def parse(board: Array, dice: Sequence[int], text: str) -> Play:
     if len(possible) == 1:
         return possible[0]
     if possible:
-        raise InputError(f"that could be {' or '.join(describe(board, play) for play in possible)}; say which")
+        raise InputError(
+            f"that could be {' or '.join(describe(board, play) for play in possible)}; say which"
+        )
     raise InputError(_why_not(board, dice, mine, plays))
 
 
 def _check_move(board: Array, mine: list[int], source: int, target: int) -> None:
     if not 25 >= source > target >= 0:
-        raise InputError("your checkers move from the bar or a higher point to a lower one, between 24 and 1, or off")
+        raise InputError(
+            "your checkers move from the bar or a higher point to a lower one, between 24 and 1, or off"
+        )
     if not mine[source]:
-        raise InputError("you have no checker on the bar" if source == 25 else f"you have no checker on point {source}")
+        raise InputError(
+            "you have no checker on the bar" if source == 25 else f"you have no checker on point {source}"
+        )
     if target and board[0, 24 - target] > 1:
         raise InputError(f"point {target} is blocked")
 
@@ -76,5 +90,9 @@ def _why_not(board: Array, dice: Sequence[int], mine: list[int], plays: list[Pla
     if mine[0] and any(mine[7:]):
         return "you can bear off only when all your checkers are on points 1 to 6"
     needed = len(plays[0].moves)
-    rule = "only one die can be played, the larger if possible" if needed == 1 else f"you must make {needed} moves"
+    rule = (
+        "only one die can be played, the larger if possible"
+        if needed == 1
+        else f"you must make {needed} moves"
+    )
     return f"that does not fit the roll {dice[0]}-{dice[1]}: {rule}, as in {describe(board, plays[0])}"

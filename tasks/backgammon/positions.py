@@ -21,7 +21,9 @@ def position_id(board: Array) -> str:
 
 def board_of(identifier: str) -> Array:
     if not isinstance(identifier, str) or not re.fullmatch(r"[A-Za-z0-9+/]{14}", identifier.strip()):
-        raise InputError(f"{identifier!r:.40} is no position ID: one has 14 letters, digits, + and /, such as {START_ID}")
+        raise InputError(
+            f"{identifier!r:.40} is no position ID: one has 14 letters, digits, + and /, such as {START_ID}"
+        )
     bits = f"{int.from_bytes(base64.b64decode(identifier.strip() + '=='), 'little'):080b}"[::-1]
     counts = [len(run) for run in bits.split("0")]
     if len(counts) <= 50 or any(counts[50:]) or max(sum(counts[:25]), sum(counts[25:50])) > CHECKERS:

@@ -54,7 +54,11 @@ def _extend(board: Array, plays: Array, first: int, last: int, die: int, level: 
                     seen = True
                     break
             if not seen:
-                plays[end, 0], plays[end, 1], plays[end, 2] = new_low, new_high, moves << 8 | source << 3 | die
+                plays[end, 0], plays[end, 1], plays[end, 2] = (
+                    new_low,
+                    new_high,
+                    moves << 8 | source << 3 | die,
+                )
                 end += 1
     return end
 

@@ -50,7 +50,11 @@ def _pass_time(s: State, until_s: float) -> None:
         return
     fade, cost = math.exp(-DISCOUNT_PER_S * span / 2), 0.0
     for weight, later in ((1.0, 0.0), (4 * fade, span / 2), (fade * fade, span)):
-        level = s.squares_s2 + 2 * later * s.waits_s + count * later**2 if s.squared_cost else s.waits_s + count * later
+        level = (
+            s.squares_s2 + 2 * later * s.waits_s + count * later**2
+            if s.squared_cost
+            else s.waits_s + count * later
+        )
         cost += weight * level * span / 6
     for car in range(s.cars):
         s.cost[car] += s.discount[car] * cost
@@ -125,7 +129,9 @@ def _let_on(s: State, people: Array, car: int) -> None:
     person.boarded_s, person.car, s.due_s[car] = s.now_s, car, s.now_s + person.boarding_s
     s.boarded += 1
     s.finished_squares_s2 += wait_s**2
-    s.waits_s, s.squares_s2 = (s.waits_s - wait_s, s.squares_s2 - wait_s**2) if s.boarded < s.arrived else (0.0, 0.0)
+    s.waits_s, s.squares_s2 = (
+        (s.waits_s - wait_s, s.squares_s2 - wait_s**2) if s.boarded < s.arrived else (0.0, 0.0)
+    )
 
 
 @njit(cache=True)
@@ -169,6 +175,11 @@ def next_event(s: State, people: Array) -> int:
 
 
 @njit(cache=True)
+def next_event_s(s: State, people: Array) -> float:
+    return min(s.due_s[: s.cars].min(), people[s.arrived].arrives_s if s.arrived < s.until else math.inf)
+
+
+@njit(cache=True)
 def next_choice(s: State, people: Array) -> int:
     car = NO_CHOICE
     while car == NO_CHOICE:
@@ -186,6 +197,14 @@ def take_cost(s: State, car: int) -> tuple[float, float]:
 
 def measures(people: Array) -> dict[str, float]:
     """The paper's four. Whoever was never served counts with the time until the simulation gave up."""
-    waits, totals = (np.nan_to_num(people[name], nan=GIVE_UP_S) - people["arrives_s"] for name in ("boarded_s", "delivered_s"))
-    values = {"wait": waits, "squared_wait": waits**2, "system_time": totals, "percent_over_60": 100 * (waits > 60)}
+    waits, totals = (
+        np.nan_to_num(people[name], nan=GIVE_UP_S) - people["arrives_s"]
+        for name in ("boarded_s", "delivered_s")
+    )
+    values = {
+        "wait": waits,
+        "squared_wait": waits**2,
+        "system_time": totals,
+        "percent_over_60": 100 * (waits > 60),
+    }
     return {name: float(each.sum() / max(len(each), 1)) for name, each in values.items()}

@@ -25,14 +25,19 @@ class Elevator(gymnasium.Env[Array, int]):
         self.observation_space = gymnasium.spaces.Box(0, GIVE_UP_S, (input_count(self._config.floors),))
         self.action_space: Any = gymnasium.spaces.Discrete(2)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._people = draw_passengers(self._config, self.np_random)
         self._states, self._paid = new_state(self._config, self._people), 0.0
         return self._run_on()
 
     def _run_on(self) -> tuple[Array, dict[str, Any]]:
-        self._car, inputs = next_choice(self._states[0], self._people), np.zeros(input_count(self._config.floors), np.float32)
+        self._car, inputs = (
+            next_choice(self._states[0], self._people),
+            np.zeros(input_count(self._config.floors), np.float32),
+        )
         if self._car == FINISHED:
             return inputs, {"measures": measures(self._people)}
         observe(self._states[0], self._car, inputs)
@@ -45,7 +50,13 @@ class Elevator(gymnasium.Env[Array, int]):
         inputs, info = self._run_on()
         paid, self._paid = self._paid, float(s["finished_squares_s2"] + s["squares_s2"])
         cleared = bool(s["delivered"] == s["until"])
-        return inputs, _REWARD_PER_S2 * (self._paid - paid), self._car == FINISHED and cleared, self._car == FINISHED and not cleared, info
+        return (
+            inputs,
+            _REWARD_PER_S2 * (self._paid - paid),
+            self._car == FINISHED and cleared,
+            self._car == FINISHED and not cleared,
+            info,
+        )
 
     def render(self) -> Any:
-        return picture(self._states, "") if self.render_mode else None
+        return picture(self._states, "", float(self._states[0]["now_s"])) if self.render_mode else None

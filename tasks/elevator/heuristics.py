@@ -3,7 +3,6 @@
 All answer the learner's question: does this car stop for the down call at the floor that it is reaching?
 """
 
-import numpy as np
 from numba import njit
 
 from ...core.arrays import Array
@@ -41,7 +40,12 @@ def _by_zone(s: State, car: int, balanced: bool) -> bool:
 def _is_unanswered(s: State, car: int, floor: int) -> bool:
     """No other car stands there, or is about to come down past it with room."""
     for other in range(s.cars):
-        if other != car and s.heading[other] == DOWN and s.load[other] < CAPACITY and 0 <= s.floor[other] - floor <= 1:
+        if (
+            other != car
+            and s.heading[other] == DOWN
+            and s.load[other] < CAPACITY
+            and 0 <= s.floor[other] - floor <= 1
+        ):
             return False
     return s.waiting[floor, DOWN] > 0 and not another_stands_at(s, car, floor)
 

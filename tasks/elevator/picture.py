@@ -7,9 +7,9 @@ from .traffic import DOWN, UP
 _MOST_DRAWN = 12
 
 
-def picture(states: Array, title: str) -> Array:
+def picture(states: Array, title: str, now_s: float) -> Array:
     s = states[0]
-    floors, cars, now_s = int(s["floors"]), int(s["cars"]), float(s["now_s"])
+    floors, cars = int(s["floors"]), int(s["cars"])
     canvas = Canvas(cars + 6, floors + 1)
     canvas.text((cars + 6) / 2, 0.5, f"{title}   {now_s // 60:.0f}:{int(now_s % 60):02d}")
     for floor in range(floors):

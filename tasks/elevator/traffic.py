@@ -25,7 +25,9 @@ class BuildingConfig(Table):
     floors: int = setting(10, "", "the lobby included", 3, MAX_FLOORS)
     cars: int = setting(4, "", "each holds 20 people", 1, MAX_CARS)
     traffic_scale: float = setting(1.0, "", "multiplies the down-peak profile", 0.01, 20)
-    up_per_minute: float = setting(0.0, "1/min", "passengers who arrive at the lobby; the paper has 0, 2 and 4", 0, 200)
+    up_per_minute: float = setting(
+        0.0, "1/min", "passengers who arrive at the lobby; the paper has 0, 2 and 4", 0, 200
+    )
     floor_s: float = setting(1.45, "s", "to travel one floor at full speed", 0.1, 60)
     stop_s: float = setting(7.19, "s", "to brake, open and close the doors, and speed up again", 0.1, 120)
     turn_s: float = setting(1.0, "s", "to change direction", 0, 60)
@@ -35,18 +37,29 @@ def draw_passengers(config: BuildingConfig, rng: np.random.Generator) -> Array:
     """In order of arrival. They are drawn in advance, so that every dispatcher can be given the same ones."""
     upper, intervals = config.floors - 1, len(DOWN_PROFILE)
     down = upper * config.traffic_scale * np.array(DOWN_PROFILE)
-    rates = [down, down * rng.uniform(0, _MOST_BETWEEN_FLOORS, intervals), np.full(intervals, config.up_per_minute * _INTERVAL_S / 60)]
+    rates = [
+        down,
+        down * rng.uniform(0, _MOST_BETWEEN_FLOORS, intervals),
+        np.full(intervals, config.up_per_minute * _INTERVAL_S / 60),
+    ]
     kinds, interval = np.divmod(np.repeat(np.arange(3 * intervals), rng.poisson(rates).ravel()), intervals)
     floor, other = rng.integers(upper, size=len(kinds)), rng.integers(1, upper, size=len(kinds))
     times = (interval + rng.random(len(kinds))) * _INTERVAL_S
-    origins, destinations = np.where(kinds == 2, 0, floor + 1), np.choose(kinds, [0, (floor + other) % upper + 1, floor + 1])
+    origins, destinations = (
+        np.where(kinds == 2, 0, floor + 1),
+        np.choose(kinds, [0, (floor + other) % upper + 1, floor + 1]),
+    )
     transfers = rng.gamma(_ERLANG_ORDER, 1 / _ERLANG_ORDER, (2, len(kinds))).clip(*_TRANSFER_RANGE_S)
     return passenger_list(times, origins, destinations, *transfers)
 
 
-def passenger_list(times_s: Array, origins: Array, destinations: Array, boarding_s: Array, leaving_s: Array) -> Array:
+def passenger_list(
+    times_s: Array, origins: Array, destinations: Array, boarding_s: Array, leaving_s: Array
+) -> Array:
     people, order = np.zeros(len(times_s), PASSENGER), np.argsort(times_s)
-    for name, values in zip(PASSENGER.names or (), (times_s, origins, destinations, boarding_s, leaving_s), strict=False):
+    for name, values in zip(
+        PASSENGER.names or (), (times_s, origins, destinations, boarding_s, leaving_s), strict=False
+    ):
         people[name] = values[order]
     by_queue = np.argsort(2 * people["origin"] + (people["destination"] < people["origin"]), kind="stable")
     people["behind"][by_queue[:-1]] = by_queue[1:]

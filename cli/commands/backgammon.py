@@ -1,0 +1,81 @@
+import re
+from typing import Annotated, Literal
+
+import typer
+
+from ...core.errors import InputError
+from .. import options
+from ..output import print_json, print_table
+
+_Policy = Annotated[str, typer.Option(metavar="POLICY", help="A run folder or a shipped policy.")]
+_Plies = Annotated[
+    int, typer.Option(min=1, max=2, help="1 asks the network alone; 2 also weighs the opponent's replies.")
+]
+_Seed = Annotated[int | None, typer.Option(min=0, help="Fixes the dice.", show_default=False)]
+
+
+def play(
+    game: Annotated[Literal["backgammon"], typer.Argument(help="The game.")],
+    policy: _Policy = "backgammon",
+    plies: _Plies = 2,
+    seed: _Seed = None,
+) -> None:
+    """Play against a trained network in the terminal.
+
+    Example: bisam play backgammon
+    """
+    import numpy as np
+
+    from ..backgammon.display import open_player
+    from ..backgammon.game import Game
+
+    def ask(question: str) -> str:
+        try:
+            return input(f"{question} ")
+        except EOFError:
+            return "quit"
+
+    Game(open_player(policy, plies), np.random.default_rng(seed), ask, print).play()
+
+
+def rank(
+    position: Annotated[
+        str, typer.Argument(metavar="POSITION_ID", help="GNU Backgammon's ID of the position, or `start`.")
+    ],
+    roll: Annotated[str, typer.Argument(help="Such as 4-1.")],
+    policy: _Policy = "backgammon",
+    plies: _Plies = 2,
+    top: Annotated[int, typer.Option(min=1, help="How many plays to show.")] = 8,
+    rollouts: Annotated[
+        int, typer.Option(min=0, max=10**7, help="Also play each one out this many times.")
+    ] = 0,
+    seed: _Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Rank the backgammon plays for a position and a roll.
+
+    Example: bisam rank start 4-1 --rollouts 5000
+    """
+    import numpy as np
+
+    from ...learning.environments import half_interval
+    from ...tasks.backgammon.positions import START_ID, board_of
+    from ..backgammon.display import board_text, open_player, ranking
+    from ..backgammon.game import unfinished
+
+    if not (dice := re.fullmatch(r"([1-6])[-, ]?([1-6])", roll)):
+        raise InputError(f"{roll} is not a roll; write two numbers from 1 to 6, such as 4-1")
+    board, player = (
+        unfinished(board_of(START_ID if position == "start" else position)),
+        open_player(policy, plies),
+    )
+    ranked = player.rank(board, [int(die) for die in dice.groups()])[:top]
+    rows = ranking(board, ranked)
+    for row, each in zip(rows, ranked if rollouts else (), strict=False):
+        points = player.roll_out(each.play.board, rollouts, np.random.default_rng(seed))
+        row |= {"rollout": float(points.mean()), "rollout_ci95": half_interval(points)}
+    if as_json:
+        print_json({"plays": rows})
+    else:
+        print(board_text(board) + "\n")
+        print_table(list(rows[0]), (list(row.values()) for row in rows), numbers=True)
