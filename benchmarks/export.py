@@ -30,7 +30,7 @@ missed = []
 
 
 def report(name: str, value: object, met: bool) -> None:
-    print(f"{name:58}{value}{'' if met else '  MISSED'}", flush=True)
+    print(f"{name:66}{value}{'' if met else '  MISSED'}", flush=True)
     missed.extend([name] * (not met))
 
 

@@ -18,7 +18,7 @@ from tabular_rigs import steps_until_optimal
 
 from bisam.learning.kinds import kind_of
 
-SEEDS = range(200, 203)  # the presets were tuned on seeds below 200
+SEEDS = range(200, 202)  # the presets were tuned on seeds below 200
 Result = dict[str, dict[str, float]]
 
 

@@ -1,4 +1,4 @@
-"""The learned shift: radial basis functions over (SSMx, SSMy), and linear terms in all four inputs."""
+"""The learned shift: radial basis functions over (SSMx, SSMy) and over the last shift, and the two margins themselves."""
 
 from functools import lru_cache
 
@@ -9,24 +9,40 @@ from ..robots.symbolic import Expr, ca, clip
 
 OBSERVATION = ("ssm_x", "ssm_y", "shift_x", "shift_y")
 OBSERVATION_LIMIT = 2.0
+_SHIFT_GRID_SIZE = 4
+_WIDTH = 0.7  # of a basis function, in grid spacings
 
 
 def feature_names(grid_size: int) -> list[str]:
-    return [f"basis_{x}_{y}" for x in range(grid_size) for y in range(grid_size)] + list(OBSERVATION)
+    grids = {"ssm": grid_size, "shift": _SHIFT_GRID_SIZE}
+    return [
+        f"{name}_{x}_{y}" for name, size in grids.items() for x in range(size) for y in range(size)
+    ] + list(OBSERVATION[:2])
+
+
+def grid_size_for(feature_count: int) -> int:
+    return round(max(feature_count - len(feature_names(0)), 0) ** 0.5)
 
 
 def grid_size_of(weights: Array) -> int:
-    return round((weights.shape[-1] - len(OBSERVATION)) ** 0.5)
+    return grid_size_for(weights.shape[-1])
+
+
+def _basis(point: Expr, size: int) -> Expr:
+    """The functions sum to one, so a learning rate means the same on any grid."""
+    centres = np.linspace(-1, 1, size)
+    bells = [
+        ca.exp(-(((clip(point[axis], -1, 1) - centres) / (_WIDTH * (centres[1] - centres[0]))) ** 2))
+        for axis in (0, 1)
+    ]
+    return ca.kron(*(bell / ca.sum1(bell) for bell in bells))
 
 
 def features(observation: Expr, grid_size: int) -> Expr:
-    """The basis functions sum to one, so a learning rate means the same on any grid."""
-    centres = np.linspace(-1, 1, grid_size)
-    bells = []
-    for axis in (0, 1):
-        bell = ca.exp(-(((clip(observation[axis], -1, 1) - centres) / (centres[1] - centres[0])) ** 2))
-        bells.append(bell / ca.sum1(bell))
-    return ca.vertcat(ca.kron(*bells), observation)
+    """Near their goals, the four legs' margins look alike. The shift's own grid tells them apart."""
+    return ca.vertcat(
+        _basis(observation[:2], grid_size), _basis(observation[2:], _SHIFT_GRID_SIZE), 2 * observation[:2]
+    )
 
 
 def mean_action(weights: Expr, observation: Expr, grid_size: int) -> Expr:

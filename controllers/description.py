@@ -10,7 +10,7 @@ from ..core.files import read_json, write_json
 from ..core.schema import Table
 from ..robots.model import RobotModel
 from ..sim_configs import with_keys
-from .actor import OBSERVATION, feature_names, grid_size_of
+from .actor import OBSERVATION, feature_names, grid_size_for, grid_size_of
 from .config import ControllerConfig
 from .controller import ControllerSpec
 from .shifting import Source
@@ -102,7 +102,7 @@ def read_description(path: Path, model: RobotModel) -> ControllerSpec:
     actor = None
     if stored.actor:
         weights, names = stored.actor.weights, stored.actor.features
-        size = round(max(len(names) - len(OBSERVATION), 0) ** 0.5)
+        size = grid_size_for(len(names))
         if size < 2 or names != feature_names(size) or not len(weights.x) == len(weights.y) == len(names):
             raise InputError(
                 f"{path}: actor.weights.x and actor.weights.y need one number for each of a full set of features"

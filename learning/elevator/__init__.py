@@ -1,1 +1,1 @@
-"""A team of elevator cars learns when to stop, by semi-Markov Q-learning."""
+"""A team of elevator cars learns when to stop, by semi-Markov temporal differences."""

@@ -8,12 +8,13 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...tasks.elevator.building import GIVE_UP_S, measures, new_state
-from ...tasks.elevator.observation import input_count
+from ...tasks.elevator.observation import input_count, truth_count
 from ...tasks.elevator.traffic import BuildingConfig, draw_passengers
 from ..kinds import Snapshot
 from ..seeds import Stream, generator
 from .config import ElevatorConfig
-from .team import Team, costs, learn_from_hour, new_memory, new_team, run_hour
+from .networks import costs, new_networks
+from .team import CRITIC_UNITS, explore, learn, new_memory, run_greedily
 
 _HOURS_A_ROW = 200
 _SCALE_HOURS = 100
@@ -25,11 +26,13 @@ class ElevatorTrainer:
         self._config, self._rng, self.steps = config, generator(config.seed, Stream.LEARNER), 0
         self.columns = ["squared_wait", "wait", "system_time", "percent_over_60", "td_error", "temperature"]
         networks = 1 if config.learner.shared else config.building.cars
-        self._team = new_team(networks, input_count(config.building.floors), config.learner.hidden, self._rng)
-        self._hidden = np.zeros(config.learner.hidden, np.float32)
+        self._team = new_networks(
+            networks, input_count(config.building.floors), config.learner.hidden, self._rng
+        )
+        self._critic = new_networks(1, truth_count(config.building.floors), CRITIC_UNITS, self._rng)
         # No car reaches floors faster than this.
         choices = config.building.cars * round(GIVE_UP_S / config.building.floor_s + 2)
-        self._memory = new_memory(choices, input_count(config.building.floors), config.learner.hidden)
+        self._memory = new_memory(choices, config.building.floors, config.learner.hidden)
         self._typical_cost = 0.0
         if start:
             weights = Dispatcher(start).fitting(config.building).weights
@@ -48,11 +51,15 @@ class ElevatorTrainer:
             temperature = learner.temperature * (learner.final_temperature / learner.temperature) ** done
             people = draw_passengers(config.building, self._rng)
             states = new_state(config.building, people, learner.cost == "squared")
-            count = run_hour(
-                self._team.weights, self._hidden, states, people, temperature, self._rng, self._memory
-            )
-            error = learn_from_hour(
-                self._team, self._memory, count, rate, learner.trace_decay, self._cost_scale(count)
+            count = explore(self._team, self._critic, states, people, temperature, self._rng, self._memory)
+            error = learn(
+                self._team,
+                self._critic,
+                self._memory,
+                count,
+                rate,
+                learner.trace_decay,
+                self._cost_scale(count),
             )
             rows.append(measures(people) | {"td_error": error, "temperature": temperature})
             self.steps += 1
@@ -70,14 +77,20 @@ class ElevatorTrainer:
             {"floors": self._config.building.floors, "hidden": self._config.learner.hidden},
         )
 
+    def _arrays(self) -> dict[str, Array]:
+        return {
+            f"{role}/{name}": array
+            for role, part in (("team", self._team), ("critic", self._critic))
+            for name, array in part._asdict().items()
+        }
+
     def checkpoint(self) -> Snapshot:
-        return Snapshot(
-            {name: array.copy() for name, array in self._team._asdict().items()},
-            {"rng": self._rng.bit_generator.state, "typical_cost": self._typical_cost},
-        )
+        about = {"rng": self._rng.bit_generator.state, "typical_cost": self._typical_cost}
+        return Snapshot({name: array.copy() for name, array in self._arrays().items()}, about)
 
     def restore(self, checkpoint: Snapshot, steps: int) -> None:
-        self._team = Team(*(checkpoint.arrays[name].copy() for name in Team._fields))
+        for name, array in self._arrays().items():
+            array[:] = checkpoint.arrays[name]
         self.steps, self._rng.bit_generator.state = steps, checkpoint.about["rng"]
         self._typical_cost = checkpoint.about["typical_cost"]
 
@@ -108,5 +121,6 @@ class Dispatcher:
         return int(extra <= 0)
 
     def run_hour(self, states: Array, people: Array) -> None:
-        memory = new_memory(0, input_count(self._floors), len(self._hidden))
-        run_hour(self.weights, self._hidden, states, people, 0.0, np.random.default_rng(0), memory)
+        run_greedily(
+            self.weights, np.zeros(input_count(self._floors), np.float32), self._hidden, states, people
+        )
