@@ -35,7 +35,7 @@ class EnvConfig(RunConfig):
 
     def open_env(self, render: bool = False) -> Env:
         import_module("..tasks", __package__)
-        arguments = (
+        arguments: dict[str, Any] = (
             self.task
             | ({"robot": self.robot} if self.robot else {})
             | ({"render_mode": "rgb_array"} if render else {})

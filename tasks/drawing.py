@@ -35,13 +35,8 @@ class Canvas:
         self._draw.line(self._px(*np.ravel(points)), colour, max(1, round(width * self._cell_px)))
 
     def text(self, x: float, y: float, text: str, colour: str = INK, height: float = 0.4) -> None:
-        self._draw.text(
-            tuple(self._px(x, y)),
-            text,
-            colour,
-            ImageFont.load_default(max(1, height * self._cell_px)),
-            anchor="mm",
-        )  # pyright: ignore[reportArgumentType]
+        font = ImageFont.load_default(max(1, height * self._cell_px))
+        self._draw.text((x * self._cell_px, y * self._cell_px), text, colour, font, anchor="mm")
 
     def picture(self) -> Array:
         return np.array(self._image.reduce(_OVERSAMPLING))

@@ -20,7 +20,7 @@ class GoalTask(gymnasium.Env[GoalObservation, Any]):
     def _declare(
         self, observation: gymnasium.Space[Any], goal: gymnasium.Space[Any], render_mode: str | None
     ) -> None:
-        self.observation_space = gymnasium.spaces.Dict(
+        self.observation_space: Any = gymnasium.spaces.Dict(
             observation=observation, achieved_goal=goal, desired_goal=goal
         )
         self.render_mode = render_mode

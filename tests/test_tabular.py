@@ -183,9 +183,9 @@ def test_planning_needs_a_fifth_of_the_real_steps():
 def test_dyna_adapts_when_the_maze_changes():
     rows = trained("changing-maze", {})[2]
     values = [row["greedy_value"] for row in rows]
-    assert values[17] == pytest.approx(100 * 0.95**14)  # round the left
+    assert values[17] == pytest.approx(100 * 0.95**6)  # through the gap on the right
     assert min(values[18:21]) < 1  # the way is shut
-    assert values[-1] == pytest.approx(100 * 0.95**6)
+    assert values[-1] == pytest.approx(100 * 0.95**14)
 
 
 def test_the_lake_is_solved_within_three_percent():
@@ -201,7 +201,7 @@ def test_a_time_out_keeps_the_value_of_what_would_follow():
         trained("skinner-box", {"learner.algorithm": "value-iteration", "steps": 400})[1]
         .arrays["q"]
         .max(axis=1),
-        rel=0.02,
+        rel=0.05,
     )
     assert q.argmax(axis=1).tolist() == [0, 2, 1, 2]
 

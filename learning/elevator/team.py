@@ -131,6 +131,6 @@ def learn(
                 extra_error,
                 rate,
             )
-            onwards, errors = value + trace_decay * unexplained, errors + abs(error)
+            onwards, errors = value + trace_decay * unexplained, errors + abs(float(error))
         targets[car] = cost_scale * memory.costs[index] + memory.discounts[index] * onwards
     return errors / max(count, 1)

@@ -65,7 +65,7 @@ class KnownModel:
             (chances.ravel(), (np.repeat(np.arange(states), actions), np.arange(chances.size)))
         )
         system = sparse.eye_array(states) - min(discount, _ALMOST_ONE) * mixing @ self.onwards
-        return np.ravel(spsolve(sparse.csc_matrix(system), (chances * self.rewards).sum(axis=1)))
+        return np.asarray(spsolve(sparse.csc_matrix(system), (chances * self.rewards).sum(axis=1)))
 
     def start_value(self, q: Array, discount: float) -> float:
         """Of acting greedily on a learner's table."""
@@ -84,8 +84,9 @@ def known_model(env: Env, number: Numbering) -> KnownModel | None:
     if isinstance(task, BlackjackEnv) and task.sab:
         table, starts, observations = blackjack_table()
         return KnownModel.from_table(table, starts, [number(observation) for observation in observations])
-    if len(getattr(task, "P", ())) == number.states and not number.first_action:
+    outcomes = getattr(task, "P", ())
+    if len(outcomes) == number.states and not number.first_action:
         return KnownModel.from_table(
-            task.P, getattr(task, "initial_state_distrib", np.full(number.states, 1 / number.states))
+            outcomes, getattr(task, "initial_state_distrib", np.full(number.states, 1 / number.states))
         )
     return None

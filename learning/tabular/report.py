@@ -40,7 +40,9 @@ def first_episode_values(config: TabularConfig, env: Env, optimal: Array) -> lis
     tables = []
     for trace_decay in (0.0, config.learner.trace_decay):
         learner = Sarsa(
-            config.learner.model_copy(update={"trace_decay": trace_decay, "initial_value": 0.0}),
+            config.learner.model_copy(
+                update={"trace_decay": trace_decay, "initial_value": 0.0, "rate_halving": 0.0}
+            ),
             states,
             actions,
             rng,

@@ -68,7 +68,7 @@ def legal_plays(board: Array, first_die: int, second_die: int, plays: Array) -> 
     """The rows of the workspace `plays` that are legal. With no legal move, that is the one empty play."""
     low = high = 0
     for point in range(BAR + 1):
-        low, high = _added(low, high, point, np.int64(board[1, point]))
+        low, high = _added(low, high, point, np.int64(board[1, point]))  # pyright: ignore[reportArgumentType]
     plays[0, 0], plays[0, 1], plays[0, 2] = low, high, 0
     larger, smaller = max(first_die, second_die), min(first_die, second_die)
     if larger == smaller:

@@ -13,6 +13,7 @@ from ...core.arrays import Array
 from .traffic import CAPACITY, DOWN, MAX_CARS, MAX_FLOORS, UP, BuildingConfig
 
 State = Any  # a record of STATE
+People = Any  # an array of PASSENGER records
 NO_CHOICE, FINISHED = -1, -2
 GIVE_UP_S = 2 * 3600  # an hour's traffic that takes this long is never cleared
 DISCOUNT_PER_S = 0.01
@@ -105,7 +106,7 @@ def _reach_floor(s: State, car: int) -> bool:
 
 
 @njit(cache=True)
-def _let_off(s: State, people: Array, car: int) -> None:
+def _let_off(s: State, people: People, car: int) -> None:
     for seat in range(s.load[car]):
         person = people[s.riders[car, seat]]
         if person.destination == s.floor[car]:
@@ -118,7 +119,7 @@ def _let_off(s: State, people: Array, car: int) -> None:
 
 
 @njit(cache=True)
-def _let_on(s: State, people: Array, car: int) -> None:
+def _let_on(s: State, people: People, car: int) -> None:
     floor, heading = s.floor[car], s.heading[car]
     person, wait_s = people[s.first[floor, heading]], s.now_s - people[s.first[floor, heading]].arrives_s
     s.riders[car, s.load[car]] = s.first[floor, heading]
@@ -135,7 +136,7 @@ def _let_on(s: State, people: Array, car: int) -> None:
 
 
 @njit(cache=True)
-def _serve(s: State, people: Array, car: int) -> None:
+def _serve(s: State, people: People, car: int) -> None:
     """The next thing that a car does with its doors open."""
     floor, heading = s.floor[car], s.heading[car]
     if s.buttons[car, floor]:
@@ -150,7 +151,7 @@ def _serve(s: State, people: Array, car: int) -> None:
 
 
 @njit(cache=True)
-def next_event(s: State, people: Array) -> int:
+def next_event(s: State, people: People) -> int:
     """Returns the car that must now choose, or NO_CHOICE, or FINISHED."""
     if s.delivered == s.until or s.now_s > GIVE_UP_S:
         return FINISHED
@@ -175,12 +176,12 @@ def next_event(s: State, people: Array) -> int:
 
 
 @njit(cache=True)
-def next_event_s(s: State, people: Array) -> float:
+def next_event_s(s: State, people: People) -> float:
     return min(s.due_s[: s.cars].min(), people[s.arrived].arrives_s if s.arrived < s.until else math.inf)
 
 
 @njit(cache=True)
-def next_choice(s: State, people: Array) -> int:
+def next_choice(s: State, people: People) -> int:
     car = NO_CHOICE
     while car == NO_CHOICE:
         car = next_event(s, people)

@@ -22,7 +22,9 @@ class Elevator(gymnasium.Env[Array, int]):
 
     def __init__(self, render_mode: str | None = None, **building: Any) -> None:
         self._config, self.render_mode = BuildingConfig.parse(building), render_mode
-        self.observation_space = gymnasium.spaces.Box(0, GIVE_UP_S, (input_count(self._config.floors),))
+        self.observation_space = gymnasium.spaces.Box(
+            -GIVE_UP_S, GIVE_UP_S, (input_count(self._config.floors),)
+        )
         self.action_space: Any = gymnasium.spaces.Discrete(2)
 
     def reset(

@@ -3,7 +3,7 @@
 from numba import njit
 
 from ...core.arrays import Array
-from .building import State
+from .building import People, State
 from .traffic import CAPACITY, DOWN, DOWN_PROFILE, UP
 
 _WAIT_SCALE_S = 30
@@ -61,7 +61,7 @@ def truth_count(floors: int) -> int:
 
 
 @njit(cache=True)
-def observe_truth(s: State, people: Array, car: int, inputs: Array) -> None:
+def observe_truth(s: State, people: People, car: int, inputs: Array) -> None:
     """What no real controller knows, for a critic: the queues, every car's place and load, and the time of the hour."""
     floors = s.floors
     inputs[:] = 0

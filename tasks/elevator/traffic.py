@@ -47,7 +47,7 @@ def draw_passengers(config: BuildingConfig, rng: np.random.Generator) -> Array:
     times = (interval + rng.random(len(kinds))) * _INTERVAL_S
     origins, destinations = (
         np.where(kinds == 2, 0, floor + 1),
-        np.choose(kinds, [0, (floor + other) % upper + 1, floor + 1]),
+        np.choose(kinds, [0 * floor, (floor + other) % upper + 1, floor + 1]),
     )
     transfers = rng.gamma(_ERLANG_ORDER, 1 / _ERLANG_ORDER, (2, len(kinds))).clip(*_TRANSFER_RANGE_S)
     return passenger_list(times, origins, destinations, *transfers)
