@@ -167,7 +167,7 @@ def test_on_the_cliff_q_learning_takes_the_edge_and_sarsa_the_safe_path():
 
 
 def test_td_lambda_finds_the_random_walks_values():
-    assert trained("random-walk", {"steps": 60_000})[1].arrays["q"][1:-1, 0] == pytest.approx(
+    assert trained("random-walk", {})[1].arrays["q"][1:-1, 0] == pytest.approx(
         np.arange(1, 20) / 20, abs=0.08
     )
 
