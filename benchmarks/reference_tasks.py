@@ -18,7 +18,7 @@ from tabular_rigs import steps_until_optimal
 
 from bisam.learning.kinds import kind_of
 
-SEEDS = range(200, 202)  # the presets were tuned on seeds below 200
+FIRST_SEED = 200  # the presets were tuned on seeds below it
 Result = dict[str, dict[str, float]]
 
 
@@ -77,18 +77,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=["maze", *CASES], help=", ".join(["maze", *CASES]))
     parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument("--seeds", type=int, default=3)
     arguments, missed = parser.parse_args(), False
     if "maze" in arguments.cases:
         names = ("q-learning", "dyna-q", "prioritised-sweeping")
         steps = {
-            name: float(np.mean([steps_until_optimal(name, seed) for seed in range(200, 210)]))
+            name: float(
+                np.mean([steps_until_optimal(name, seed) for seed in range(FIRST_SEED, FIRST_SEED + 10)])
+            )
             for name in names
         }
         missed |= max(steps[name] for name in names[1:]) > steps["q-learning"] / 5
         print(f"maze, mean real steps on ten seeds: {steps}{'  MISSED' * missed}", flush=True)
     with ProcessPoolExecutor(arguments.workers) as pool:
         jobs = {
-            name: [pool.submit(measure, name, seed) for seed in SEEDS]
+            name: [
+                pool.submit(measure, name, seed) for seed in range(FIRST_SEED, FIRST_SEED + arguments.seeds)
+            ]
             for name in arguments.cases
             if name != "maze"
         }

@@ -29,6 +29,8 @@ int main(int count, char **arguments) {
     const bisam_signals *signals = &onboard_output.signals;
     long long ticks = (long long)(atof(arguments[count - 1]) * 3600 * BISAM_RATE_HZ), first[4], error = 0, lift_offs = 0;
     long long step = llround(CYCLE_COUNTS / (bisam_default_params.gait_period_s * BISAM_RATE_HZ));
+    for (int n = 0; n < BISAM_JOINT_COUNT; n++)
+        joints[n] = (bisam_default_params.limits_lower_rad[n] + bisam_default_params.limits_upper_rad[n]) / 2;
     onboard_start();
     onboard_command.stand = 1;
     onboard_command.velocity[0] = 0.045f;

@@ -33,10 +33,11 @@ def test_the_tool_reaches_every_corner_of_the_workspace_within_the_joints_limits
             observation, _ = env.reset(seed=0)
             task.goal = np.where(corner, task.goal_high, task.goal_low)
             for _ in range(50):
+                before = task.table.arm.joint_state()[0]
                 observation, _, terminated, _, _ = env.step((task.goal - observation["achieved_goal"]) / 0.05)
-                angles, speeds = task.table.arm.joint_state()
+                angles = task.table.arm.joint_state()[0]
                 assert not terminated
-                assert (np.abs(speeds) < 1.05 * task.table.arm.speeds).all()
+                assert (np.abs(angles - before) / task.period_s < 1.05 * task.table.arm.speeds).all()
                 assert ((task.table.arm.lower - 0.01 < angles) & (angles < task.table.arm.upper + 0.01)).all()
             assert observation["achieved_goal"] == pytest.approx(task.goal, abs=0.005)
 

@@ -90,7 +90,7 @@ def test_the_arm_follows_a_goal_that_a_slider_moves(screen, tmp_path):
         ImageGrab.grab(xdisplay=env["DISPLAY"]).save(tmp_path / "window.png")
         subprocess.run(["xdotool", "mousemove", "600", "400", "key", "q"], env=env, check=True)
         assert sim.wait(60) == 0
-    achieved, desired = np.hsplit(read_table(record, 1)[1][-60:, 4:10], 2)
+    achieved, desired = np.hsplit(read_table(record, 1)[1][-60:, 10:16], 2)
     assert (desired[:, 1] > 0.2).all()
     assert np.linalg.norm(achieved[-1] - desired[-1]) < 0.05
 

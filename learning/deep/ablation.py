@@ -22,6 +22,9 @@ VARIANTS = {
     "no hindsight": {"her.strategy": "off"},
     "goal not shown": {"her.strategy": "future", "her.goal_inputs": "none"},
 }
+_COLOURS = dict(
+    zip(VARIANTS, ("tab:blue", "tab:orange", "tab:green", "tab:purple", "tab:red", "tab:gray"), strict=True)
+)
 _PANELS = {
     "A": ("With hindsight (future) and without", ("future", "no hindsight", "goal not shown")),
     "B": ("Where the new goals come from", ("future", "final", "episode", "random")),
@@ -49,7 +52,7 @@ def ablate(config: DeepConfig, seeds: int, path: Path, tell: Callable[[str], Non
     column = "test_success" if np.isfinite(runs["future"][0]["test_success"]).all() else "test_return"
     with figure(path, "AB", f"{config.env}: mean and range of {seeds} seeds", (13, 5), sharey=True) as axes:
         for letter, (title, names) in _PANELS.items():
-            axes[letter].set_prop_cycle(color=[f"C{list(VARIANTS).index(name)}" for name in names])
+            axes[letter].set_prop_cycle(color=[_COLOURS[name] for name in names])
             plot_curves(axes[letter], {name: runs[name] for name in names}, column)
             axes[letter].set_title(title)
     return {
