@@ -6,8 +6,8 @@ import time
 
 import numpy as np
 
-from bisam.learning.crawl.policy import controller_of
 from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.policy import controller_of
 from bisam.tasks.gait.walk import SimulatedWalk
 
 TARGET = 0.75

@@ -11,9 +11,6 @@ from ..learning.kinds import RunConfig, Snapshot
 from ..learning.policies import StoredPolicy
 from .options import Viewing
 
-_MODULES = {"crawl": ".gait.front", "elevator": ".elevator.front"} | dict.fromkeys(
-    ("her", "deep", "tabular", "backgammon"), ".episodes.front"
-)
 Interrupted = Callable[[], bool]
 
 
@@ -27,4 +24,4 @@ class Front:
 
 
 def front_of(config: RunConfig) -> Front:
-    return import_module(_MODULES[config.kind], __package__).FRONT
+    return import_module(f".{config.front}.front", __package__).FRONT

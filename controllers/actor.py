@@ -1,16 +1,32 @@
 """The learned shift: radial basis functions over (SSMx, SSMy) and over the last shift, and the two margins themselves."""
 
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..robots.symbolic import Expr, ca, clip
+from .config import GaitName
 
+Source = Literal["none", "model", "learned"]
+ACTORS: dict[GaitName, str] = {"crawl": "actor", "trot": "trot_actor"}  # the name of each gait's weights
 OBSERVATION = ("ssm_x", "ssm_y", "shift_x", "shift_y")
 OBSERVATION_LIMIT = 2.0
 _SHIFT_GRID_SIZE = 4
 _WIDTH = 0.7  # of a basis function, in grid spacings
+
+
+@dataclass(frozen=True)
+class Shifter:
+    source: Source
+    learned_gaits: tuple[GaitName, ...] = ()
+    grid_size: int = 0
+
+    def source_in(self, gait: GaitName) -> Source:
+        """A gait for which nothing has been learned goes by the model."""
+        return "model" if self.source == "learned" and gait not in self.learned_gaits else self.source
 
 
 def feature_names(grid_size: int) -> list[str]:

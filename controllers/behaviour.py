@@ -1,40 +1,57 @@
-"""Behaviour: power on, stand up, walk, stop and lie down, and ramps on the velocity command."""
+"""Behaviour: power on, stand up, walk, change gait, stop and lie down, and ramps on the velocity command."""
 
 from dataclasses import dataclass
 
-from ..robots.symbolic import Expr, ca, clip, constant, greatest, low_pass, towards, where
+from ..robots.symbolic import Expr, ca, clip, greatest, length, low_pass, towards, where
 from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
-from .strides import body_speed_at, in_radii, speed_share, stride_share
+from .strides import body_speed_at, home_positions, in_radii, speed_share, stride_share
 
 _VELOCITY = ("vx", "vy", "yaw_rate")
 _TIDY_SHARE = 0.1  # of the stride ellipse: a foot this near its place at rest needs no further step
 _SLOWING_S = 0.1
+_HEIGHT_CHANGE_S = 0.5
+_CENTRED_SHARE = 0.02  # of the height: a shift that is small enough to start trotting
 
 
 @dataclass(frozen=True)
 class Intent:
     mode: Expr
     risen: Expr
+    height_m: Expr  # when risen
+    homes: Expr
+    pausing: Expr  # no new step begins, so that all four feet come down
     wished_velocity: Expr  # what the footholds are planned for
     velocity: Expr  # what the body does, slower while a foot is near the end of its reach
 
 
 def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) -> Intent:
-    model, gait, config = g.model, g.config.gait, g.config.behaviour
-    homes = constant(model.rest_feet[:2])
+    model, gait, config = g.model, g.gait, g.config.behaviour
+    homes = home_positions(model, g.trotting * g.config.trot.spread_m)
     offsets = g.last("ground", 3, 4)[:2, :] - homes
-    up = (command["stand"] > 0.5) * (fault == 0)
+    up, wants_trot = (command["stand"] > 0.5) * (fault == 0), command["trot"] > 0.5
     asked = up * command["velocity"]
-    asked /= ca.fmax(1, stride_share(gait, homes, asked))
+    asked /= greatest(
+        [1, stride_share(gait, homes, asked), (1 - wants_trot) * stride_share(g.config.gait, homes, asked)]
+    )
 
     untidy = greatest(ca.sumsqr(in_radii(gait, offsets[:, leg])) for leg in range(4)) > _TIDY_SHARE**2
     moving = ca.sumsqr(asked) + ca.sumsqr(g.last("wished_velocity", 3)) > 1e-12
-    mode = _next_mode(g, up, moving + untidy * (1 - g.last("abandoned")) > 0, fault > 0)
+    # A trot's feet never rest quite at home, so it tidies for one cycle and no more.
+    still_s = g.count("still_ticks", 1 - moving, "without a velocity") * g.period_s
+    tidying = g.by_gait(
+        untidy * (1 - g.last("abandoned")), is_in(g.last("mode"), Mode.WALKING) * (still_s < gait.period_s)
+    )
+    wants_steps = moving + tidying > 0
+    mode = _next_mode(g, up, wants_steps, fault > 0)
+    changing = _change_gait(g, wants_trot, homes, mode)
+    trot_share = low_pass(g.last("trot_share"), g.trotting, _HEIGHT_CHANGE_S, g.period_s)
+    g.keep("trot_share", trot_share, "", "follows `trotting` slowly")
+    height_m = g.config.gait.height_m + (g.config.trot.height_m - g.config.gait.height_m) * trot_share
 
-    lying_m = model.height_at(model.lying_pose)
-    measured = (-ca.sum2(estimate.feet_in_root[2, :]) / 4 - lying_m) / (gait.height_m - lying_m)
+    lying_m = model.lying_height_m
+    measured = (-ca.sum2(estimate.feet_in_root[2, :]) / 4 - lying_m) / (height_m - lying_m)
     change = (is_in(mode, Mode.RISING) - is_in(mode, Mode.LOWERING)) * g.period_s / config.rise_s
     risen = clip(where(is_in(g.last("mode"), Mode.OFF), measured, g.last("risen") + change), 0, 1)
 
@@ -43,19 +60,36 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
     top_speed = (
         ca.vertcat(gait.max_stride_x_m, gait.max_stride_y_m, gait.max_stride_y_m / reach_m) / gait.stance_s
     )
-    wished = walking * towards(g.last("wished_velocity", 3), asked, top_speed * g.period_s / config.ramp_s)
+    ramp_s = g.by_gait(config.ramp_s, g.config.trot.ramp_s)
+    wished = walking * towards(g.last("wished_velocity", 3), asked, top_speed * g.period_s / ramp_s)
     share = speed_share(
-        gait, offsets, body_speed_at(homes, wished), g.last("until_lift_off", 4), g.last("swing", 4)
+        g.config.gait, offsets, body_speed_at(homes, wished), g.last("until_lift_off", 4), g.last("swing", 4)
     )
-    velocity = walking * low_pass(g.last("velocity", 3), share * wished, _SLOWING_S, g.period_s)
+    velocity = walking * low_pass(g.last("velocity", 3), g.by_gait(share, 1) * wished, _SLOWING_S, g.period_s)
     return Intent(
         mode=g.show("mode", mode, "", ", ".join(f"{each.value} {each.name.lower()}" for each in Mode)),
         risen=g.show("risen", risen, "", "0 lying, 1 at walking height"),
+        height_m=height_m,
+        homes=homes,
+        pausing=ca.fmax(changing, g.trotting * (1 - wants_steps)),
         wished_velocity=g.show(
             "wished_velocity", wished, "m/s, rad/s", "the command after its ramps", _VELOCITY
         ),
         velocity=g.show("velocity", velocity, "m/s, rad/s", "planned velocity of the body", _VELOCITY),
     )
+
+
+def _change_gait(g: Graph, wants_trot: Expr, homes: Expr, mode: Expr) -> Expr:
+    """1 while a change waits for four feet down. A trot first slows to a crawl's speed, and a crawl centres its body."""
+    slow = stride_share(g.config.gait, homes, g.last("wished_velocity", 3)) < 1.01
+    changing = (
+        (wants_trot != g.trotting) * g.by_gait(1, slow) * (1 - is_in(mode, Mode.HOLDING, Mode.LOWERING))
+    )
+    centred = length(g.last("shift", 2)) < _CENTRED_SHARE * g.gait.height_m
+    changed = changing * (1 - g.last("mid_step")) * g.by_gait(centred, 1)
+    g.keep("gait_changed", changed, "", "1 on the tick of a change")
+    g.show("trotting", where(changed, wants_trot, g.trotting), "", "0 for the crawl, 1 for the trot")
+    return changing
 
 
 def _next_mode(g: Graph, up: Expr, wants_steps: Expr, faulty: Expr) -> Expr:

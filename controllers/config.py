@@ -1,10 +1,13 @@
 """Settings of the layered controller. All but those in `control` can change while it runs."""
 
-from typing import Self
+from itertools import combinations
+from typing import Literal, Self
 
 from pydantic import model_validator
 
-from ..core.schema import Table, setting
+from ..core.schema import Table, Vector4, setting
+
+GaitName = Literal["crawl", "trot"]
 
 
 class ControlConfig(Table):
@@ -24,14 +27,20 @@ class EstimationConfig(Table):
 class BehaviourConfig(Table):
     align_speed_rad_s: float = setting(0.3, "rad/s", "joint speed of the first move after power-on", 0.01, 2)
     rise_s: float = setting(3.0, "s", "time to stand up or lie down", 0.5, 30)
-    ramp_s: float = setting(0.7, "s", "time to reach the top speed", 0.05, 30)
+    ramp_s: float = setting(0.7, "s", "time to reach the crawl's top speed", 0.05, 30)
+
+
+_OFFSETS = "when lf, rf, lh and rh lift, as shares of the period"
 
 
 class GaitConfig(Table):
+    """The crawl, which lifts one leg at a time."""
+
     period_s: float = setting(6.0, "s", "time for all four legs to step once", 0.2, 60)
-    duty: float = setting(0.92, "", "share of the period that a foot stands", 0.76, 0.98)
+    duty: float = setting(0.92, "", "share of the period that a foot stands", 0.3, 0.98)
+    offsets: Vector4 = setting((0.0, 0.5, 0.75, 0.25), "", _OFFSETS)
     height_m: float = setting(0.44, "m", "of the root link above the foot centres", 0.02, 3)
-    clearance_m: float = setting(0.05, "m", "how high a swinging foot is lifted", 0.001, 1)
+    clearance_m: float = setting(0.075, "m", "how high a swinging foot is lifted", 0.001, 1)
     max_stride_x_m: float = setting(0.36, "m", "farthest fore-aft travel of a standing foot", 0.005, 3)
     max_stride_y_m: float = setting(0.2, "m", "farthest sideways travel of a standing foot", 0.005, 3)
     coupling: float = setting(2.0, "", "pull of the leg oscillators towards their phase offsets", 0, 10)
@@ -43,6 +52,44 @@ class GaitConfig(Table):
     @property
     def swing_s(self) -> float:
         return self.period_s * (1 - self.duty)
+
+
+class TrotConfig(GaitConfig):
+    """The dynamic gait, whose lift-offs wait for no margin. Other offsets make it a pace or an amble."""
+
+    period_s: float = setting(0.39, "s", "time for all four legs to step once", 0.1, 5)
+    duty: float = setting(0.47, "", "share of the period that a foot stands", 0.3, 0.98)
+    offsets: Vector4 = setting((0.0, 0.5, 0.5, 0.0), "", _OFFSETS)
+    height_m: float = setting(0.43, "m", "of the root link above the foot centres", 0.02, 3)
+    clearance_m: float = setting(0.05, "m", "how high a swinging foot is lifted", 0.001, 1)
+    max_stride_x_m: float = setting(0.1, "m", "farthest fore-aft travel of a standing foot", 0.005, 3)
+    max_stride_y_m: float = setting(0.1, "m", "farthest sideways travel of a standing foot", 0.005, 3)
+    spread_m: float = setting(0.08, "m", "how far outside its place at rest each foot steps", -0.5, 0.5)
+    ramp_s: float = setting(1.5, "s", "time to reach the top speed", 0.05, 30)
+    max_shift_m: float = setting(0.07, "m", "farthest shift of the body along either axis", 0.001, 1)
+    max_increment_m: float = setting(0.015, "m", "largest change of the shift in one decision", 0.0001, 1)
+    attitude_gain_hz: float = setting(2.5, "1/s", "how fast the IMU corrects the planned ground", 0, 10)
+    yielding: float = setting(0.65, "", "share of its lift that a foot keeps if it lands early", 0, 1)
+    search_speed_m_s: float = setting(0.1, "m/s", "how fast a late foot feels for the ground", 0.001, 2)
+    catch_s: float = setting(0.06, "s", "footholds move to where the body will have tipped by then", 0, 1)
+    catch_slack_rad: float = setting(0.07, "rad", "tipping that is ignored", 0, 1)
+    catch_share: float = setting(0.8, "", "of the move that the rest asks for", 0, 3)
+    spine_turn: float = setting(1.2, "", "bend of each half of the trunk per angle turned in a stance", 0, 2)
+
+
+class CorrectionConfig(Table):
+    """What an output of 1 from a network does to the trot."""
+
+    interval_s: float = setting(1 / 30, "s", "time between the network's decisions", 0.002, 1)
+    smoothing_s: float = setting(0.03, "s", "time constant of the filter on its outputs", 0, 1)
+    shift_m: float = setting(0.05, "m", "shift of the body", 0, 1)
+    speed_m_s: float = setting(0.5, "m/s", "speed at which the body gives way, as to a push", 0, 5)
+    spread_m: float = setting(0.06, "m", "move of every foothold outwards", 0, 1)
+    foothold_m: float = setting(0.12, "m", "move of a foothold", 0, 1)
+    clearance_m: float = setting(0.04, "m", "change of a swing's height", 0, 1)
+    height_m: float = setting(0.08, "m", "change of the body's height", 0, 1)
+    attitude_rad: float = setting(0.16, "rad", "change of the body's roll and pitch", 0, 0.5)
+    timing: float = setting(0.4, "", "share by which the rhythm runs faster or slower", 0, 0.9)
 
 
 class PostureConfig(Table):
@@ -69,6 +116,8 @@ class ReflexConfig(Table):
     abandon_s: float = setting(3.0, "s", "a lift-off that is held this long is skipped", 0.1, 60)
     search_speed_m_s: float = setting(0.08, "m/s", "how fast a late foot feels for the ground", 0.001, 2)
     search_depth_m: float = setting(0.08, "m", "how far a late foot feels for the ground", 0, 1)
+    climb_m: float = setting(0.04, "m", "how far a crawling foot rises when it stubs against something", 0, 1)
+    climb_s: float = setting(0.15, "s", "time for that rise", 0.02, 5)
 
 
 class SafetyConfig(Table):
@@ -92,6 +141,8 @@ class ControllerConfig(Table):
     estimation: EstimationConfig = EstimationConfig()
     behaviour: BehaviourConfig = BehaviourConfig()
     gait: GaitConfig = GaitConfig()
+    trot: TrotConfig = TrotConfig()
+    correction: CorrectionConfig = CorrectionConfig()
     posture: PostureConfig = PostureConfig()
     reflexes: ReflexConfig = ReflexConfig()
     safety: SafetyConfig = SafetyConfig()
@@ -100,6 +151,7 @@ class ControllerConfig(Table):
     def _ticks_resolve_the_timing(self) -> Self:
         for what, seconds, ticks in (
             ("a swing, gait.period_s * (1 - gait.duty),", self.gait.swing_s, 4),
+            ("a swing, trot.period_s * (1 - trot.duty),", self.trot.swing_s, 3),
             ("posture.decision_s", self.posture.decision_s, 2),
             ("safety.stale_s", self.safety.stale_s, 2),
         ):
@@ -110,8 +162,34 @@ class ControllerConfig(Table):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _offsets_make_a_gait(self) -> Self:
+        for name, gait in (("gait", self.gait), ("trot", self.trot)):
+            if not all(0 <= offset < 1 for offset in gait.offsets):
+                raise ValueError(
+                    f"{name}.offsets = {list(gait.offsets)}: each must be at least 0 and below 1"
+                )
+        gap = min(abs((a - b + 0.5) % 1 - 0.5) for a, b in combinations(self.gait.offsets, 2))
+        if self.gait.duty < 1.01 - gap - 1e-9:
+            raise ValueError(
+                f"gait.duty = {self.gait.duty:g}: the crawl lifts one leg at a time, so with these gait.offsets it must "
+                f"be at least {1.01 - gap:.2f}. For two legs in the air, set command.gait = trot and the keys under trot"
+            )
+        return self
+
+    def settings_of(self, gait: GaitName) -> GaitConfig:
+        return self.trot if gait == "trot" else self.gait
+
 
 class Velocity(Table):
     vx: float = setting(0.045, "m/s", "forward speed", -5, 5)
     vy: float = setting(0.0, "m/s", "speed to the left", -5, 5)
     yaw_rate: float = setting(0.0, "rad/s", "turning rate, positive to the left", -5, 5)
+
+    @property
+    def vector(self) -> tuple[float, float, float]:
+        return self.vx, self.vy, self.yaw_rate
+
+
+class Command(Velocity):
+    gait: GaitName = setting("crawl", "", "crawl, with the keys under gait, or trot, with those under trot")

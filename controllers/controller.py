@@ -1,18 +1,19 @@
 """A controller's full description, and the running instance of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.network import Network
 from ..robots.model import JointLimits, RobotModel
 from ..robots.symbolic import InPlace
-from .actor import grid_size_of
-from .config import ControllerConfig, Velocity
+from .actor import ACTORS, Shifter, Source, grid_size_of
+from .config import Command, ControllerConfig, GaitName, Velocity
+from .correction import NETWORK_FIELDS
 from .modes import Fault, Mode
 from .program import COMMAND, Program, build_program
-from .shifting import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,25 +24,34 @@ class ControllerSpec:
     config: ControllerConfig
     limits: JointLimits
     source: Source
-    actor: Array | None = None  # a row of weights for x and one for y, if the source is learned
+    actors: dict[GaitName, Array] = field(
+        default_factory=dict
+    )  # if learned: a row of weights for x and one for y
+    history: int = 0  # frames that a correction is made from, or 0 for no correction
+    network: Network | None = None  # what makes it, unless a learner writes `Controller.correction` itself
 
     @property
     def program(self) -> Program:
-        grid_size = 0 if self.actor is None else grid_size_of(self.actor)
-        return build_program(self.model, self.config.control.rate_hz, self.source, grid_size)
+        gaits: tuple[GaitName, ...] = tuple(gait for gait in ACTORS if gait in self.actors)
+        shifter = Shifter(self.source, gaits, grid_size_of(self.actors[gaits[0]]) if gaits else 0)
+        return build_program(self.model, self.config.control.rate_hz, shifter, self.history)
 
     @property
     def period_s(self) -> float:
         return 1 / self.config.control.rate_hz
 
+    @property
+    def is_learned(self) -> bool:
+        return bool(self.actors or self.network)
+
     def with_source(self, source: Source) -> Self:
-        return replace(self, source=source, actor=self.actor if source == "learned" else None)
+        """The same settings with nothing learned."""
+        return replace(self, source=source, actors={}, history=0, network=None)
 
     def parameters(self) -> Array:
         values = {key: value for key, value, _, _ in self.config.keys_in_depth()}
-        values |= {f"limits.{name}": limit for name, limit in vars(self.limits).items()} | {
-            "actor": self.actor
-        }
+        values |= {f"limits.{name}": limit for name, limit in vars(self.limits).items()}
+        values |= {ACTORS[gait]: weights for gait, weights in self.actors.items()}
         return np.concatenate([np.ravel(values[field.name]) for field in self.program.parameters]).astype(
             float
         )
@@ -65,18 +75,34 @@ class Controller:
             [self._next_state, self.targets, self.signals],
         )
         self._powered = program.signals.index("powered")
+        self._network = spec.network
+        if spec.history:  # live views
+            self.consulting, self.history, self.correction = (
+                self.state[program.state[name]] for name in NETWORK_FIELDS
+            )
 
     def step(self, sensors: Array) -> tuple[Array, bool]:
         """The joint targets, and whether the servos are powered."""
         self.sensors[:] = sensors
+        if self._network and self.consulting[0]:
+            self.correction[:] = self._network(self.history)
         self._tick.run()
         self.state[:] = self._next_state
         return self.targets, self.signals.item(self._powered) > 0
 
     def walk(self, velocity: Velocity) -> None:
         """Stand up if need be, and walk. A velocity of zero stands still."""
-        self.command[COMMAND["velocity"]] = velocity.vx, velocity.vy, velocity.yaw_rate
+        self.command[COMMAND["velocity"]] = velocity.vector
+        if isinstance(velocity, Command):
+            self.command[COMMAND["trot"]] = velocity.gait == "trot"
         self.command[COMMAND["stand"]] = 1
+
+    @property
+    def commanded(self) -> Command:
+        vx, vy, yaw_rate = self.command[COMMAND["velocity"]].tolist()
+        return Command(
+            vx=vx, vy=vy, yaw_rate=yaw_rate, gait="trot" if self.command[COMMAND["trot"]][0] else "crawl"
+        )
 
     def stand_up(self) -> None:
         """Also withdraws a stop. After a fault, this works only once the robot is off."""

@@ -1,19 +1,22 @@
 """`controller.json`: a controller in full, readable without this package. docs/formats.md describes it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.files import read_json, write_json
+from ..core.network import Activation, Network
 from ..core.schema import Table
 from ..robots.model import RobotModel
 from ..sim_configs import with_keys
-from .actor import OBSERVATION, feature_names, grid_size_for, grid_size_of
-from .config import ControllerConfig
+from .actor import ACTORS, OBSERVATION, Source, feature_names, grid_size_for, grid_size_of
+from .config import ControllerConfig, GaitName
 from .controller import ControllerSpec
-from .shifting import Source
+from .correction import OUTPUTS, history_for, input_layout
 
 DESCRIPTION_VERSION = 1
 DESCRIPTION_NAME = "controller.json"
@@ -46,6 +49,20 @@ class _Actor(Table):
     weights: _Weights
 
 
+class _Layer(Table):
+    weights: list[list[float]]  # a row for each input
+    bias: list[float]
+
+
+class _Network(Table):
+    inputs: list[str]
+    outputs: list[str]
+    activation: Activation
+    mean: list[float]
+    deviation: list[float]
+    layers: list[_Layer]
+
+
 class _Description(Table):
     urdf_sha256: str
     control_period_s: float
@@ -53,19 +70,13 @@ class _Description(Table):
     joints: dict[str, _Joint]
     settings: dict[str, _Setting]
     actor: _Actor | None
+    trot_actor: _Actor | None
+    network: _Network | None
 
 
 def describe(spec: ControllerSpec) -> dict[str, Any]:
     model = spec.model
     columns = vars(spec.limits) | {"rest_rad": model.rest_pose, "lying_rad": model.lying_pose}
-    actor = None
-    if spec.actor is not None:
-        weights = dict(zip("xy", spec.actor.tolist(), strict=True))
-        actor = {
-            "inputs": list(OBSERVATION),
-            "features": feature_names(grid_size_of(spec.actor)),
-            "weights": weights,
-        }
     return {
         "urdf_sha256": model.urdf_sha256,
         "control_period_s": spec.period_s,
@@ -78,8 +89,57 @@ def describe(spec: ControllerSpec) -> dict[str, Any]:
             key: {"value": value, "unit": unit, "meaning": meaning}
             for key, value, unit, meaning in spec.config.keys_in_depth()
         },
-        "actor": actor,
+        **{
+            name: _describe_actor(spec.actors[gait]) if gait in spec.actors else None
+            for gait, name in ACTORS.items()
+        },
+        "network": spec.network and _describe_network(spec.network),
     }
+
+
+def _describe_actor(actor: Array) -> dict[str, Any]:
+    weights = dict(zip("xy", actor.tolist(), strict=True))
+    return {"inputs": list(OBSERVATION), "features": feature_names(grid_size_of(actor)), "weights": weights}
+
+
+def _describe_network(network: Network) -> dict[str, Any]:
+    return {
+        "inputs": input_layout(history_for(network.sizes[0])).columns,
+        "outputs": OUTPUTS.columns,
+        "activation": network.activation,
+        "mean": network.mean.tolist(),
+        "deviation": network.deviation.tolist(),
+        "layers": [{"weights": weights.tolist(), "bias": bias.tolist()} for weights, bias in network.layers],
+    }
+
+
+def _read_actor(path: Path, name: str, stored: _Actor) -> Array:
+    weights, names = stored.weights, stored.features
+    size = grid_size_for(len(names))
+    if size < 2 or names != feature_names(size) or not len(weights.x) == len(weights.y) == len(names):
+        raise InputError(
+            f"{path}: {name}.weights.x and {name}.weights.y need one number for each of a full set of features"
+        )
+    return np.array([weights.x, weights.y])
+
+
+def _read_network(path: Path, stored: _Network) -> Network:
+    count, layers = len(stored.inputs), stored.layers
+    sizes = [count, *(len(layer.bias) for layer in layers)]
+    if not (
+        history_for(count) > 0
+        and (stored.inputs, stored.outputs) == (input_layout(history_for(count)).columns, OUTPUTS.columns)
+        and (len(stored.mean), len(stored.deviation), sizes[-1]) == (count, count, len(OUTPUTS))
+        and min(stored.deviation) > 0
+        and all(
+            [len(row) for row in layer.weights] == [len(layer.bias)] * size
+            for layer, size in zip(layers, sizes, strict=False)
+        )
+    ):
+        raise InputError(f"{path}: the network's inputs, layers and outputs do not fit each other")
+    floats = partial(np.array, dtype=np.float32)
+    arrays = [(floats(layer.weights), floats(layer.bias)) for layer in layers]
+    return Network(floats(stored.mean), floats(stored.deviation), arrays, stored.activation)
 
 
 def write_description(path: Path, spec: ControllerSpec) -> None:
@@ -97,19 +157,26 @@ def read_description(path: Path, model: RobotModel) -> ControllerSpec:
     )
     if missing := [key for key, *_ in config.keys_in_depth() if key not in stored.settings]:
         raise InputError(f"{path}: settings lacks {', '.join(missing)}")
-    if (stored.actor is None) == (stored.shift_source == "learned"):
-        raise InputError(f"{path}: actor must be given exactly when shift_source is learned")
-    actor = None
-    if stored.actor:
-        weights, names = stored.actor.weights, stored.actor.features
-        size = grid_size_for(len(names))
-        if size < 2 or names != feature_names(size) or not len(weights.x) == len(weights.y) == len(names):
-            raise InputError(
-                f"{path}: actor.weights.x and actor.weights.y need one number for each of a full set of features"
-            )
-        actor = np.array([weights.x, weights.y])
+    actors: dict[GaitName, Array] = {
+        gait: _read_actor(path, name, actor)
+        for gait, name in ACTORS.items()
+        if (actor := getattr(stored, name))
+    }
+    if bool(actors) != (stored.shift_source == "learned"):
+        raise InputError(f"{path}: actor or trot_actor must be given exactly when shift_source is learned")
+    if len({actor.shape for actor in actors.values()}) > 1:
+        raise InputError(f"{path}: actor and trot_actor must have the same features")
+    network = _read_network(path, stored.network) if stored.network else None
     limits = model.narrowed_limits({name: joint.model_dump() for name, joint in stored.joints.items()})
-    spec = ControllerSpec(model, config, limits, stored.shift_source, actor)
+    spec = ControllerSpec(
+        model,
+        config,
+        limits,
+        stored.shift_source,
+        actors,
+        history_for(network.sizes[0]) if network else 0,
+        network,
+    )
 
     # An edit that would have no effect must not pass for one that has.
     if stored.control_period_s != spec.period_s:

@@ -18,7 +18,11 @@ from .polygons import Polygon, all_feet, triangle_without
 class Estimate:
     attitude: Expr
     tilt_rad: Expr
+    angular_rate: Expr
+    acceleration: Expr  # without gravity
     feet_in_root: Expr
+    force: Expr
+    load: Expr
     contact: Expr
     pressure_centre: Expr
     urdf_com: Expr  # from the URDF's masses alone
@@ -50,15 +54,16 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     # moment about the URDF's COM reveals any mass that the URDF does not know of.
     heights = urdf_com[2] - feet[2, :].T + model.file.feet.radius_m
     measured_offset = pressure_centre + forces[:2, :] @ heights / total_n - urdf_com[:2]
-    on_its_feet = is_in(g.last("mode"), Mode.STANDING, Mode.WALKING) * (total_n > weight_n / 2)
+    standing = is_in(g.last("mode"), Mode.STANDING, Mode.WALKING)
+    on_its_feet = standing * (total_n > weight_n / 2)
     offset = g.last("com_offset", 2)
     # A plain mean at first, so that the first step already knows of a payload.
-    weighed_s = g.count("weighed_ticks", on_its_feet, "on its feet") * g.period_s
+    weighed_s = g.count("weighed_ticks", standing, "on its feet") * g.period_s
     filter_s = ca.fmin(weighed_s, config.com_filter_s)
     offset = where(on_its_feet, low_pass(offset, measured_offset, filter_s, g.period_s), offset)
-    offset = shorten(offset, model.height_at(model.rest_pose))
+    offset = shorten(offset, model.rest_height_m)
     com = urdf_com + ca.vertcat(offset, 0)
-    triangle = triangle_without(feet, g.last("stepping_leg", 4))
+    triangle = triangle_without(feet, g.by_gait(g.last("stepping_leg", 4), ca.vertcat(0, 0, 1, 0)))
 
     g.show("force", forces, "N", "of the ground on each foot, in the level frame", LEGS, XYZ)
     g.keep("load", load, "N", "filtered vertical force on each foot", LEGS)
@@ -69,7 +74,12 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
         tilt_rad=g.show(
             "tilt", ca.atan2(ca.norm_2(up[:2]), up[2]), "rad", "of the root link from the vertical"
         ),
+        angular_rate=root_to_level @ (imu_to_root @ sensors["imu.angular_rate"]),
+        acceleration=root_to_level @ (imu_to_root @ sensors["imu.linear_acceleration"])
+        - ca.vertcat(0, 0, GRAVITY_M_S2),
         feet_in_root=feet_in_root,
+        force=forces,
+        load=load,
         contact=g.show(
             "contact", load > config.contact_share * weight_n, "", "1 while a foot is loaded", LEGS
         ),

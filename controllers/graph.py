@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 from ..core.schema import Table
 from ..robots.layout import Field, Layout
 from ..robots.model import RobotModel
+from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, where
-from .config import ControllerConfig
+from .config import ControllerConfig, GaitConfig
 
 _T = TypeVar("_T", bound=Table)
 _MAX_COUNT = 2**23  # whole numbers up to here are exact in a 32-bit float
@@ -27,11 +28,23 @@ class Graph:
             name: self._symbols(name, table) for name, table in ControllerConfig() if name != "control"
         }
         self.config = ControllerConfig.model_construct(**sections)
+        self.trotting = self.last("trotting")
+        shared = {
+            name: self.by_gait(value, getattr(self.config.trot, name)) for name, value in self.config.gait
+        }
+        self.gait = GaitConfig.model_construct(**shared)  # the one that it walks with now
+
+    def by_gait(self, crawl: Expr, trot: Expr) -> Expr:
+        return where(self.trotting, trot, crawl)
 
     def _symbols(self, section: str, table: _T) -> _T:
-        return table.model_construct(
-            **{name: self.parameter(f"{section}.{name}", *table.unit_and_meaning(name)) for name, _ in table}
-        )
+        symbols: dict[str, Any] = {
+            name: self.parameter(
+                f"{section}.{name}", *table.unit_and_meaning(name), *[LEGS] * isinstance(value, tuple)
+            )
+            for name, value in table
+        }
+        return table.model_construct(**symbols)
 
     def parameter(self, name: str, unit: str, meaning: str, *axes: Sequence[str]) -> Expr:
         field = Field(name, unit, meaning, tuple(map(tuple, axes)))

@@ -4,19 +4,26 @@ import math
 
 from ..robots.layout import XY, XYZ
 from ..robots.model import RobotModel
-from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, clip, constant, towards, where
+from ..robots.robot_file import LEGS, Leg
+from ..robots.symbolic import Expr, ca, clip, constant, low_pass, shorten, towards, where
 from .behaviour import Intent
+from .correction import Correction
 from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
 from .posture import Body, smooth_step
-from .reflexes import Steps
+from .reflexes import Steps, search_speed_m_s
 from .strides import body_speed_at
 
 _LEVELLING_S = 0.5  # time constant with which the body rises and sinks with the mean of its feet
 _MAX_STEP_SHARE = 0.4  # of the body's height: how far a foot may stand above or below the rest
 _DAMPING_SHARE = 0.02  # of the leg's height: keeps the solution finite at full stretch
+_BACKING_SHARE = 0.02  # of the height: how far a stubbed foot draws back
+_MAX_CATCH_SHARE = 0.3  # of the height
+_LOWERING_SWINGS = 5  # the rate at which a trotting foot that landed early gives up the rest of its lift
+_CATCH_FILTER_S = 0.02
+# How much more a leg minds the tilt of its last link than its other angles. It costs joint speed, which a trot lacks.
+UPRIGHT_WEIGHTS = {"crawl": 8, "trot": 1}
 _POSTURE_PULL = 0.2  # per tick: how fast a leg's spare joint returns to the reference pose
 
 
@@ -25,13 +32,17 @@ def swing_path(progress: Expr) -> tuple[Expr, Expr]:
     return smooth_step((progress - 0.1) / 0.8), ca.sin(math.pi * progress) ** 2
 
 
-def place_feet(g: Graph, estimate: Estimate, intent: Intent, body: Body, steps: Steps) -> Expr:
+def place_feet(
+    g: Graph, estimate: Estimate, intent: Intent, body: Body, steps: Steps, correction: Correction
+) -> Expr:
     """Foot centres in the root frame."""
-    gait, reflexes = g.config.gait, g.config.reflexes
-    homes = constant(g.model.rest_feet[:2])
+    gait, homes, search_step_m = g.gait, intent.homes, search_speed_m_s(g) * g.period_s
     ground = g.last("ground", 3, 4)
     ground -= (
-        ca.vertcat(body_speed_at(ground, intent.velocity), -_height_rates(g, ground, estimate, intent, body))
+        ca.vertcat(
+            body_speed_at(ground, intent.velocity + correction.velocity),
+            -_height_rates(g, ground, estimate, intent, body),
+        )
         * g.period_s
     )
     ground += ca.vertcat(g.last("rolled", 2, 4) * ca.repmat(1 - steps.swing.T, 2, 1), ca.SX.zeros(1, 4))
@@ -41,22 +52,30 @@ def place_feet(g: Graph, estimate: Estimate, intent: Intent, body: Body, steps: 
     # Each tick closes its share of the way that is left, so a foothold may move while the foot flies.
     closing = steps.swing * clip((covered - last_covered) / ca.fmax(1 - last_covered, 1e-6), 0, 1)
     ahead_s = gait.stance_s / 2 + gait.swing_s * (1 - steps.progress)
-    footholds = homes + body_speed_at(homes, intent.wished_velocity) * ca.repmat(ahead_s.T, 2, 1)
-    ground += (ca.vertcat(footholds, body.ground.height_at(footholds)) - ground) * ca.repmat(closing.T, 3, 1)
-
-    # A foot that touches stays where the encoders saw it, which undoes the overshoot of the delays.
-    last_lift = g.last("lift", 4)
-    overshoot = clip(
-        (estimate.feet_in_root[2, :] - g.last("planned_foot", 3, 4)[2, :]).T, 0, gait.clearance_m / 2
+    footholds = homes + body_speed_at(homes, intent.wished_velocity + correction.velocity) * ca.repmat(
+        ahead_s.T, 2, 1
     )
-    searched = steps.searching * reflexes.search_speed_m_s * g.period_s
-    heights = ground[2, :] + (steps.touched_down * (last_lift + overshoot) - searched).T
+    footholds += g.trotting * _catch(g, estimate, body) + correction.footholds_m
+    goals = ca.vertcat(footholds, body.ground.height_at(footholds) + steps.climbed_m)
+    ground += (goals - ground) * ca.repmat(closing.T, 3, 1)
+
+    # A foot that touches or stubs stays where the encoders saw it, which undoes the overshoot of the delays.
+    last_lift, behind = g.last("lift", 4), estimate.feet_in_root - g.last("planned_foot", 3, 4)
+    backing = shorten(estimate.force[:2, :] @ steps.stubbed, 1) * _BACKING_SHARE * gait.height_m
+    ground[:2, :] += (behind[:2, :] + backing) * ca.repmat(steps.stubbed.T, 2, 1)
+    kept = steps.touched_down * g.by_gait(1, g.config.trot.yielding)
+    overshoot = clip(behind[2, :].T, 0, gait.clearance_m / 2)
+    climbed = steps.climbing * g.config.reflexes.climb_m * g.period_s / g.config.reflexes.climb_s
+    heights = ground[2, :] + (kept * (last_lift + overshoot) + climbed - steps.searching * search_step_m).T
     ground = ca.vertcat(
         ground[:2, :], clip(heights, -_MAX_STEP_SHARE * gait.height_m, _MAX_STEP_SHARE * gait.height_m)
     )
-    ground = where(is_in(g.last("mode"), Mode.OFF), ca.vertcat(homes, ca.SX.zeros(1, 4)), ground)
-    lowered = towards(last_lift, 0, reflexes.search_speed_m_s * g.period_s) * (1 - steps.touched_down)
-    lift = where(steps.swing, gait.clearance_m * raised, lowered)
+    ground = where(is_in(g.last("mode"), Mode.OFF), constant(g.model.rest_feet * [[1], [1], [0]]), ground)
+    clearance_m = ca.fmax(gait.clearance_m + correction.clearance_m, 0)
+    lowered = g.by_gait(
+        towards(last_lift, 0, search_step_m), last_lift * (1 - _LOWERING_SWINGS * g.period_s / gait.swing_s)
+    )
+    lift = where(steps.swing, clearance_m * raised, ca.fmax(lowered, 0) * (1 - kept))
 
     g.keep("covered", steps.swing * covered, "", "share of the stride that a swing has covered", LEGS)
     g.keep("ground", ground, "m", "the point under each foot, in the path frame", LEGS, XYZ)
@@ -65,23 +84,52 @@ def place_feet(g: Graph, estimate: Estimate, intent: Intent, body: Body, steps: 
     return g.show("planned_foot", feet, "m", "foot centres in the root frame", LEGS, XYZ)
 
 
+def _catch(g: Graph, estimate: Estimate, body: Body) -> Expr:
+    """How far a body that tips carries its COM. A trotting foot steps there to catch it."""
+    trot = g.config.trot
+    tipped = estimate.attitude - body.attitude + trot.catch_s * estimate.angular_rate[:2]
+    tipped = low_pass(
+        g.last("tipped", 2), tipped - shorten(tipped, trot.catch_slack_rad), _CATCH_FILTER_S, g.period_s
+    )
+    g.keep("tipped", tipped, "rad", "expected, beyond the slack", ("roll", "pitch"))
+    return trot.height_m * shorten(trot.catch_share * ca.vertcat(tipped[1], -tipped[0]), _MAX_CATCH_SHARE)
+
+
 def _height_rates(g: Graph, ground: Expr, estimate: Estimate, intent: Intent, body: Body) -> Expr:
     """If the body is not at its planned attitude, the ground is not where the plan has it."""
     trusted = is_in(intent.mode, Mode.RISING, Mode.STANDING, Mode.WALKING)
-    error = trusted * g.config.posture.attitude_gain_hz * (estimate.attitude - body.attitude)
+    gain_hz = g.by_gait(g.config.posture.attitude_gain_hz, g.config.trot.attitude_gain_hz)
+    error = trusted * gain_hz * (estimate.attitude - body.attitude)
     return error[0] * ground[1, :] - error[1] * ground[0, :] - body.ground.centre[2] / _LEVELLING_S
 
 
-def ik_step(model: RobotModel, angles_rad: Expr, trunk_rad: Expr, feet: Expr, reference_rad: Expr) -> Expr:
+def _spare_pull(model: RobotModel, leg: Leg, away_rad: Expr, pitch_rad: Expr, weight: Expr) -> Expr:
+    """A fourth joint keeps the leg near its reference pose, and its last link upright, clear of the edges of stairs."""
+    if len(leg.joints) == 3:
+        return ca.SX.zeros(3)
+    along_y = constant([model.rest_axes[joint][1] for joint in leg.joints])
+    tipped_rad = ca.dot(along_y, away_rad) + pitch_rad
+    return -_POSTURE_PULL * (away_rad + weight * along_y * tipped_rad) / (1 + weight)
+
+
+def ik_step(
+    model: RobotModel,
+    angles_rad: Expr,
+    trunk_rad: Expr,
+    feet: Expr,
+    reference_rad: Expr,
+    pitch_rad: Expr,
+    upright: Expr,
+) -> Expr:
     """One damped least-squares step towards `feet`. A tick's move is small enough that one suffices."""
     angles_rad = ca.SX(angles_rad)
     if model.file.trunk:
         angles_rad[model.indices(model.file.trunk)] = trunk_rad
     pose = model.pose(angles_rad)
-    damping = (_DAMPING_SHARE * model.height_at(model.rest_pose)) ** 2 * ca.SX.eye(3)
+    damping = (_DAMPING_SHARE * model.rest_height_m) ** 2 * ca.SX.eye(3)
     for index, leg in enumerate(model.legs):
         joints, jacobian = model.indices(leg.joints), pose.jacobian(leg.foot, leg.joints)
-        pull = _POSTURE_PULL * (len(joints) > 3) * (reference_rad[joints] - angles_rad[joints])
+        pull = _spare_pull(model, leg, angles_rad[joints] - reference_rad[joints], pitch_rad, upright)
         miss = feet[:, index] - pose.position[leg.foot] - jacobian @ pull
         angles_rad[joints] += pull + clip(
             jacobian.T @ (ca.inv_minor(jacobian @ jacobian.T + damping) @ miss), -0.5, 0.5
@@ -95,12 +143,19 @@ def solve_joints(g: Graph, feet: Expr, body: Body, intent: Intent, low_rad: Expr
         intent.risen
     )
     start = where(is_in(g.last("mode"), Mode.OFF), reference, g.last("solution", len(model.joints)))
-    solution = clip(ik_step(model, start, body.trunk_rad, feet, reference), low_rad, high_rad)
+    upright = UPRIGHT_WEIGHTS["crawl"] + (UPRIGHT_WEIGHTS["trot"] - UPRIGHT_WEIGHTS["crawl"]) * g.last(
+        "trot_share"
+    )
+    solution = clip(
+        ik_step(model, start, body.trunk_rad, feet, reference, body.attitude[1], upright), low_rad, high_rad
+    )
 
     # A ball foot rolls as its leg turns. A plan that ignored this would make the legs fight each other.
-    axes = model.pose(constant(model.rest_pose)).joint_axis
     turned: list[Expr] = [
-        sum(axes[joint] * (solution - start)[model.joints.index(joint)] for joint in leg.joints)
+        sum(
+            constant(model.rest_axes[joint]) * (solution - start)[model.joints.index(joint)]
+            for joint in leg.joints
+        )
         for leg in model.legs
     ]
     rolled = ca.horzcat(*(ca.vertcat(turn[1], -turn[0]) for turn in turned)) * model.file.feet.radius_m

@@ -12,6 +12,7 @@ from ..robots.model import RobotModel, evaluate
 from ..robots.symbolic import Expr, ca, clip, constant, low_pass, rotation_from_rpy
 from .behaviour import Intent
 from .config import ControllerConfig
+from .correction import Correction
 from .graph import Graph
 from .modes import Mode, is_in
 
@@ -52,12 +53,11 @@ def fit_plane(points: Expr) -> Plane:
 
 
 def trunk_angles(
-    model: RobotModel, config: ControllerConfig, shift_y_m: Expr, yaw_rate: Expr, bumps_m: Expr
+    model: RobotModel, config: ControllerConfig, shift_y_m: Expr, bend_rad: Expr, bumps_m: Expr
 ) -> Expr:
     """The trunk angles that best move each hip as wished, whatever joints the trunk has."""
     trunk, pose = model.file.trunk, model.pose(constant(model.rest_pose))
     wishes, jacobian = [], np.zeros((4, 3, len(trunk)))
-    bend_rad = config.posture.spine_turn * yaw_rate * config.gait.stance_s
     for index, leg in enumerate(model.legs):
         hip = evaluate(pose.joint_position[leg.joints[0]])
         for joint in set(model.tree.driven_joints_above(leg.foot)) & set(trunk):
@@ -78,7 +78,7 @@ def trunk_angles(
     )
 
 
-def carry_body(g: Graph, shift_m: Expr, intent: Intent) -> Body:
+def carry_body(g: Graph, shift_m: Expr, intent: Intent, correction: Correction) -> Body:
     model, config = g.model, g.config
     on = 1 - is_in(intent.mode, Mode.OFF)
     ground = g.last("ground", 3, 4)
@@ -88,10 +88,13 @@ def carry_body(g: Graph, shift_m: Expr, intent: Intent) -> Body:
     following = 1 + (config.posture.slope_following - 1) * intent.risen
     attitude = on * low_pass(g.last("planned_attitude", 2), following * parallel, _SMOOTHING_S, g.period_s)
 
-    lying_m = model.height_at(model.lying_pose)
-    height_m = lying_m + (config.gait.height_m - lying_m) * smooth_step(intent.risen)
+    lying_m = model.lying_height_m
+    height_m = lying_m + (intent.height_m - lying_m) * smooth_step(intent.risen) + correction.height_m
     bumps_m = (ground[2, :] - plane.height_at(ground)).T
-    bent = trunk_angles(model, config, 0, intent.velocity[2], bumps_m * intent.risen)
+    bend_rad = (
+        g.by_gait(config.posture.spine_turn, config.trot.spine_turn) * intent.velocity[2] * g.gait.stance_s
+    )
+    bent = trunk_angles(model, config, 0, bend_rad, bumps_m * intent.risen)
     bent = on * low_pass(g.last("trunk_bend", len(model.file.trunk)), bent, _SMOOTHING_S, g.period_s)
     g.keep(
         "trunk_bend",
@@ -102,9 +105,11 @@ def carry_body(g: Graph, shift_m: Expr, intent: Intent) -> Body:
     )
     return Body(
         position=ca.vertcat(
-            shift_m, g.show("height", height_m, "m", "planned, of the root above the foot centres")
+            shift_m + correction.shift_m,
+            g.show("height", height_m, "m", "planned, of the root above the foot centres"),
         ),
-        attitude=g.show("planned_attitude", attitude, "rad", "of the root link", ("roll", "pitch")),
+        attitude=g.show("planned_attitude", attitude, "rad", "of the root link", ("roll", "pitch"))
+        + correction.attitude_rad,
         trunk_rad=bent + trunk_angles(model, config, shift_m[1], 0, np.zeros(4)),
         ground=plane,
     )

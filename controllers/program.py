@@ -8,9 +8,9 @@ from ..robots.interface import sensor_layout
 from ..robots.layout import XY, Field, Layout
 from ..robots.model import RobotModel
 from ..robots.symbolic import ca
-from . import behaviour, estimation, legs, posture, reflexes, rhythm, safety, shifting
+from . import behaviour, correction, estimation, legs, posture, reflexes, rhythm, safety, shifting
+from .actor import Shifter
 from .graph import Graph
-from .shifting import Source
 
 COMMAND = Layout(
     [
@@ -22,6 +22,7 @@ COMMAND = Layout(
             "stop", "", "1 stops the gait at once; the robot then holds, lies down and releases its servos"
         ),
         Field("exploration", "", "added to the actor's output; 0 unless learning", (XY,)),
+        Field("trot", "", "0 to crawl, 1 to trot; it may change while the robot walks"),
     ]
 )
 
@@ -38,7 +39,8 @@ class Program:
 
 
 @lru_cache(maxsize=16)
-def build_program(model: RobotModel, rate_hz: int, source: Source, grid_size: int) -> Program:
+def build_program(model: RobotModel, rate_hz: int, shifter: Shifter, history: int) -> Program:
+    """`history` is the number of frames that a correcting network sees, or 0 if there is none."""
     g = Graph(model, rate_hz)
     sensors_layout = sensor_layout(model.joints)
     raw_sensors, raw_command = ca.SX.sym("sensors", len(sensors_layout)), ca.SX.sym("command", len(COMMAND))
@@ -49,13 +51,15 @@ def build_program(model: RobotModel, rate_hz: int, source: Source, grid_size: in
     estimate = estimation.estimate(g, sensors)
     fault = safety.watch(g, sensors, command, usable, estimate, limits)
     intent = behaviour.decide(g, command, estimate, fault)
-    shift = shifting.shift_body(g, source, grid_size, command["exploration"], estimate, intent)
-    body = posture.carry_body(g, shift.offset_m, intent)
-    oscillators = rhythm.oscillate(g, intent.mode)
-    held, skipped = reflexes.hold_lift_off(g, oscillators.due, shift.safe_to_lift)
-    beat = rhythm.advance(g, oscillators, held, intent.mode)
-    steps = reflexes.touch_down(g, beat, skipped, estimate.contact, intent.mode)
-    feet = legs.place_feet(g, estimate, intent, body, steps)
+    corrected = correction.correct(g, history, estimate, intent)
+    hanging, waiting = reflexes.find_hanging(g, estimate, intent.mode)
+    shift = shifting.shift_body(g, shifter, command["exploration"], estimate, intent, waiting)
+    body = posture.carry_body(g, shift.offset_m, intent, corrected)
+    oscillators = rhythm.oscillate(g, intent.mode, corrected.haste)
+    held, skipped = reflexes.hold_lift_off(g, oscillators.due * (1 - intent.pausing), shift.safe_to_lift)
+    beat = rhythm.advance(g, oscillators, held, intent.pausing, intent.mode)
+    steps = reflexes.touch_down(g, beat, skipped, hanging, estimate, intent.mode)
+    feet = legs.place_feet(g, estimate, intent, body, steps, corrected)
     angles = legs.solve_joints(
         g, feet, body, intent, limits.lower_rad + limits.gap_rad, limits.upper_rad - limits.gap_rad
     )

@@ -1,14 +1,20 @@
-"""Reflexes: hold a lift-off until it is safe, and end a swing when the foot really touches down."""
+"""Reflexes: hold a lift-off until it is safe, lift a foot that stubs, and end a swing when the foot really touches down."""
 
 from dataclasses import dataclass
 
+from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, greatest, where
+from ..robots.symbolic import Expr, ca, greatest, length, where
+from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
 from .rhythm import Beat
 
 _DESCENDING = 0.6  # of the swing; before this, a loaded foot has yet to leave the ground
+_CLEAR_OF_GROUND = 0.15  # of the swing
+_STUB_RATIO = 1.1  # level over vertical force: more than friction explains
+_MAX_CLIMBS = 3
+_HANGING_S = 0.06  # without contact, before a standing foot feels for the ground
 
 
 @dataclass(frozen=True)
@@ -17,11 +23,29 @@ class Steps:
     progress: Expr
     searching: Expr  # the swing's time is over, and the foot has not found the ground
     touched_down: Expr
+    stubbed: Expr  # on the tick that a foot hits something
+    climbing: Expr
+    climbed_m: Expr  # in this swing
+
+
+def find_hanging(g: Graph, estimate: Estimate, mode: Expr) -> tuple[Expr, Expr]:
+    """The standing feet that touch nothing, as after slipping off an edge, and whether to wait for them."""
+    needed = (
+        (1 - g.trotting)
+        * is_in(mode, Mode.WALKING)
+        * (1 - g.last("mid_step"))
+        * (1 - g.last("stepping_leg", 4))
+    )
+    ticks = needed * (1 - estimate.contact) * (g.last("hanging_ticks", 4) + 1)
+    g.keep("hanging_ticks", ticks, "ticks", "that a standing foot has had no contact", LEGS)
+    config, patience = g.config.reflexes, g.ticks(_HANGING_S)
+    hanging = (ticks > patience) * (ticks < g.ticks(config.search_depth_m / config.search_speed_m_s))
+    return hanging, greatest(ca.vertsplit(hanging * (ticks > 2 * patience)))
 
 
 def hold_lift_off(g: Graph, due: Expr, safe: Expr) -> tuple[Expr, Expr]:
     """Whether the rhythm waits, and whether it moves on without lifting the leg that is due."""
-    any_due, other_foot_up = greatest(ca.vertsplit(due)), g.last("mid_step")
+    any_due, other_foot_up = (1 - g.trotting) * greatest(ca.vertsplit(due)), g.last("mid_step")
     unsafe = any_due * (1 - safe) * (1 - other_foot_up)
     gives_up = g.count("held_ticks", unsafe, "that this lift-off has waited") > g.ticks(
         g.config.reflexes.abandon_s
@@ -30,20 +54,22 @@ def hold_lift_off(g: Graph, due: Expr, safe: Expr) -> tuple[Expr, Expr]:
         "held", ca.fmax(unsafe * (1 - gives_up), any_due * other_foot_up), "", "1 while a lift-off waits"
     )
     abandoned = where(any_due * (1 - held), gives_up, g.last("abandoned"))
-    g.show("abandoned", abandoned, "", "1 if the latest lift-off was skipped")
-    return held, gives_up
+    g.show("abandoned", abandoned * (1 - g.trotting), "", "1 if the latest lift-off was skipped")
+    return ca.fmax(held, g.last("climb_ticks") > 0), gives_up
 
 
-def touch_down(g: Graph, beat: Beat, skipped: Expr, contact: Expr, mode: Expr) -> Steps:
+def touch_down(g: Graph, beat: Beat, skipped: Expr, hanging: Expr, estimate: Estimate, mode: Expr) -> Steps:
     config = g.config.reflexes
     was_swinging = g.last("swing", 4) * is_in(mode, Mode.WALKING)
     progress = where(beat.in_window, beat.progress, 1)
-    touched_down = was_swinging * contact * (progress > _DESCENDING)
-    late = was_swinging * (1 - beat.in_window)
+    stubbed, climbing, climbed_m = _stub(g, was_swinging * (progress > _CLEAR_OF_GROUND), estimate.force)
+    free = was_swinging * (1 - climbing)
+    touched_down = free * estimate.contact * (progress > _DESCENDING)
+    late = free * (1 - beat.in_window)
     late_ticks = g.keep(
         "late_ticks", late * (g.last("late_ticks", 4) + 1), "ticks", "spent feeling for the ground", LEGS
     )
-    gives_up = late_ticks > g.ticks(config.search_depth_m / config.search_speed_m_s)
+    gives_up = late_ticks > g.ticks((config.search_depth_m + climbed_m) / search_speed_m_s(g))
     swing = ca.fmax(beat.lift_off * (1 - skipped), was_swinging * (1 - touched_down) * (1 - gives_up))
 
     busy = ca.fmax(swing, beat.in_window)
@@ -56,4 +82,24 @@ def touch_down(g: Graph, beat: Beat, skipped: Expr, contact: Expr, mode: Expr) -
         "1 for the leg of the present or coming step",
         LEGS,
     )
-    return Steps(swing, progress, late * swing, touched_down)
+    return Steps(swing, progress, late * swing + hanging, touched_down, stubbed, climbing, climbed_m)
+
+
+def search_speed_m_s(g: Graph) -> Expr:
+    return g.by_gait(g.config.reflexes.search_speed_m_s, g.config.trot.search_speed_m_s)
+
+
+def _stub(g: Graph, in_the_air: Expr, force: Expr) -> tuple[Expr, Expr, Expr]:
+    """A crawling foot that meets a riser backs off and rises, while the rhythm waits. A trot has no time for that."""
+    config, climbs = g.config.reflexes, g.last("climbs")
+    least_n = 2 * g.config.estimation.contact_share * g.model.mass_kg * GRAVITY_M_S2
+    level_n = ca.vertcat(*(length(force[:2, leg]) for leg in range(4)))
+    able = (1 - g.trotting) * (g.last("climb_ticks") == 0) * (climbs < _MAX_CLIMBS)
+    stubbed = able * in_the_air * (level_n > ca.fmax(least_n, _STUB_RATIO * force[2, :].T))
+    any_stubbed = greatest(ca.vertsplit(stubbed))
+    ticks = where(any_stubbed, g.ticks(config.climb_s), ca.fmax(g.last("climb_ticks") - 1, 0))
+    g.keep("climb_ticks", ticks, "ticks", "left of a stubbed foot's rise")
+    climbs = g.show(
+        "climbs", g.last("mid_step") * (climbs + any_stubbed), "", "how often this swing has stubbed"
+    )
+    return stubbed, in_the_air * (ticks > 0), climbs * config.climb_m

@@ -12,8 +12,6 @@ from .graph import Graph
 from .modes import Mode, is_in
 
 CYCLE_COUNTS = 2**22
-# How far each leg's phase leads lf's. The steps come in the order lh, lf, rh, rf.
-_CRAWL_OFFSETS = (0.0, 0.5, 0.25, 0.75)
 _FIRST_LEG = LEGS.index("lh")
 
 
@@ -38,13 +36,21 @@ class Beat:
     next_leg: Expr
 
 
-def oscillate(g: Graph, mode: Expr) -> Oscillators:
-    gait = g.config.gait
+def oscillate(g: Graph, mode: Expr, haste: Expr) -> Oscillators:
+    """`haste` is the share by which the rhythm runs faster."""
+    gait = g.gait
     step = ca.floor(CYCLE_COUNTS * g.period_s / gait.period_s + 0.5)
+    step += ca.floor(step / 32) * ca.floor(32 * haste + 0.5)  # coarse, so that rounding rarely decides it
     swing_counts = ca.floor(CYCLE_COUNTS * (1 - gait.duty) / 64 + 0.5) * 64
-    offsets = constant(_CRAWL_OFFSETS) * CYCLE_COUNTS
-    at_start = _wrap(offsets - offsets[_FIRST_LEG] + 0.75 * CYCLE_COUNTS + swing_counts)
-    counts = where(is_in(mode, Mode.OFF, Mode.ALIGNING), at_start, g.last("phase_counts", 4))
+    offsets = -ca.floor(ca.SX(gait.offsets) * 1024 + 0.5) * (CYCLE_COUNTS // 1024)
+    # The crawl needs time to shift before its first step. The trot steps at once.
+    first = g.by_gait(0.75 * CYCLE_COUNTS + swing_counts, CYCLE_COUNTS - 1)
+    afresh = (
+        is_in(mode, Mode.OFF, Mode.ALIGNING)
+        + g.last("gait_changed")
+        + g.trotting * is_in(mode, Mode.STANDING)
+    )
+    counts = where(afresh, _wrap(offsets - offsets[_FIRST_LEG] + first), g.last("phase_counts", 4))
 
     lead = counts - offsets
     lags = [ca.sum1(_wrap(lead - lead[leg] + CYCLE_COUNTS / 2) - CYCLE_COUNTS / 2) for leg in range(4)]
@@ -54,7 +60,7 @@ def oscillate(g: Graph, mode: Expr) -> Oscillators:
     )
 
 
-def advance(g: Graph, oscillators: Oscillators, held: Expr, mode: Expr) -> Beat:
+def advance(g: Graph, oscillators: Oscillators, held: Expr, pausing: Expr, mode: Expr) -> Beat:
     counts = g.keep(
         "phase_counts",
         where(held, oscillators.counts, _wrap(oscillators.advanced)),
@@ -62,15 +68,15 @@ def advance(g: Graph, oscillators: Oscillators, held: Expr, mode: Expr) -> Beat:
         "phase times 2^22",
         LEGS,
     )
-    lift_off = oscillators.due * (1 - held)
+    lift_off = oscillators.due * (1 - held) * (1 - pausing)
     # Latched, so that a change of duty factor cannot start a swing halfway through.
     in_window = ca.fmax(lift_off, g.last("in_window", 4)) * (counts < oscillators.swing_counts)
     in_window = g.keep(
         "in_window", in_window * is_in(mode, Mode.WALKING), "", "1 during a leg's swing time", LEGS
     )
     phase = g.show("phase", counts / CYCLE_COUNTS, "", "share of the cycle since lift-off", LEGS)
-    g.keep("until_lift_off", (1 - phase) * g.config.gait.period_s, "s", "if nothing holds the rhythm", LEGS)
-    ranks = counts + constant([0, 0.5, 0, 0.5])  # no two legs tie
+    g.keep("until_lift_off", (1 - phase) * g.gait.period_s, "s", "if nothing holds the rhythm", LEGS)
+    ranks = counts + constant([0, 0.5, 0, 0.5])  # no two crawling legs tie
     return Beat(
         lift_off,
         in_window,

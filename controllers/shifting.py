@@ -2,21 +2,20 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
 
 import numpy as np
 
 from ..robots.layout import XY
 from ..robots.model import GRAVITY_M_S2, RobotModel, evaluate
 from ..robots.symbolic import Expr, ca, clip, constant, length, low_pass, towards, where
-from .actor import OBSERVATION, OBSERVATION_LIMIT, feature_names, mean_action
+from . import trot_shift
+from .actor import ACTORS, OBSERVATION, OBSERVATION_LIMIT, Shifter, feature_names, mean_action
 from .behaviour import Intent
 from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
 from .polygons import axis_margins, inradius, safest_point
 
-Source = Literal["none", "model", "learned"]
 _ARRIVAL_S = 0.06  # time constant of the last stretch of a shift
 _BRAKING_SHARE = 0.75  # of the acceleration, so that the approach has some in reserve
 _BRAKING_LEAN_S = 0.15
@@ -38,7 +37,7 @@ class Shift:
 
 def com_gain(model: RobotModel) -> float:
     """How far the COM follows a shift of the body: a link halfway down a leg moves half as far."""
-    pose, height_m = model.pose(constant(model.rest_pose)), model.height_at(model.rest_pose)
+    pose, height_m = model.pose(constant(model.rest_pose)), model.rest_height_m
     gain = 0.0
     for name, link in model.tree.links.items():
         z_m = evaluate(pose.position[name] + pose.rotation[name] @ constant(link.com_in_link))[2]
@@ -48,13 +47,19 @@ def com_gain(model: RobotModel) -> float:
 
 
 def shift_body(
-    g: Graph, source: Source, grid_size: int, exploration: Expr, estimate: Estimate, intent: Intent
+    g: Graph, shifter: Shifter, exploration: Expr, estimate: Estimate, intent: Intent, waiting: Expr
 ) -> Shift:
-    config, gait, gain = g.config.posture, g.config.gait, com_gain(g.model)
+    """While `waiting`, the body must not move onto a foot that has yet to find the ground."""
+    config, gait, gain, source = (
+        g.config.posture,
+        g.config.gait,
+        com_gain(g.model),
+        shifter.source_in("crawl"),
+    )
     limit = ca.vertcat(config.max_shift_x_m, config.max_shift_y_m)
     shift, goal, mid_step = g.last("shift", 2), g.last("shift_goal", 2), g.last("mid_step")
     walking = is_in(intent.mode, Mode.WALKING)
-    four_down = walking * (1 - mid_step)
+    four_down = walking * (1 - mid_step) * (1 - intent.pausing)
     until_lift_off_s = (1 - mid_step) * ca.dot(g.last("until_lift_off", 4), g.last("stepping_leg", 4))
 
     # Decisions look at where the COM will be in mid-swing, once the shift already asked for is made.
@@ -62,27 +67,28 @@ def shift_body(
     travel = intent.velocity[:2] * (until_lift_off_s + gait.swing_s / 2)
     unshifted = gain * (travel - shift)
 
+    move = (g.last("event") == int(Event.DECISION)) * _action(g, shifter, exploration)
+    trot_goal = trot_shift.aim(g, shifter.source_in("trot"), move, gain, estimate)
     if source == "learned":
-        weights = g.parameter("actor", "", "weights of the learned shift", XY, feature_names(grid_size))
-        action = clip(mean_action(weights, g.last("observation", 4), grid_size) + exploration, -1, 1)
-        goal += (g.last("event") == int(Event.DECISION)) * action * config.max_increment_m
+        goal += move * config.max_increment_m
     elif source == "model":
         centre = estimate.urdf_com[:2] + unshifted
         best = safest_point(estimate.triangle, centre - gain * limit, centre + gain * limit)
-        goal = where(four_down * (until_lift_off_s > config.settle_s / 2), (best - centre) / gain, goal)
+        free = (until_lift_off_s > config.settle_s / 2) + g.last("held")  # a late step leaves no other time
+        goal = where(four_down * free, (best - centre) / gain, goal)
     if source != "none":
         goal = clip(goal, -limit, limit)
         goal += four_down * _backing_off(g, estimate, estimate.com[:2] + gain * (goal - shift)) / gain
+    goal = g.by_gait(ca.fmax(mid_step, 1 - intent.pausing) * clip(goal, -limit, limit), trot_goal)
     # After a fault the shift stays while the lifted foot comes down.
-    goal = where(
-        is_in(intent.mode, Mode.HOLDING), g.last("shift_goal", 2), walking * clip(goal, -limit, limit)
-    )
+    goal = where(is_in(intent.mode, Mode.HOLDING), g.last("shift_goal", 2), walking * goal)
 
     settled = estimate.com[:2] + unshifted + gain * goal
     settled_margin_m = estimate.triangle.margin(settled)
     safe_m = g.config.reflexes.safe_margin_m
     deciding = four_down * ((until_lift_off_s > config.settle_s) + (settled_margin_m < safe_m) > 0)
-    _observe(g, estimate, settled, goal / limit, deciding)
+    way_m = g.by_gait(axis_margins(estimate.triangle, settled), trot_shift.feel_tipping(g, estimate))
+    _observe(g, way_m, goal / g.by_gait(limit, g.config.trot.max_shift_m), g.by_gait(deciding, walking))
     g.show(
         "margin_ratio",
         settled_margin_m / inradius(estimate.triangle),
@@ -90,14 +96,16 @@ def shift_body(
         "expected in mid-swing; 1 is the best",
     )
 
-    shift, speed = _follow(g, goal)
+    shift, speed = _follow(g, goal, waiting * (source != "none"))
     # What is left of the move must be gentle: braking tips the robot as a misplaced COM would.
     lean_m = (length(goal - shift) + length(speed) * _BRAKING_LEAN_S) / 2
     # The centre of pressure shows what the COM cannot: that the body rocks, or a side has unloaded.
     pressure_margin_m = estimate.triangle.margin(estimate.pressure_centre)
     worst_m = ca.fmin(ca.fmin(estimate.margin_m, settled_margin_m) - lean_m, pressure_margin_m)
     # Decisions stop at the full margin, so asking for all of it here could wait for ever.
-    steady = g.count("safe_ticks", worst_m >= _LIFTING_SHARE * safe_m, "that a lift-off has looked safe")
+    steady = g.count(
+        "safe_ticks", (worst_m >= _LIFTING_SHARE * safe_m) * (1 - waiting), "that a lift-off has looked safe"
+    )
     return Shift(shift, 1 if source == "none" else steady >= g.ticks(_STEADY_S))
 
 
@@ -112,24 +120,39 @@ def _backing_off(g: Graph, estimate: Estimate, com: Expr) -> Expr:
     )
 
 
-def _observe(g: Graph, estimate: Estimate, settled: Expr, shift_share: Expr, deciding: Expr) -> None:
-    margins_m = g.show(
-        "ssm", axis_margins(estimate.triangle, settled), "m", "way to the coming triangle's middle", XY
+def _action(g: Graph, shifter: Shifter, exploration: Expr) -> Expr:
+    if not shifter.learned_gaits:
+        return 0
+    weights = [
+        g.parameter(
+            ACTORS[gait], "", f"weights of the {gait}'s learned shift", XY, feature_names(shifter.grid_size)
+        )
+        for gait in shifter.learned_gaits
+    ]
+    chosen = g.by_gait(*weights) if len(weights) == 2 else weights[0]
+    return clip(mean_action(chosen, g.last("observation", 4), shifter.grid_size) + exploration, -1, 1)
+
+
+def _observe(g: Graph, margins_m: Expr, shift_share: Expr, deciding: Expr) -> None:
+    g.show(
+        "ssm", margins_m, "m", "way to the coming triangle's middle, or to where a trot's diagonals cross", XY
     )
-    half_stance_m = np.abs(g.model.rest_feet[:2]).mean(axis=1)
+    half_stance_m = constant(np.abs(g.model.rest_feet[:2]).mean(axis=1)) * g.by_gait(
+        1, trot_shift.STANCE_SHARE
+    )
     observation = clip(
         ca.vertcat(margins_m / half_stance_m, shift_share), -OBSERVATION_LIMIT, OBSERVATION_LIMIT
     )
     g.show("observation", observation, "", "SSM over half the stance, and shift over its limit", OBSERVATION)
 
     ticks = g.count("deciding_ticks", deciding, "since decisions began") - 1
-    interval = g.ticks(g.config.posture.decision_s)
+    interval = g.ticks(g.by_gait(g.config.posture.decision_s, trot_shift.CYCLES_A_DECISION * g.gait.period_s))
     waited = g.count("since_decision", g.last("event") != int(Event.DECISION), "since the last decision") + 1
     decision = (ticks >= 0) * (waited >= interval)
-    step = g.last("undecided") * g.last("mid_step")
+    step = g.last("undecided") * g.last("mid_step") * (1 - g.trotting)
     g.keep(
         "undecided",
-        ca.fmax(decision, g.last("undecided") * (1 - step)),
+        ca.fmax(decision, g.last("undecided") * (1 - step)) * (1 - g.trotting),
         "",
         "1 until a decision's step is taken",
     )
@@ -137,11 +160,11 @@ def _observe(g: Graph, estimate: Estimate, settled: Expr, shift_share: Expr, dec
     g.show("event", event, "", "1 before the actor decides, 2 when the step that it prepared begins")
 
 
-def _follow(g: Graph, goal: Expr) -> tuple[Expr, Expr]:
+def _follow(g: Graph, goal: Expr, waiting: Expr) -> tuple[Expr, Expr]:
     """Move to the goal within the acceleration limits, then round the corners, which would rock the body."""
     config = g.config.posture
     acceleration = ca.vertcat(config.acceleration_x_m_s2, config.acceleration_y_m_s2)
-    gap, speed = goal - g.last("raw_shift", 2), g.last("raw_shift_speed", 2)
+    gap, speed = (1 - waiting) * (goal - g.last("raw_shift", 2)), g.last("raw_shift_speed", 2)
     braking_speed = ca.sqrt(2 * _BRAKING_SHARE * acceleration * ca.fabs(gap))
     speed = towards(speed, clip(gap / _ARRIVAL_S, -braking_speed, braking_speed), acceleration * g.period_s)
     raw = g.keep(

@@ -1,10 +1,18 @@
 """How far a standing foot may travel: an ellipse around its place at rest."""
 
-from ..robots.symbolic import Expr, ca, clip, greatest, least, length, where
+import numpy as np
+
+from ..robots.model import RobotModel
+from ..robots.symbolic import Expr, ca, clip, constant, greatest, least, length, where
 from .config import GaitConfig
 
 _USABLE_SHARE = 0.95  # the rest absorbs short holds without slowing the body
 _BRAKING_S = 0.3
+
+
+def home_positions(model: RobotModel, spread_m: Expr = 0) -> Expr:
+    """The middle of each foot's stride, a column for each leg."""
+    return constant(model.rest_feet[:2]) + constant(np.sign(model.rest_feet[:2]) * [[0], [1]]) * spread_m
 
 
 def body_speed_at(points: Expr, velocity: Expr) -> Expr:

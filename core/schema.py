@@ -11,6 +11,8 @@ from .errors import InputError
 Number = Annotated[float, Strict()]
 # TOML and JSON have no tuples, so the container is lax while its items stay strict.
 Vector3 = Annotated[tuple[Number, Number, Number], Strict(False)]
+Range = Annotated[tuple[Number, Number], Strict(False)]
+Vector4 = Annotated[tuple[Number, Number, Number, Number], Strict(False)]
 
 
 def setting(

@@ -3,21 +3,24 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ..controllers.config import ControllerConfig
 from ..controllers.controller import ControllerSpec
 from ..controllers.description import DESCRIPTION_NAME, write_description
 from ..core.errors import InputError
 from ..core.files import new_folder, write_bytes
-from ..learning.crawl.config import CrawlConfig
-from ..learning.crawl.policy import controller_of
 from ..learning.kinds import RunConfig
 from ..learning.policies import StoredPolicy
 from ..learning.runs import write_config
+from ..learning.walking.config import WalkRun
+from ..learning.walking.policy import controller_of
 from ..robots.model import load_robot
 from .c_source import write_sources
 from .calibration import CALIBRATION_NAME, Calibration, read_calibration, template, write_calibration
 from .conversion import Conversion
 from .manual import manual
+from .onnx_graph import box_actor_model
 from .vectors import record_walk, vector_file
 
 
@@ -25,7 +28,7 @@ from .vectors import record_walk, vector_file
 class Deployment:
     """A controller for one physical robot."""
 
-    config: CrawlConfig
+    config: WalkRun
     spec: ControllerSpec  # with the stricter of its own limits and the calibration's
     calibration: Calibration
     calibrated: bool  # false while the wiring is only assumed
@@ -36,7 +39,7 @@ class Deployment:
 
 def deployment(config: RunConfig, policy: StoredPolicy, calibration_file: Path | None = None) -> Deployment:
     """Without a file, the calibration is the one stored in a bundle or in a run that learned on a robot."""
-    if not isinstance(config, CrawlConfig):
+    if not isinstance(config, WalkRun):
         raise InputError(f"only a walking controller can drive a robot, and this is of kind {config.kind}")
     model, path = load_robot(config.robot), calibration_file
     if path is None and policy.folder and (policy.folder / CALIBRATION_NAME).is_file():
@@ -52,6 +55,12 @@ def export_bundle(deployed: Deployment, path: Path) -> None:
         write_sources(folder, spec, conversion, deployed.calibrated)
         write_description(folder / DESCRIPTION_NAME, spec)
         write_config(folder, config, without=ControllerConfig.model_fields)
+        if network := spec.network:
+            ones = np.ones(network.sizes[-1])
+            write_bytes(
+                folder / "policy.onnx",
+                box_actor_model(network, 0 * ones, ones, -ones, ones).SerializeToString(),
+            )
         write_calibration(folder / CALIBRATION_NAME, deployed.calibration)
         walk = record_walk(config, spec, conversion)
         write_bytes(folder / "test" / "vectors.bin", vector_file(spec, conversion, walk))

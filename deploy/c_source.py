@@ -7,6 +7,7 @@ from pathlib import Path
 from string import Template
 
 from ..controllers.controller import ControllerSpec
+from ..controllers.correction import why_not_exportable
 from ..controllers.modes import FAULT_MEANINGS, Fault, Mode
 from ..controllers.program import COMMAND
 from ..core.errors import InputError
@@ -14,6 +15,7 @@ from ..core.files import write_bytes
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import ca
 from . import c_text
+from .c_network import network_source
 from .conversion import Conversion, raw_layout
 
 MAX_JOINTS = 32  # one bit each in the mask of powered channels
@@ -27,10 +29,12 @@ def joint_constants(spec: ControllerSpec) -> list[str]:
 
 
 def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, calibrated: bool) -> None:
-    """Copy the templates to `folder`, filling in those under src/."""
+    """Copy the templates to `folder`, filling in those under src/ and the linker script."""
     model, program = spec.model, spec.program
     if len(model.joints) > MAX_JOINTS:
         raise InputError(f"the robot has {len(model.joints)} joints; a bundle can drive {MAX_JOINTS}")
+    if spec.network and (reason := why_not_exportable(spec.network.sizes)):
+        raise InputError(f"the network is too large to export: {reason}")
     raw = raw_layout(len(model.joints))
     axes = {tuple(model.joints): "BISAM_JOINT_COUNT", LEGS: "BISAM_LEG_COUNT"}
     raw_axes = {tuple(raw.fields["joint"].axes[0]): "BISAM_JOINT_COUNT", tuple("0123"): "BISAM_LEG_COUNT"}
@@ -53,13 +57,19 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
         "signals": c_text.members(program.signals, axes),
         "parameters": c_text.members(program.parameters, axes),
         "parameter_values": c_text.initialiser(program.parameters, spec.parameters()),
+        "network": network_source(spec),
+        "flash_kb": 192 if spec.network else 96,
         "state_size": len(program.state),
         "generated": _NULL_CHECK.sub("", generator.dump()),
     }
     for path in _TEMPLATES.rglob("*"):
         if path.is_file():
             text = path.read_text("utf-8")
-            text = Template(text).substitute(values) if path.parent.name == "src" else text
+            text = (
+                Template(text).substitute(values)
+                if path.parent.name == "src" or path.suffix == ".ld"
+                else text
+            )
             write_bytes(folder / path.relative_to(_TEMPLATES), text.encode())
 
 

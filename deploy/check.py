@@ -14,11 +14,11 @@ import numpy as np
 
 from ..controllers.modes import Mode
 from ..core.errors import BisamError
-from ..learning.crawl.config import CrawlConfig
 from ..learning.seeds import Stream, generator
+from ..learning.walking.config import WalkRun
 from ..sim_configs import with_keys
 from ..tasks.gait.recording import Recorder
-from ..tasks.gait.scoring import WARM_UP_CYCLES, Scorer
+from ..tasks.gait.scoring import Scorer, seconds_to_score
 from ..tasks.gait.walk import SimulatedWalk
 from .bundle import Deployment
 from .compiled import (
@@ -33,6 +33,7 @@ from .compiled import (
 _SCORED_CYCLES = 3
 _MAX_SPEED_ERROR = 0.2
 _SATURATED = 0.999
+_MAX_SATURATED = 0.005  # a trotting foot lands hard enough to reach the limit for an instant
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Verdict:
     measures: dict[str, Any] = field(default_factory=dict)
 
 
-def conditions(config: CrawlConfig) -> dict[str, dict[str, Any]]:
+def conditions(config: WalkRun) -> dict[str, dict[str, Any]]:
     """Changes to the bundle's own world."""
     sensors = config.sensors
     return {
@@ -76,7 +77,7 @@ def check_bundle(folder: Path, deployed: Deployment) -> Iterator[tuple[str, Verd
     yield "vectors", make(folder, "test")
     yield "cortex-m4", make(folder, "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
     for name, changes in walks.items():
-        config = CrawlConfig.parse(with_keys(deployed.config.model_dump(), changes))
+        config = deployed.config.parse(with_keys(deployed.config.model_dump(), changes))
         if find_spec(config.physics.engine):
             yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, library)))
         else:
@@ -111,15 +112,15 @@ def _same_parameters(library: ctypes.CDLL, deployed: Deployment) -> Verdict:
 
 
 def closed_loop(
-    config: CrawlConfig, deployed: Deployment, library: ctypes.CDLL | None, cycles: float = _SCORED_CYCLES
+    config: WalkRun, deployed: Deployment, library: ctypes.CDLL | None, cycles: float = _SCORED_CYCLES
 ) -> dict[str, Any]:
     """Stand up, walk and lie down, under the C code or, without a library, under Python's."""
     config, spec = config.model_copy(update={"start": "lying"}), deployed.spec
     controller = CompiledController(spec, library, deployed.conversion()) if library else None
-    scorer = Scorer(spec.model, config.terrain, spec.limits)
+    scorer = Scorer(spec.model, config, spec.limits)
     with SimulatedWalk(config, spec, generator(config.seed, Stream.EVALUATION), controller) as walk:
         recorder = Recorder(walk, scorer)
-        walk.run(config.behaviour.rise_s + (WARM_UP_CYCLES + cycles + 0.2) * config.gait.period_s)
+        walk.run(seconds_to_score(config, cycles))
         recorder.flush()
         walking = scorer.result()
         walk.controller.lie_down()
@@ -127,26 +128,31 @@ def closed_loop(
             if walk.controller.mode != Mode.OFF:
                 walk.run(1)
         recorder.flush()
-        gait_measures = {name: walking[name] for name in ("score", "vx_m_s", "vy_m_s", "yaw_rate_rad_s")}
+        gait_measures = {
+            name: walking[name] for name in ("score", "min_clearance_m", "vx_m_s", "vy_m_s", "yaw_rate_rad_s")
+        }
         return scorer.result() | gait_measures | {"lay_down": walk.controller.mode == Mode.OFF}
 
 
-def judge(config: CrawlConfig, result: dict[str, Any]) -> Verdict:
+def judge(config: WalkRun, result: dict[str, Any]) -> Verdict:
     scale = np.array([1, 1, config.gait.height_m])  # makes a turning rate comparable with a speed
-    asked = scale * list(config.command.model_dump().values())
+    asked = scale * config.command.vector
     speed_error = np.linalg.norm(
         scale * [result["vx_m_s"], result["vy_m_s"], result["yaw_rate_rad_s"]] - asked
     )
+    crawls = config.command.gait == "crawl"
     least_margin_m = config.reflexes.safe_margin_m / 2
     failures = {
         "it fell": result["fell"],
         f"it stopped: {result['fault']}": result["fault"],
-        "too few steps": result["score"] is None,
+        "too few steps": result["score" if crawls else "min_clearance_m"] is None,
         f"speed is off by more than {_MAX_SPEED_ERROR:.0%}": speed_error
         > _MAX_SPEED_ERROR * np.linalg.norm(asked),
         f"margin under {1000 * least_margin_m:.0f} mm": result["score"] is not None
         and result["min_ssm_m"] < least_margin_m,
-        "a servo reached its torque limit": result["max_torque_share"] >= _SATURATED,
+        "a servo reached its torque limit": crawls and result["max_torque_share"] >= _SATURATED,
+        f"servos at their torque limits for over {_MAX_SATURATED:.1%} of the time": result["saturated_share"]
+        > _MAX_SATURATED,
         "a joint passed its speed limit": result["max_joint_speed_share"] > 1,
         "a joint passed its position limit": result["min_limit_gap_rad"] < 0,
         "it did not lie down": not result["lay_down"],

@@ -110,17 +110,16 @@ class CompiledController(Controller):
         self._counts = np.zeros(len(self.targets), np.float32)
         library.bisam_init(pointer(self._memory))
 
-    def step(self, sensors: Array) -> tuple[Array, bool]:
-        library, raw, command = (
-            self._library,
-            self._wiring.simulated_raw(sensors),
-            self.command.astype(np.float32),
-        )
-        library.bisam_sensors_from_raw(pointer(raw), ctypes.c_float(0), pointer(self._sensors))
-        library.bisam_step(
+    def _tick_on(self, raw: Array) -> None:
+        command = self.command.astype(np.float32)
+        self._library.bisam_sensors_from_raw(pointer(raw), ctypes.c_float(0), pointer(self._sensors))
+        self._library.bisam_step(
             *map(pointer, (self._memory, self._parameters, self._sensors, command, self._output))
         )
-        library.bisam_counts_from_targets(pointer(self._output), pointer(self._counts))
+
+    def step(self, sensors: Array) -> tuple[Array, bool]:
+        self._tick_on(self._wiring.simulated_raw(sensors))
+        self._library.bisam_counts_from_targets(pointer(self._output), pointer(self._counts))
         self.sensors[:], self.signals[:] = self._sensors, self._output[len(self.targets) :]
         self.targets[:] = self._wiring.simulated_angles(self._counts)
         return self.targets, bool(self.signal("powered")[0])
@@ -128,14 +127,7 @@ class CompiledController(Controller):
     def step_from(self, inputs: Array) -> tuple[Array, Array]:
         """The targets and next state for one row of a `RecordedWalk`."""
         size = len(self.state)
-        self._memory[:size], self._memory[-1], self.command[:] = (
-            inputs[-size:],
-            0,
-            inputs[-size - len(self.command) : -size],
-        )
-        raw, command = inputs.astype(np.float32), self.command.astype(np.float32)
-        self._library.bisam_sensors_from_raw(pointer(raw), ctypes.c_float(0), pointer(self._sensors))
-        self._library.bisam_step(
-            *map(pointer, (self._memory, self._parameters, self._sensors, command, self._output))
-        )
+        self._memory[:size], self._memory[-1] = inputs[-size:], 0
+        self.command[:] = inputs[-size - len(self.command) : -size]
+        self._tick_on(inputs.astype(np.float32))
         return self._output[: len(self.targets)].copy(), self._memory[size:-1].copy()

@@ -7,7 +7,7 @@ from string import Template
 import numpy as np
 
 from ..controllers.controller import ControllerSpec
-from ..learning.crawl.config import CrawlConfig
+from ..learning.walking.config import WalkRun
 from ..robots.model import RobotModel, evaluate
 from ..robots.symbolic import constant
 from ..tasks.gait.scoring import Scorer
@@ -31,7 +31,7 @@ def joint_views(model: RobotModel) -> dict[str, tuple[str, bool]]:
 
 
 def manual(
-    config: CrawlConfig, spec: ControllerSpec, calibration: Calibration, calibrated: bool, scorer: Scorer
+    config: WalkRun, spec: ControllerSpec, calibration: Calibration, calibrated: bool, scorer: Scorer
 ) -> str:
     model, limits, views, result = spec.model, spec.limits, joint_views(spec.model), scorer.result()
     rows = []
@@ -47,13 +47,17 @@ def manual(
             f"{scorer.peak('speed')[index]:.2f} / {limits.speed_rad_s[index]:g}",
         ]
         rows.append(f"| {' | '.join(cells)} |")
-    outcome = "too few steps to score" if result["score"] is None else f"score {result['score']:.2f}"
+    outcome = (
+        f"RMS tilt {result['rms_tilt_deg']:.1f} degrees"
+        if result["score"] is None
+        else f"score {result['score']:.2f}"
+    )
     return Template((Path(__file__).parent / "bundle_readme.md").read_text("utf-8")).substitute(
-        source=spec.source,
+        source=f"`{spec.source}` source" + ", corrects the trot by a network" * bool(spec.network),
         rate_hz=config.control.rate_hz,
         period_ms=f"{1000 * spec.period_s:.3f}",
-        gait_period_s=f"{config.gait.period_s:g}",
-        command="vx {vx:g} m/s, vy {vy:g} m/s, yaw rate {yaw_rate:g} rad/s".format(
+        gait_period_s=f"{config.commanded_gait.period_s:g}",
+        command="{gait} at vx {vx:g} m/s, vy {vy:g} m/s, yaw rate {yaw_rate:g} rad/s".format(
             **config.command.model_dump()
         ),
         outcome="**It fell. Do not run it on a robot.**" if result["fell"] else f"No fall; {outcome}",

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from ..controllers.controller import ControllerSpec
+from ..controllers.correction import NETWORK_FIELDS
 from ..controllers.modes import Mode
 from ..controllers.program import COMMAND
 from ..core.arrays import Array
-from ..learning.crawl.config import CrawlConfig
 from ..learning.seeds import Stream, generator
+from ..learning.walking.config import WalkRun
 from ..robots.world import SensorConfig
 from ..tasks.gait.recording import Recorder
-from ..tasks.gait.scoring import WARM_UP_CYCLES, Scorer
+from ..tasks.gait.scoring import Scorer, seconds_to_score
 from ..tasks.gait.walk import SimulatedWalk
 from .conversion import Conversion
 
@@ -33,11 +34,11 @@ class RecordedWalk:
 
 
 def record_walk(
-    config: CrawlConfig, spec: ControllerSpec, conversion: Conversion, walk_s: float | None = None
+    config: WalkRun, spec: ControllerSpec, conversion: Conversion, walk_s: float | None = None
 ) -> RecordedWalk:
     """Stand up, walk, and stop on a fault, which lays the robot down."""
     config = config.model_copy(update={"start": "lying", "sensors": SensorConfig()})
-    rows, flags, scorer = [], [], Scorer(spec.model, config.terrain)
+    rows, flags, scorer = [], [], Scorer(spec.model, config)
     with SimulatedWalk(config, spec, generator(config.seed, Stream.SIMULATION)) as walk:
         controller, recorder = walk.controller, Recorder(walk, scorer)
 
@@ -57,7 +58,7 @@ def record_walk(
                 if controller.mode == Mode.OFF:
                     break
 
-        run(config.behaviour.rise_s + (walk_s or (WARM_UP_CYCLES + 2.2) * config.gait.period_s))
+        run(config.behaviour.rise_s + walk_s if walk_s else seconds_to_score(config, 2))
         controller.command[COMMAND["exploration"]] = np.nan
         run(config.safety.hold_s + 2 * config.behaviour.rise_s)
         recorder.flush()
@@ -71,6 +72,12 @@ def python_steps(spec: ControllerSpec, conversion: Conversion, inputs: Array) ->
         inputs.T, np.cumsum([conversion.sensors_function.size1_in(0), len(COMMAND)])
     )
     sensors = conversion.sensors_function(raw, 0)
+    if spec.network:
+        state, (consulting, history, correction) = (
+            state.copy(),
+            (spec.program.state[name] for name in NETWORK_FIELDS),
+        )
+        state[correction] = np.where(state[consulting], spec.network(state[history].T).T, state[correction])
     next_state, targets, _ = spec.program.function(state, sensors, command, spec.parameters())
     parts: list[Any] = [targets, conversion.targets_function(targets), next_state]
     return np.vstack([part.full() for part in parts]).T

@@ -1,29 +1,30 @@
 """Opening any Gymnasium environment from a config, and playing episodes in it."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from scipy.special import stdtrit
 
-from ..core.arrays import Array
 from ..core.errors import BisamError, InputError
 from ..core.schema import setting
 from ..core.streams import silenced
-from .kinds import RunConfig
+from .intervals import half_interval
+from .kinds import RunConfig, Snapshot
 from .seeds import Stream, generator
+from .spaces import require_fit
 
 Env = gymnasium.Env[Any, Any]
 Act = Callable[[Any], Any]
 
 
 class EnvConfig(RunConfig):
+    front: ClassVar[str] = "episodes"
     env: str = setting(..., "", "any Gymnasium id; module:Id imports the module first")
     robot: str = setting(
         "", "", "for the arm tasks: panda, iiwa or an arm's robot file; empty for the id's own"
@@ -124,15 +125,6 @@ def episode_measures(
     return seen
 
 
-def half_interval(values: Sequence[float] | Array) -> float:
-    """Half the width of the 95% confidence interval of their mean."""
-    return (
-        float(stdtrit(len(values) - 1, 0.975) * np.std(values) / (len(values) - 1) ** 0.5)
-        if len(values) > 1
-        else math.nan
-    )
-
-
 def summarise(measures: Mapping[str, Sequence[float]]) -> dict[str, Any]:
     means = {name: float(np.mean(values)) for name, values in measures.items()}
     return means | {"return_ci95": half_interval(measures["return"]), "episodes": len(measures["return"])}
@@ -142,6 +134,15 @@ def score_episodes(
     config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
 ) -> dict[str, Any]:
     return summarise(episode_measures(config, env, act, episodes, stream))
+
+
+def score_beside_baselines(config: EnvConfig, policy: Snapshot, act: Act, episodes: int) -> dict[str, Any]:
+    with closing(config.open_env()) as env:
+        require_fit(policy.about, env)
+        contestants = {"learned": act, "random": random_actions(env, config.seed)}
+        if env.has_wrapper_attr("demonstration"):
+            contestants["scripted"] = env.get_wrapper_attr("demonstration")
+        return {name: score_episodes(config, env, each, episodes) for name, each in contestants.items()}
 
 
 def age_world(env: Env, steps: int) -> None:

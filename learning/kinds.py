@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from ..core.arrays import Array
 from ..core.errors import InputError
@@ -15,6 +15,8 @@ KINDS = {
     "crawl": ".crawl.kind",
     "her": ".deep.kind",
     "deep": ".deep.kind",
+    "gait-ppo": ".ppo.gait",
+    "ppo": ".ppo.kind",
     "tabular": ".tabular.kind",
     "backgammon": ".backgammon.kind",
     "elevator": ".elevator.kind",
@@ -26,6 +28,7 @@ SOLVED = "solved"
 
 
 class RunConfig(Table):
+    front: ClassVar[str]  # the package under cli/ that shows and exports it
     kind: str = setting(..., "", "which learner and task the other keys belong to")
     seed: int = setting(0, "", "fixes every random draw", 0, 2**63 - 1)
     steps: int = setting(..., "", "length of training", 0, 10**12)
@@ -86,4 +89,6 @@ def kind_of(table: Mapping[str, Any]) -> Kind[Any]:
     name = table.get("kind", "crawl")
     if not isinstance(name, str) or name not in KINDS:
         raise InputError(f"kind = {name!r}: must be one of {', '.join(KINDS)}")
+    if name == "gait-ppo" and table.get("env", "bisam/Walk-v0") != "bisam/Walk-v0":
+        name = "ppo"
     return import_module(KINDS[name], __package__).KIND

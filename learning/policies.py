@@ -47,7 +47,7 @@ def open_policy(name: str | Path) -> StoredPolicy:
         )
     table = load_config(folder / CONFIG_NAME)
     if (folder / "controller.json").exists():
-        from .crawl.policy import read_bundle  # needs CasADi
+        from .walking.policy import read_bundle  # needs CasADi
 
         return StoredPolicy(*read_bundle(folder, table), folder)
     snapshot = Snapshot(*read_arrays(folder / POLICY_NAME, POLICY_VERSION))
@@ -77,14 +77,25 @@ def resolve(
     table = policy.table if policy else {}
     if config is not None:
         given = load_config(config)
-        kind = kind_of(given)
+        kind = kind_of(with_keys(given, changes))
         if policy and kind is not kind_of(table):
-            raise InputError(
-                f"{config} is of kind {given.get('kind', 'crawl')}, but the policy is of kind {table['kind']}"
-            )
+            given = _for_another_walker(config, given, kind, kind_of(table)) | {"kind": table["kind"]}
+            kind = kind_of(table)
         table = merge({key: value for key, value in table.items() if key in kind.policy_keys}, given)
     table = with_keys(table, changes)
     kind = kind_of(table)
     if policy and kind is not kind_of(policy.table):
         raise InputError(f"kind cannot be changed; the policy is of kind {policy.table['kind']}")
     return kind, kind.config.parse(table)
+
+
+def _for_another_walker(
+    name: str, given: dict[str, Any], kind: Kind[Any], policy_kind: Kind[Any]
+) -> dict[str, Any]:
+    """Any walking policy can walk in the world of any walking config."""
+    if not kind.config.front == policy_kind.config.front == "gait":
+        raise InputError(f"{name} is of kind {given.get('kind', 'crawl')}, and the policy is of another kind")
+    from ..tasks.gait.config import WalkConfig  # needs CasADi
+
+    kind.config.parse(given, name)
+    return {key: value for key, value in given.items() if key in WalkConfig.model_fields}

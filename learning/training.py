@@ -17,7 +17,7 @@ from .kinds import SOLVED, UNTIMED_S, Kind, RunConfig, Trainer, kind_of
 from .policies import CONFIG_NAME
 from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
-_FREE_KEYS = {"steps", "device", "threads"}  # may change when a run is resumed
+_FREE_KEYS = {"steps", "device", "threads", "workers", "patience_s"}  # may change when a run is resumed
 _CHECKPOINT_S = 2.0
 _CHECKPOINT_TIME_SHARE = 0.02  # a large checkpoint is written less often
 
@@ -40,7 +40,7 @@ def train(
     # Checkpoints are written on the side, because a real robot cannot wait for the disk.
     with continue_run(folder, trainer) as metrics, ThreadPoolExecutor(1) as disk:
         stored = read_toml(folder / CONFIG_NAME, CONFIG_VERSION)
-        if config.steps < trainer.steps:
+        if config.steps < min(trainer.steps, stored["steps"]):  # a learner may round its last round up
             raise InputError(f"steps = {config.steps}: {folder} has already trained for {trainer.steps}")
         if stored["steps"] != config.steps:
             write_toml(folder / CONFIG_NAME, stored | {"steps": config.steps}, CONFIG_VERSION)

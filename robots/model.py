@@ -67,6 +67,25 @@ class RobotModel:
         """Foot centres at rest in the root frame, a column for each leg."""
         return self.feet_at(self.rest_pose)
 
+    @cached_property
+    def rest_height_m(self) -> float:
+        return -float(self.rest_feet[2].mean())
+
+    @cached_property
+    def lying_height_m(self) -> float:
+        return -float(self.lying_feet[2].mean())
+
+    @cached_property
+    def rest_axes(self) -> dict[str, Array]:
+        """Each joint's axis at rest, in the root frame."""
+        return {
+            joint: evaluate(axis) for joint, axis in self.pose(constant(self.rest_pose)).joint_axis.items()
+        }
+
+    @cached_property
+    def lying_feet(self) -> Array:
+        return self.feet_at(self.lying_pose)
+
     def indices(self, joints: list[str]) -> list[int]:
         return [self.joints.index(joint) for joint in joints]
 
@@ -98,10 +117,6 @@ class RobotModel:
 
     def feet_at(self, angles_rad: Array) -> Array:
         return evaluate(self.pose(constant(angles_rad)).positions(self.feet))
-
-    def height_at(self, angles_rad: Array) -> float:
-        """Of the root frame above the foot centres."""
-        return -float(self.feet_at(angles_rad)[2].mean())
 
     def _with_legs_at(self, angles_rad: list[list[float]]) -> Array:
         pose = np.zeros(len(self.joints))
@@ -203,5 +218,5 @@ def _check_poses(model: RobotModel) -> None:
                 f"legs.{name} rests at ({x:.3f}, {y:.3f}, {z:.3f}) m, which is not below the root link "
                 "on that leg's corner; x is forward, y left and z up"
             )
-    if model.height_at(model.lying_pose) >= model.height_at(model.rest_pose):
+    if model.lying_height_m >= model.rest_height_m:
         raise InputError("lying_pose must be lower than rest_pose")

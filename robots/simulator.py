@@ -8,11 +8,13 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import DivergedError
 from .engines import engine_layout, open_engine
+from .ground import lay_ground
 from .interface import sensor_layout
 from .model import RobotModel
+from .pushes import Pushes
 from .sensors import ImperfectSensors
 from .symbolic import InPlace
-from .truth import IMU_HISTORY_SIZE, observation_function, truth_layout
+from .truth import IMU_HISTORY_SIZE, observation_function, surroundings, truth_layout
 from .world import WorldConfig
 
 _SETTLING_S = 0.5
@@ -24,7 +26,8 @@ class SimulatedRobot:
     def __init__(
         self, model: RobotModel, world: WorldConfig, control_rate_hz: int, rng: np.random.Generator
     ) -> None:
-        self.engine = open_engine(model, world)
+        self.ground = ground = lay_ground(model, world)
+        self.engine = open_engine(model, world, ground)
         self.truth_layout = truth_layout(model.joints)
         self.truth = np.zeros(len(self.truth_layout))
         self._physics_rate_hz = world.physics.rate_hz
@@ -34,6 +37,7 @@ class SimulatedRobot:
         )
         self._in_transit: deque[tuple[int, list[float] | None]] = deque()
         self._step = 0
+        self._pushes = Pushes(world)
 
         self._sensors = ImperfectSensors(model, world.sensors, 1 / control_rate_hz, rng)
         self._state = np.zeros(len(engine_layout(model.joints)))
@@ -43,22 +47,29 @@ class SimulatedRobot:
         self._perfect, self._sane = np.zeros(len(sensor_layout(model.joints))), np.zeros(1)
         self._history, self._next_history = np.zeros((2, IMU_HISTORY_SIZE))
         self._observe = InPlace(
-            observation_function(model, world, self.engine.inertial_frame, 1 / control_rate_hz),
-            [self._state, self._history],
+            observation_function(model, self.engine.inertial_frame, 1 / control_rate_hz),
+            [self._state, self._history, surroundings(model, world, ground)],
             [self.truth, self._perfect, self._next_history, self._sane],
         )
 
-        pose = model.rest_pose if world.start == "standing" else model.lying_pose
-        height_m = model.file.feet.radius_m - model.feet_at(pose)[2].min()
-        self.engine.place(height_m * world.terrain.normal, world.terrain.quaternion, pose)
+        standing = world.start == "standing"
+        pose, feet = (model.rest_pose, model.rest_feet) if standing else (model.lying_pose, model.lying_feet)
+        height_m = model.file.feet.radius_m - feet[2].min()
+        self.engine.place(height_m * ground.normal, ground.quaternion, pose)
         self.engine.drive(pose.tolist())
         self._ends = np.array([pose, pose])
         shares = np.arange(1, self._steps_per_tick + 1) / self._steps_per_tick
         self._glide = np.column_stack([1 - shares, shares])
         self._sense()
-        for _ in range(round(_SETTLING_S * control_rate_hz) + self._sensors.depth_ticks):
+        self._step = -self._steps_per_tick * (
+            round(_SETTLING_S * control_rate_hz) + self._sensors.depth_ticks
+        )
+        while self._step < 0:
             self.wait()
-        self._step = 0
+
+    @property
+    def until_push_s(self) -> float:
+        return max(self._pushes.due_step - self._step, 0) / self._physics_rate_hz
 
     def read(self) -> Array:
         return self._readings
@@ -79,11 +90,13 @@ class SimulatedRobot:
         for step in range(self._step, self._step + self._steps_per_tick):
             while in_transit and in_transit[0][0] <= step:
                 engine.drive(in_transit.popleft()[1])
+            if step >= self._pushes.due_step:
+                engine.push(self._pushes.force_n(step, self.truth[3:7]))
             engine.step()
         self._step += self._steps_per_tick
         self._sense()
         if not self._sane[0]:
-            raise DivergedError(self._step / self._physics_rate_hz)
+            raise DivergedError(max(self._step, 0) / self._physics_rate_hz)
 
     def close(self) -> None:
         self.engine.close()

@@ -1,11 +1,14 @@
 """From an engine's state to the simulator-only truth and to what perfect sensors would read."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from .engines import engine_layout
+from .ground import Ground
 from .interface import sensor_layout
 from .layout import XYZ, Field, Layout
 from .model import GRAVITY_M_S2, RobotModel
@@ -40,23 +43,29 @@ def _multiply(a: Expr, b: Expr) -> Expr:
     return ca.vertcat(vector, a[3] * b[3] - ca.dot(a[:3], b[:3]))
 
 
+def surroundings(model: RobotModel, world: WorldConfig, ground: Ground) -> Array:
+    share = world.payload.mass / (world.payload.mass + world.physics.mass_scale * model.mass_kg)
+    return np.array([share, *world.payload.position, *ground.normal])
+
+
+@lru_cache(maxsize=8)
 def observation_function(
     model: RobotModel,
-    world: WorldConfig,
     inertial_frame: tuple[Sequence[float], Sequence[float]],
     period_s: float,
 ) -> Any:
-    """(engine state, IMU history) to (truth, perfect readings, IMU history, 1 if the state is sane)."""
+    """(engine state, IMU history, `surroundings`) to (truth, perfect readings, IMU history, 1 if the state is sane)."""
     layout = engine_layout(model.joints)
     state, history = ca.SX.sym("state", len(layout)), ca.SX.sym("history", IMU_HISTORY_SIZE)
+    world = ca.SX.sym("surroundings", 7)
+    payload_share, payload_position, ground_normal = ca.vertsplit(world, [0, 1, 4, 7])
     measured = layout.split(state)
     pose = model.pose(measured["q"])
 
     quaternion = _multiply(measured["quaternion"], constant(np.multiply(inertial_frame[1], (-1, -1, -1, 1))))
     root_to_world = rotation_from_quaternion(quaternion)
     position = measured["position"] - root_to_world @ constant(inertial_frame[0])
-    payload_share = world.payload.mass / (world.payload.mass + world.physics.mass_scale * model.mass_kg)
-    com_in_root = (1 - payload_share) * pose.com + payload_share * constant(world.payload.position)
+    com_in_root = (1 - payload_share) * pose.com + payload_share * payload_position
 
     # Rates are differences over one period, as a sensor's anti-aliasing filter would average them.
     mount = model.file.imu
@@ -87,7 +96,7 @@ def observation_function(
         "true.com": position + root_to_world @ com_in_root,
         "true.foot": ca.repmat(position, 1, 4) + root_to_world @ pose.positions(model.feet),
         "true.force": measured["foot_force"],
-        "true.tilt": ca.acos(ca.fmin(1, ca.dot(root_to_world[:, 2], constant(world.terrain.normal)))),
+        "true.tilt": ca.acos(ca.fmin(1, ca.dot(root_to_world[:, 2], ground_normal))),
         "true.body_contact": measured["body_contact"],
     }
     # A NaN fails both comparisons.
@@ -98,4 +107,6 @@ def observation_function(
         ca.vertcat(imu_position, velocity, rate, ca.vec(imu_to_world)),
         sane,
     ]
-    return ca.Function("observe", [state, history], [ca.densify(output) for output in outputs], {"cse": True})
+    return ca.Function(
+        "observe", [state, history, world], [ca.densify(output) for output in outputs], {"cse": True}
+    )

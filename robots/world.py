@@ -1,11 +1,9 @@
 """Settings of the simulated world, none of which a controller is told."""
 
-import math
-from typing import Literal
+from typing import Literal, Self
 
-import numpy as np
+from pydantic import model_validator
 
-from ..core.arrays import Array
 from ..core.schema import Table, Vector3, setting
 
 
@@ -19,26 +17,33 @@ class PhysicsConfig(Table):
 
 
 class TerrainConfig(Table):
-    kind: Literal["flat", "slope"] = setting("flat", "", "flat or slope")
+    kind: Literal["flat", "slope", "rough", "stairs"] = setting("flat", "", "flat, slope, rough or stairs")
     slope_deg: float = setting(5.0, "deg", "rise along the world's x axis, if kind is slope", -30, 30)
+    height: float = setting(
+        0.03, "m", "of rough ground, peak to peak; or of a stair, negative for down", -0.5, 0.5
+    )
+    grid_m: float = setting(0.1, "m", "between the independent heights of rough ground", 0.01, 2)
+    cells: int = setting(
+        300, "", "along each side of the rough ground, which is centred on the start", 20, 1000
+    )
+    tread_m: float = setting(0.35, "m", "depth of a stair", 0.02, 5)
+    stairs: int = setting(8, "", "how many, before the landing", 1, 100)
     friction: float = setting(0.9, "", "friction coefficient between feet and ground", 0.05, 5)
 
-    @property
-    def pitch_rad(self) -> float:
-        """The rotation about y that takes level ground to this one."""
-        return -math.radians(self.slope_deg) if self.kind == "slope" else 0.0
+    @model_validator(mode="after")
+    def _roughness_is_a_size(self) -> Self:
+        if self.kind == "rough" and self.height < 0:
+            raise ValueError(f"terrain.height = {self.height}: must not be negative on rough ground")
+        return self
 
-    @property
-    def normal(self) -> Array:
-        return np.array([math.sin(self.pitch_rad), 0, math.cos(self.pitch_rad)])
 
-    def height_above(self, points: Array) -> Array:
-        """Distance of world points (the last axis) from the ground."""
-        return points @ self.normal
-
-    @property
-    def quaternion(self) -> Array:
-        return np.array([0, math.sin(self.pitch_rad / 2), 0, math.cos(self.pitch_rad / 2)])
+class PushConfig(Table):
+    impulse_n_s: float = setting(0.0, "N s", "of each push, which acts on the root link", 0, 1000)
+    direction: Literal["sideways", "any"] = setting(
+        "sideways", "", "sideways (left or right), or any level one"
+    )
+    every_s: float = setting(5.0, "s", "mean time between pushes", 1, 1e6)
+    duration_s: float = setting(0.1, "s", "of each push", 0.01, 0.5)
 
 
 class PayloadConfig(Table):
@@ -54,14 +59,17 @@ class SensorConfig(Table):
 
 class ServoConfig(Table):
     extra_delay_s: float = setting(0.0, "s", "added to the robot file's servo delay", 0, 0.5)
+    strength: float = setting(1.0, "", "multiplies the URDF's torque limits", 0.05, 1)
 
 
 class WorldConfig(Table):
+    seed: int = setting(0, "", "fixes every random draw", 0, 2**63 - 1)
     start: Literal["standing", "lying"] = setting(
         "standing", "", "the robot's pose at time zero: standing or lying"
     )
     physics: PhysicsConfig = PhysicsConfig()
     terrain: TerrainConfig = TerrainConfig()
+    pushes: PushConfig = PushConfig()
     payload: PayloadConfig = PayloadConfig()
     sensors: SensorConfig = SensorConfig()
     servos: ServoConfig = ServoConfig()

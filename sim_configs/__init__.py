@@ -32,6 +32,9 @@ def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> dict
     task = table.get("task")
     if isinstance(task, dict) and isinstance(plan := task.get("map"), str) and (path.parent / plan).is_file():
         task["map"] = str((path.parent / plan).resolve())
+    reward = table.get("reward")
+    if isinstance(reward, dict) and isinstance(terms := reward.get("file"), str) and terms:
+        reward["file"] = str((path.parent / terms).resolve())
     base = table.pop("extends", None)
     if base is None:
         return table

@@ -15,6 +15,7 @@ def _register(name: str, entry_point: str, description: str, max_steps: int | No
 
 
 _register("Crawl", "gait.crawl_env:CrawlEnv", "shift the body so that three feet carry each step", 200)
+_register("Walk", "gait.walk_env:WalkEnv", "correct the trot, against terrain and pushes", 450)
 for _arm in ("Panda", "Iiwa"):
     _robot = _arm.lower()
     _register(f"{_arm}Reach", "arms.reach:Reach", "move the tool to a goal", 50, robot=_robot)

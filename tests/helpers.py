@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
-from bisam.learning.crawl.policy import controller_of
 from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.policy import controller_of
 from bisam.tasks.gait.recording import Recorder, Recording
 from bisam.tasks.gait.scoring import Scorer
 from bisam.tasks.gait.walk import SimulatedWalk
@@ -71,7 +71,7 @@ class WatchedWalk(SimulatedWalk):
     def __init__(self, policy="model", settings=None, seed=0):
         config, spec = config_and_spec(policy, settings)
         super().__init__(config, spec, np.random.default_rng(seed))
-        self.scorer, self._blocks = Scorer(spec.model, config.terrain), []
+        self.scorer, self._blocks = Scorer(spec.model, config), []
         self._recorder = Recorder(self, self.scorer, self._blocks.append)
 
     def recording(self):

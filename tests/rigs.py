@@ -55,7 +55,7 @@ class LinkRig:
         self.port.sleep_until(1)  # it goes limp
         self.walk = LinkWalk(greet(self.port, deployed), deployed)
         self.walk.robot.truth = self.stand_in.robot.truth
-        self.scorer, self._blocks = Scorer(deployed.spec.model, deployed.config.terrain), []
+        self.scorer, self._blocks = Scorer(deployed.spec.model, deployed.config), []
         self._recorder = Recorder(self.walk, self.scorer, self._blocks.append)
         self.walk.controller.walk(deployed.config.command)
 

@@ -9,10 +9,10 @@ import bisam.tasks  # noqa: F401
 from bisam.core.errors import DivergedError
 from bisam.learning import load_policy
 from bisam.learning.crawl.actor_critic import ActorCritic, LearnerConfig
-from bisam.learning.crawl.evaluation import scored_walk
-from bisam.learning.crawl.policy import controller_of
 from bisam.learning.crawl.trainer import CrawlTrainer
 from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.evaluation import scored_walk
+from bisam.learning.walking.policy import controller_of
 from bisam.robots.simulator import SimulatedRobot
 
 

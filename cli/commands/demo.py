@@ -26,8 +26,8 @@ def demo(
     With no display, it writes a side-by-side video into the run folder.
     """
     with deferred_interrupts() as interrupted:
-        from ...learning.crawl.policy import controller_of
         from ...learning.policies import open_policy
+        from ...learning.walking.policy import controller_of
         from ..gait.comparison import film_side_by_side, show_in_turn
         from ..training import plan_training, run_training
         from ..window import NoDisplayError
@@ -40,11 +40,15 @@ def demo(
         if not interrupted():
             spec = controller_of(plan.config, open_policy(plan.folder).snapshot)
             try:
-                show_in_turn(plan.config, spec, seconds or 2 * plan.config.gait.period_s, interrupted)
+                show_in_turn(
+                    plan.config, spec, seconds or 2 * plan.config.commanded_gait.period_s, interrupted
+                )
             except NoDisplayError:
                 video = plan.folder / "before-and-after.mp4"
                 say(f"There is no display, so before and after go into {video}")
-                film_side_by_side(plan.config, spec, seconds or plan.config.gait.period_s, video, interrupted)
+                film_side_by_side(
+                    plan.config, spec, seconds or plan.config.commanded_gait.period_s, video, interrupted
+                )
                 result["video"] = str(video)
             say(f"Drive it yourself with: bisam sim --policy {plan.folder}")
     print_result(result, as_json)

@@ -1,7 +1,10 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ...core.errors import InputError
+from ...core.files import unused_name
 from .. import options
 from ..output import print_result
 
@@ -9,6 +12,12 @@ from ..output import print_result
 def evaluate(
     policy: options.Policy,
     episodes: Annotated[int | None, typer.Option(min=1, help="How many episodes to average over.")] = None,
+    suite: Annotated[
+        bool, typer.Option("--suite", help="Walk the fixed courses: terrain, pushes and a payload.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="F.png", help="The plot of --suite; by default a new suite.png.")
+    ] = None,
     engine: options.Engine = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
@@ -16,10 +25,21 @@ def evaluate(
 ) -> None:
     """Score a policy beside its baselines, on random draws that training never uses.
 
-    Example: bisam eval crawl --set payload.mass=5
+    Example: bisam eval gait-ppo --suite --episodes 5
     """
     from ...learning.policies import open_policy, resolve
 
     stored = open_policy(policy)
     kind, config = resolve(None, stored, options.changes(assignments, seed, engine))
-    print_result(kind.evaluate(config, stored.snapshot, episodes), as_json)
+    if out and not suite:
+        raise InputError("--out names the plot of --suite, and has no effect without it")
+    if not suite:
+        print_result(kind.evaluate(config, stored.snapshot, episodes), as_json)
+        return
+    if config.front != "gait":
+        raise InputError(f"--suite walks courses, and {policy} is not a walking policy")
+    from ..gait.scorecard import show_scorecard
+
+    out = out or unused_name(Path("suite.png"))
+    options.check_picture_name(out)
+    show_scorecard(policy, config, stored.snapshot, episodes, out, as_json)

@@ -6,6 +6,7 @@ from ...core.errors import InputError
 from ...learning.deep.config import DeepConfig
 from ...learning.environments import EnvConfig
 from ...learning.policies import StoredPolicy
+from ...learning.ppo.config import PpoConfig
 from ..fronts import Front
 from .simulate import replay, simulate, watch_training
 
@@ -15,7 +16,7 @@ def _export(config: EnvConfig, policy: StoredPolicy, out: Path, calibration: Pat
 
     if calibration:
         raise InputError("--calibration applies to walking controllers only")
-    if not isinstance(config, DeepConfig):
+    if not isinstance(config, DeepConfig | PpoConfig):
         raise InputError(
             "only walking controllers and networks export; bisam.learning.load_policy reads this one"
         )

@@ -115,7 +115,7 @@ def watch_training(
 ) -> None:
     if not hasattr(trainer, "render_from_now_on"):
         raise InputError(
-            f"{config.kind} trains too fast to watch; see the result with `bisam sim --policy RUN`"
+            f"{config.kind} cannot be watched while it trains; see the result with `bisam sim --policy RUN`"
         )
     env = trainer.render_from_now_on()
     viewer = stack.enter_context(

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...controllers.controller import ControllerSpec
 from ...core.arrays import Array
-from ...learning.crawl.config import CrawlConfig
 from ...learning.seeds import Stream, generator
+from ...learning.walking.config import WalkRun
 from ...tasks.gait.recording import Recorder
 from ...tasks.gait.walk import SimulatedWalk
 from ..video import video_file
@@ -17,7 +17,7 @@ from .film import FRAMES_PER_S, Film
 from .watching import open_playback, watch
 
 
-def _walks(stack: ExitStack, config: CrawlConfig, spec: ControllerSpec) -> dict[str, SimulatedWalk]:
+def _walks(stack: ExitStack, config: WalkRun, spec: ControllerSpec) -> dict[str, SimulatedWalk]:
     return {
         title: stack.enter_context(SimulatedWalk(config, each, generator(config.seed, Stream.SIMULATION)))
         for title, each in (("Before: no shift", spec.with_source("none")), ("After: learned shift", spec))
@@ -25,7 +25,7 @@ def _walks(stack: ExitStack, config: CrawlConfig, spec: ControllerSpec) -> dict[
 
 
 def show_in_turn(
-    config: CrawlConfig, spec: ControllerSpec, seconds: float, interrupted: Callable[[], bool]
+    config: WalkRun, spec: ControllerSpec, seconds: float, interrupted: Callable[[], bool]
 ) -> None:
     with ExitStack() as stack:
         playback = open_playback(config, interrupted, controls=False)
@@ -37,7 +37,7 @@ def show_in_turn(
 
 
 def film_side_by_side(
-    config: CrawlConfig,
+    config: WalkRun,
     spec: ControllerSpec,
     seconds: float,
     path: Path,
@@ -49,7 +49,7 @@ def film_side_by_side(
         walks = _walks(stack, config, spec)
         pictures: list[Array] = []
         for title, walk in walks.items():
-            walk.run(config.gait.period_s)  # the first cycle has shorter steps
+            walk.run(config.commanded_gait.period_s)  # the first cycle has shorter steps
             Recorder(
                 walk,
                 stack.enter_context(closing(Film(spec.model, config, title, pictures.append, size_px))),

@@ -2,23 +2,16 @@
 
 import numpy as np
 
-from ...controllers.config import Velocity
 from ...controllers.controller import Controller
 from ...controllers.modes import Mode
 from ...controllers.program import COMMAND
-from ...controllers.reach import needed_stride_share
+from ...controllers.reach import check_reach, needed_stride_share
+from ...core.errors import InputError
 
-DRIVING_KEYS = (
-    "up/down speed, left/right turn, a/d sideways, s stand still, l lie down or get up, x emergency stop"
-)
+DRIVING_KEYS = "up/down speed, left/right turn, a/d sideways, s stand still, g crawl or trot, "
+"l lie down or get up, x emergency stop"
 _DIRECTIONS = {"up": (0, 1), "down": (0, -1), "a": (1, 1), "d": (1, -1), "left": (2, 1), "right": (2, -1)}
 _PRESSES_TO_TOP_SPEED = 5
-
-
-def velocity_of(controller: Controller) -> Velocity:
-    return Velocity(
-        **dict(zip(Velocity.model_fields, controller.command[COMMAND["velocity"]].tolist(), strict=True))
-    )
 
 
 def drive(controller: Controller, key: str) -> str | None:
@@ -36,13 +29,22 @@ def drive(controller: Controller, key: str) -> str | None:
             return "lying down"
         controller.stand_up()
         return "standing up"
+    name = controller.commanded.gait
+    if key == "g":
+        name = "trot" if name == "crawl" else "crawl"
+        try:
+            check_reach(spec.model, spec.config, spec.limits, name)
+        except InputError as error:
+            return f"it cannot {name}: {error}"
+        controller.command[COMMAND["trot"]] = name == "trot"
+    gait = spec.config.settings_of(name)
     if key == "s":
         velocity[:] = 0
     elif key in _DIRECTIONS:
         axis, sign = _DIRECTIONS[key]
-        step = 1 / needed_stride_share(spec.model, spec.config, np.eye(3)[axis]) / _PRESSES_TO_TOP_SPEED
+        step = 1 / needed_stride_share(spec.model, gait, np.eye(3)[axis]) / _PRESSES_TO_TOP_SPEED
         velocity[axis] = step * (round(velocity[axis] / step) + sign)
-        velocity /= max(1, needed_stride_share(spec.model, spec.config, velocity) / 0.995)
-    else:
+    elif key != "g":
         return None
-    return "vx {:+.3f} m/s, vy {:+.3f} m/s, yaw rate {:+.3f} rad/s".format(*velocity)
+    velocity /= max(1, needed_stride_share(spec.model, gait, velocity) / 0.995)
+    return "{}: vx {:+.3f} m/s, vy {:+.3f} m/s, yaw rate {:+.3f} rad/s".format(name, *velocity)

@@ -46,7 +46,7 @@ class Frame:
 class Overlay:
     def __init__(self, model: RobotModel) -> None:
         self._radius_m = model.file.feet.radius_m
-        self._metres_per_newton = 1.5 * model.height_at(model.rest_pose) / (model.mass_kg * GRAVITY_M_S2)
+        self._metres_per_newton = 1.5 * model.rest_height_m / (model.mass_kg * GRAVITY_M_S2)
         self._trail: deque[Array] = deque(maxlen=TRAIL_POINTS)
         self._trail_s = -np.inf
 
@@ -55,10 +55,9 @@ class Overlay:
         row = block.where(slice(-1, None))
         base, angles, feet, com, forces = self._pose(row)
         soles, swing = feet - (0, 0, self._radius_m - 0.002), row.field("swing")[0]
-        standing = [leg for leg in ANTICLOCKWISE if not swing[leg]]
-        ground = np.linalg.lstsq(
-            np.column_stack([soles[standing, :2] - com[:2], np.ones(len(standing))]), soles[standing, 2]
-        )[0]
+        standing = [leg for leg in ANTICLOCKWISE if not swing[leg]] or list(ANTICLOCKWISE)
+        on_ground = soles - np.outer(row.field("lift")[0], (0, 0, 1))
+        ground = np.linalg.lstsq(np.column_stack([soles[:, :2] - com[:2], np.ones(4)]), on_ground[:, 2])[0]
         plumb_point = np.array([*com[:2], ground[2]])
         time_s = row["time"][0]
         if abs(time_s - self._trail_s) >= _TRAIL_STEP_S - 1e-6:
@@ -66,7 +65,9 @@ class Overlay:
             self._trail_s = time_s
 
         caption, colour = f"{time_s:.1f} s  {Mode(int(row['mode'][0])).name.lower()}", FOUR_FEET
-        if swing.any():
+        if row["trotting"][0]:
+            caption = caption.replace("walking", "trotting")
+        elif swing.any():
             ssm_m = stability(feet[None], com[None], int(swing.argmax()))[0][0]
             caption, colour = f"{caption}  margin {1000 * ssm_m:.0f} mm", SAFE if ssm_m > 0.02 else UNSAFE
         elif row["held"][0]:

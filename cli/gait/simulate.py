@@ -10,10 +10,10 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.tables import TableWriter, read_table
-from ...learning.crawl.config import CrawlConfig
-from ...learning.crawl.policy import controller_of
 from ...learning.kinds import Snapshot
 from ...learning.seeds import Stream, generator
+from ...learning.walking.config import WalkRun
+from ...learning.walking.policy import controller_of
 from ...robots.model import RobotModel, load_robot
 from ...tasks.gait.recording import RECORDING_VERSION, Recorder, Recording, recording_layout
 from ...tasks.gait.scoring import Scorer
@@ -29,10 +29,11 @@ _TITLES = {"none": "no shift", "model": "shift from the URDF's masses", "learned
 
 
 def simulate(
-    config: CrawlConfig, policy: Snapshot | None, viewing: Viewing, interrupted: Callable[[], bool]
+    config: WalkRun, policy: Snapshot | None, viewing: Viewing, interrupted: Callable[[], bool]
 ) -> dict[str, Any]:
     spec = controller_of(config, policy) if policy else config.controller_spec("model")
-    scorer = Scorer(spec.model, config.terrain)
+    scorer = Scorer(spec.model, config)
+    title = "corrected by a network" if spec.network else _TITLES[spec.source]
     seconds = viewing.seconds or (math.inf if viewing.in_window else _HEADLESS_S)
     with ExitStack() as stack:
         walk = stack.enter_context(SimulatedWalk(config, spec, generator(config.seed, Stream.SIMULATION)))
@@ -40,9 +41,9 @@ def simulate(
         playback = open_playback(config, interrupted, controls=True) if viewing.in_window else None
         if playback:
             stack.callback(playback.window.close)
-            watch(walk, playback, _TITLES[spec.source], config)
+            watch(walk, playback, title, config)
         if viewing.video:
-            recorder.sinks.append(_film(stack, spec.model, config, _TITLES[spec.source], viewing.video))
+            recorder.sinks.append(_film(stack, spec.model, config, title, viewing.video))
         if viewing.record:
             table = stack.enter_context(
                 closing(TableWriter(viewing.record, recorder.columns, RECORDING_VERSION))
@@ -52,10 +53,10 @@ def simulate(
         walk.tick()
         while walk.time_s < seconds - 1e-9 and (playback.running if playback else not interrupted()):
             walk.tick()
-    return {"source": spec.source} | scorer.result()
+    return {"source": "learned" if spec.is_learned else spec.source} | scorer.result()
 
 
-def read_recording(path: Path, config: CrawlConfig) -> Recording:
+def read_recording(path: Path, config: WalkRun) -> Recording:
     recording = Recording(*read_table(path, RECORDING_VERSION))
     for column in recording_layout(config.controller_spec("none")).columns:
         if column not in recording.columns:
@@ -67,9 +68,7 @@ def read_recording(path: Path, config: CrawlConfig) -> Recording:
     return recording
 
 
-def replay(
-    config: CrawlConfig, path: Path, viewing: Viewing, interrupted: Callable[[], bool]
-) -> dict[str, Any]:
+def replay(config: WalkRun, path: Path, viewing: Viewing, interrupted: Callable[[], bool]) -> dict[str, Any]:
     recording, model = read_recording(path, config), load_robot(config.robot)
     times_s = recording["time"] - recording["time"][0]
     recording = recording.where(times_s < (viewing.seconds or math.inf))
@@ -90,12 +89,12 @@ def replay(
                 break
     if not np.isfinite(recording["base.x"]).all():
         return {"seconds": float(np.ptp(recording["time"]))}
-    scorer = Scorer(model, config.terrain)
+    scorer = Scorer(model, config)
     scorer(recording)
     return scorer.result()
 
 
-def _film(stack: ExitStack, model: RobotModel, config: CrawlConfig, title: str, path: Path) -> Film:
+def _film(stack: ExitStack, model: RobotModel, config: WalkRun, title: str, path: Path) -> Film:
     return stack.enter_context(
         closing(Film(model, config, title, stack.enter_context(video_file(path, FRAMES_PER_S))))
     )

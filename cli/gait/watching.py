@@ -6,8 +6,9 @@ from functools import partial
 
 from ...controllers.controller import ControllerSpec
 from ...controllers.loop import Loop
-from ...learning.crawl.config import CrawlConfig
+from ...core.errors import InputError
 from ...learning.crawl.trainer import CrawlTrainer
+from ...learning.walking.config import WalkRun
 from ...robots.interface import Robot
 from ...tasks.gait.recording import Recorder, Recording
 from ..output import say
@@ -22,7 +23,7 @@ _TRAINING_SPEED = 4
 
 
 def open_playback(
-    config: CrawlConfig, interrupted: Callable[[], bool], controls: bool, speed: float = 1
+    config: WalkRun, interrupted: Callable[[], bool], controls: bool, speed: float = 1
 ) -> Playback:
     from .scene import WalkScene  # needs PyBullet
 
@@ -32,7 +33,7 @@ def open_playback(
     return Playback(window, interrupted, speed)
 
 
-def watch(loop: Loop[Robot], playback: Playback, title: str, tuned: CrawlConfig | None = None) -> None:
+def watch(loop: Loop[Robot], playback: Playback, title: str, tuned: WalkRun | None = None) -> None:
     """From now on the loop keeps time with the window. With `tuned`, keys and sliders control the robot."""
     spec = loop.controller.spec
     overlay, ticks = Overlay(spec.model), max(1, round(FRAME_S / spec.period_s))
@@ -50,8 +51,10 @@ def watch(loop: Loop[Robot], playback: Playback, title: str, tuned: CrawlConfig 
 
 
 def watch_training(
-    stack: ExitStack, config: CrawlConfig, trainer: CrawlTrainer, interrupted: Callable[[], bool]
+    stack: ExitStack, config: WalkRun, trainer: object, interrupted: Callable[[], bool]
 ) -> None:
+    if not isinstance(trainer, CrawlTrainer):
+        raise InputError("PPO trains in worker processes; watch it meanwhile with `bisam sim --policy RUN`")
     playback = open_playback(config, interrupted, controls=False, speed=_TRAINING_SPEED)
     stack.callback(playback.window.close)
     open_loop = trainer.open_loop

@@ -10,7 +10,7 @@ import numpy as np
 from rich.live import Live
 from rich.text import Text
 
-from ...controllers.config import Velocity
+from ...controllers.config import Command
 from ...controllers.controller import Controller
 from ...controllers.modes import Fault
 from ...core.errors import BisamError
@@ -58,7 +58,9 @@ def drive_robot(
 
         walk.watchers.append(attend)
         with walk:
-            controller.walk(deployed.config.command if walks else Velocity(vx=0))
+            controller.walk(
+                deployed.config.command if walks else Command(vx=0, gait=deployed.config.command.gait)
+            )
             while not (quitting or problems or walk.time_s >= (seconds or math.inf)):
                 walk.tick()
             quitting.append("time")

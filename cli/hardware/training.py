@@ -21,13 +21,17 @@ from .keyboard import STOP_KEYS, terminal_keys
 def train_on_robot(
     stack: ExitStack,
     plan: Plan,
-    trainer: CrawlTrainer,
+    trainer: object,
     port: str,
     baud: int,
     calibration: Path | None,
     interrupted: Callable[[], bool],
 ) -> Callable[[], bool]:
     """Returns a test for interruption that knows of the stop key."""
+    if not isinstance(trainer, CrawlTrainer):
+        raise InputError(
+            f"--port learns the shift, as crawl and trot do; {plan.config.kind} trains in simulation only"
+        )
     start = plan.start if plan.is_new else open_policy(plan.folder)
     if start is None:
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...tasks.backgammon.rules import START, apply_play, legal_plays, points_won, roll, workspace
-from ..environments import half_interval
+from ..intervals import half_interval
 
 Mover = Callable[[Array, tuple[int, int]], Array]  # from board and dice to the next board
 

@@ -1,24 +1,18 @@
-"""Every key of a crawl."""
-
-from pathlib import Path
-from typing import Any
+"""Every key of a crawl or trot whose shift is learned."""
 
 from ...core.schema import setting
-from ...robots.model import load_robot
-from ...tasks.gait.config import WalkConfig
-from ..kinds import RunConfig
+from ...tasks.gait.decisions import ShiftTask
+from ..walking.config import WalkRun
 from .actor_critic import LearnerConfig
 
 
-class CrawlConfig(WalkConfig, RunConfig):
+class CrawlConfig(ShiftTask, WalkRun):
     kind: str = setting("crawl", "", "which learner and task the other keys belong to")
     steps: int = setting(
-        2000, "decisions", "length of training; the robot makes about four a second", 0, 10**9
+        2000,
+        "decisions",
+        "length of training; about four a second in the crawl, and one in the trot",
+        0,
+        10**9,
     )
     learner: LearnerConfig = LearnerConfig()
-
-    def stored_table(self, folder: Path) -> dict[str, Any]:
-        """A shipped robot is copied too, since a later release may change it."""
-        return self.model_dump() | {
-            "robot": load_robot(self.robot).copy_to(folder / "robot").relative_to(folder).as_posix()
-        }

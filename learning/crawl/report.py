@@ -1,4 +1,4 @@
-"""report.png of a crawl: how it learned, and a gait cycle before and after."""
+"""report.png of a learned shift: how it learned, and the walk before and after."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...controllers.controller import ControllerSpec
 from ...controllers.polygons import ANTICLOCKWISE
 from ...core.arrays import Array
 from ...robots.robot_file import LEGS
@@ -14,9 +15,9 @@ from ...tasks.gait.recording import Recording
 from ...tasks.gait.scoring import stability
 from ..figures import figure
 from ..kinds import Snapshot
+from ..walking.evaluation import scored_walk
+from ..walking.policy import controller_of
 from .config import CrawlConfig
-from .evaluation import scored_walk
-from .policy import controller_of
 
 _LEG_COLOURS = ("C0", "C1", "C2", "C4")
 
@@ -25,14 +26,18 @@ def report(config: CrawlConfig, policy: Snapshot, metrics: Mapping[str, Array], 
     spec = controller_of(config, policy)
     first = policy.arrays.get("first_actor")
     before, origin = (
-        (spec.with_source("none"), "no shift") if first is None else (replace(spec, actor=first), "--init")
+        (spec.with_source("none"), "no shift")
+        if first is None
+        else (replace(spec, actors={config.command.gait: first}), "--init")
     )
+    if config.command.gait == "trot":
+        return _trot_report(config, {f"before ({origin})": before, "after": spec}, metrics, path)
     cycles, results = {}, {}
     for name, each in (("before", before), ("after", spec)):
         blocks: list[Recording] = []
         results[name] = scored_walk(config, each, 0, blocks.append, cycles=2)
         cycles[name] = Recording.joined(blocks).where(
-            slice(-round(config.gait.period_s / spec.period_s), None)
+            slice(-round(config.commanded_gait.period_s / spec.period_s), None)
         )
 
     with figure(path, "LL;BA;MF", "Learning the centre-of-mass shift", (13, 11)) as axes:
@@ -52,6 +57,39 @@ def report(config: CrawlConfig, policy: Snapshot, metrics: Mapping[str, Array], 
         "score_before": results["before"]["score"],
         "score": results["after"]["score"],
         "vx_m_s": results["after"]["vx_m_s"],
+    }
+
+
+def _trot_report(
+    config: CrawlConfig, specs: dict[str, ControllerSpec], metrics: Mapping[str, Array], path: Path
+) -> dict[str, Any]:
+    results, walks = [], []
+    with figure(path, "LL;TT;SF", "Learning the trot's shift", (13, 10)) as axes:
+        axes["L"].plot(metrics["walk_s"], metrics["tipping_rate"])
+        axes["L"].set(
+            title="RMS roll and pitch rates while learning", xlabel="time walked (s)", ylabel="rad/s", ylim=0
+        )
+        for (name, spec), colour in zip(specs.items(), ("C3", "C2"), strict=True):
+            blocks: list[Recording] = []
+            results.append(scored_walk(config, spec, 0, blocks.append, cycles=10))
+            walks.append(walk := Recording.joined(blocks))
+            axes["T"].plot(
+                walk["time"], np.degrees(walk["true.tilt"]), color=colour, linewidth=0.8, label=name
+            )
+        walk = walks[-1]
+        axes["T"].set(title="True tilt", xlabel="time (s)", ylabel="degrees", ylim=0)
+        axes["S"].plot(walk["time"], 1000 * walk.field("shift"), label=["forwards", "to the left"])
+        axes["S"].set(title="The learned shift", xlabel="time (s)", ylabel="mm")
+        for letter in "TS":
+            axes[letter].legend()
+        _footfalls(
+            axes["F"], walk.where(slice(-round(2 * config.trot.period_s * config.control.rate_hz), None))
+        )
+    before, after = results
+    return {
+        "rms_tilt_deg_before": before["rms_tilt_deg"],
+        "rms_tilt_deg": after["rms_tilt_deg"],
+        "vx_m_s": after["vx_m_s"],
     }
 
 

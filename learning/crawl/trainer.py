@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...controllers.actor import grid_size_of
+from ...controllers.actor import ACTORS, grid_size_of
+from ...controllers.config import GaitName
 from ...controllers.controller import ControllerSpec
 from ...controllers.loop import Loop
 from ...controllers.modes import FAULT_MEANINGS
+from ...core.arrays import Array
 from ...core.errors import BisamError, InputError
 from ...robots.interface import Robot
 from ...robots.simulator import SimulatedRobot
@@ -19,21 +21,31 @@ from ...tasks.gait.scoring import Scorer
 from ...tasks.gait.walk import SimulatedWalk
 from ..kinds import Snapshot
 from ..seeds import Stream, generator
+from ..walking.policy import actors_of, controller_of
 from .actor_critic import ActorCritic
 from .config import CrawlConfig
-from .policy import actor_of, controller_of
 
 _TRUE_COLUMNS = ("true_ratio", "true_min_ssm_m", "true_max_tilt_deg")
+_TROT_DECISIONS_A_ROW = 10
+
+
+def learned_actors(policy: Snapshot) -> dict[GaitName, Array]:
+    if not (actors := actors_of(policy)):
+        raise InputError(f"the `{policy.about['source']}` shift is part of the controller and has no actor")
+    return actors
 
 
 class CrawlTrainer:
-    """One row of metrics for each gait cycle. Truth, where there is any, reaches only those rows."""
+    """A row of metrics for each cycle of the crawl, or several of the trot. The truth reaches only those rows."""
 
     def __init__(self, config: CrawlConfig, start: Snapshot | None) -> None:
         config.require_motion()
-        self.steps = 0
+        self.steps, self._trots = 0, config.command.gait == "trot"
+        self._names = (actor := ACTORS[config.command.gait]), actor.replace("actor", "critic")
+        self._other_gait: dict[str, Array] = {}  # what the policy to start from had learned for it
         self.columns = [
-            "margin_ratio", "walk_s", "reward", *(f"reward_{term}" for term in REWARD_TERMS),
+            "tipping_rate" if self._trots else "margin_ratio", "walk_s",
+            "reward", *(f"reward_{term}" for term in REWARD_TERMS),
             "td_error", "value", "exploration", "held_s", "abandoned", *_TRUE_COLUMNS,
         ]  # fmt: skip
         self._config = config
@@ -50,14 +62,17 @@ class CrawlTrainer:
         self.open_loop: Callable[[ControllerSpec], Loop[Robot]] = self._simulated_walk
 
     def _start_from(self, policy: Snapshot) -> None:
-        actor = actor_of(policy)
+        actor = next(iter(learned_actors(policy).values()))
         if actor.shape != self._learner.actor.shape:
             raise InputError(
                 f"learner.grid_size = {self._config.learner.grid_size}: "
                 f"must be {grid_size_of(actor)}, as in the policy to start from"
             )
-        self._learner.actor = actor.copy()
-        self._learner.critic = policy.arrays.get("critic", self._learner.critic).copy()
+        self._other_gait = {
+            name: array for name, array in policy.arrays.items() if name not in (*self._names, "first_actor")
+        }
+        self._learner.actor = policy.arrays.get(self._names[0], self._learner.actor).copy()
+        self._learner.critic = policy.arrays.get(self._names[1], self._learner.critic).copy()
         self._limits = policy.about.get("limits", {})
 
     def _simulated_walk(self, spec: ControllerSpec) -> Loop[Robot]:
@@ -69,7 +84,7 @@ class CrawlTrainer:
         self.spec = controller_of(self._config, self.policy())
         loop = self.open_loop(self.spec)
         self._decisions = Decisions(loop, self._config.reward)
-        self._scorer = Scorer(self.spec.model, self._config.terrain)
+        self._scorer = Scorer(self.spec.model, self._config)
         self._blocks = []
         self._recorder = Recorder(loop, self._blocks.append)
         if isinstance(loop.robot, SimulatedRobot):
@@ -79,9 +94,10 @@ class CrawlTrainer:
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
         loop = self._loop = self._loop or self._begin()
         learner, decisions, controller = self._learner, self._decisions, loop.controller
-        weights = controller.parameters[controller.program.parameters["actor"]]
+        weights = controller.parameters[controller.program.parameters[self._names[0]]]
         seen: dict[str, list[float]] = defaultdict(list)
-        while len(seen["margin_ratio"]) < 4 and self.steps < until_steps and not interrupted():
+        headline, count = self.columns[0], _TROT_DECISIONS_A_ROW if self._trots else 4
+        while len(seen[headline]) < count and self.steps < until_steps and not interrupted():
             features = learner.features(decisions.observe())
             fade = learner.fade(self.steps)
             noise, spread = self._rng.standard_normal(2), fade * learner.config.exploration
@@ -106,9 +122,9 @@ class CrawlTrainer:
                 "exploration": spread,
             }
             values |= {f"reward_{term}": value for term, value in outcome.reward_terms.items()}
-            if outcome.step_began:
+            if outcome.step_began or self._trots:
                 values |= {
-                    "margin_ratio": controller.signal("margin_ratio")[0],
+                    headline: controller.signal(headline)[0],
                     "abandoned": controller.signal("abandoned")[0],
                 }
             for name, value in values.items():
@@ -126,7 +142,7 @@ class CrawlTrainer:
         row = {"held_s": sum(block["held"].sum() for block in blocks) * self.spec.period_s}
         if blocks:
             row["true_max_tilt_deg"] = math.degrees(np.max([block["true.tilt"].max() for block in blocks]))
-        if swings:
+        if swings and not self._trots:
             row |= {
                 "true_ratio": float(np.mean([swing.ratio for swing in swings])),
                 "true_min_ssm_m": min(swing.ssm_m for swing in swings),
@@ -136,7 +152,10 @@ class CrawlTrainer:
         return row
 
     def policy(self) -> Snapshot:
-        arrays = {"actor": self._learner.actor.copy(), "critic": self._learner.critic.copy()}
+        arrays = self._other_gait | {
+            self._names[0]: self._learner.actor.copy(),
+            self._names[1]: self._learner.critic.copy(),
+        }
         return Snapshot(arrays | self._first, {"source": "learned", "limits": self._limits})
 
     def checkpoint(self) -> Snapshot:

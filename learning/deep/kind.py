@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ..environments import random_actions, score_episodes
+from ..environments import score_beside_baselines, score_episodes
 from ..figures import figure
 from ..kinds import Kind, Snapshot, Trainer
-from ..spaces import require_fit
 from .config import DeepConfig
 from .policy import NetworkPolicy
 
@@ -26,15 +25,7 @@ def _trainer(config: DeepConfig, start: Snapshot | None) -> Trainer:
 
 
 def evaluate(config: DeepConfig, snapshot: Snapshot, episodes: int | None) -> dict[str, Any]:
-    policy = NetworkPolicy.load(snapshot)
-    with closing(config.open_env()) as env:
-        require_fit(snapshot.about, env)
-        contestants = {"learned": policy, "random": random_actions(env, config.seed)}
-        if env.has_wrapper_attr("demonstration"):
-            contestants["scripted"] = env.get_wrapper_attr("demonstration")
-        return {
-            name: score_episodes(config, env, act, episodes or _EPISODES) for name, act in contestants.items()
-        }
+    return score_beside_baselines(config, snapshot, NetworkPolicy.load(snapshot), episodes or _EPISODES)
 
 
 def report(

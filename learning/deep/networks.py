@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 from torch import Tensor
 
 from ...core.arrays import Array
+from ..torch_state import load_optimiser, optimiser_arrays
 
 Layers = list[tuple[Array, Array]]
 
@@ -67,9 +68,8 @@ class Network:
     def arrays(self) -> dict[str, Array]:
         tensors = {f"online.{index}": each for index, each in enumerate(self.parameters)}
         tensors |= {f"target.{index}": each for index, each in enumerate(self._target)}
-        for index, state in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"{name}.{index}": each for name, each in state.items()}
-        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+        arrays = {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
+        return arrays | optimiser_arrays(self._optimiser)
 
     def load(self, arrays: Mapping[str, Array]) -> None:
         tensors = {name: torch.tensor(array) for name, array in arrays.items()}
@@ -77,10 +77,4 @@ class Network:
             for index, (parameter, target) in enumerate(zip(self.parameters, self._target, strict=True)):
                 parameter.copy_(tensors[f"online.{index}"])
                 target.copy_(tensors.get(f"target.{index}", parameter))
-        if "step.0" in tensors:
-            state = {
-                index: {name: tensors[f"{name}.{index}"] for name in ("exp_avg", "exp_avg_sq")}
-                | {"step": tensors[f"step.{index}"].reshape(())}
-                for index in range(len(self.parameters))
-            }
-            self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+        load_optimiser(self._optimiser, arrays)

@@ -12,32 +12,30 @@ import torch
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.network import Normaliser
 from ..environments import Env, score_episodes, take_step
 from ..kinds import SOLVED, UNTIMED_S, Snapshot
 from ..seeds import Stream, generator
 from ..spaces import require_fit
+from ..torch_state import open_device
 from .agents import Batch, Ddpg, Dqn
 from .config import DeepConfig
 from .experience import Experience
 from .goals import GoalRules
 from .interface import Interface, missing_for_goals
-from .policy import NetworkPolicy, Normaliser
+from .policy import NetworkPolicy
 from .replay import Transition
 
 _NORMALISER_STEPS = 50  # between two updates of the normaliser
 
 
-def _device(name: str) -> torch.device:
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"device = {name} is not available: {str(error).splitlines()[0]}") from error
-
-
 class DeepTrainer:
     def __init__(self, config: DeepConfig, start: Snapshot | None) -> None:
-        torch.set_num_threads(config.threads)
-        self._config, self._device, self._envs = config, _device(config.device), ExitStack()
+        self._config, self._device, self._envs = (
+            config,
+            open_device(config.device, config.threads),
+            ExitStack(),
+        )
         self._env = self._envs.enter_context(closing(config.open_env()))
         if config.kind == "her" and (missing := missing_for_goals(self._env)):
             raise InputError(

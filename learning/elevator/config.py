@@ -1,6 +1,6 @@
 """Every key of the elevators."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from ...core.errors import InputError
 from ...core.schema import Table, setting
@@ -27,6 +27,7 @@ class LearnerConfig(Table):
 
 
 class ElevatorConfig(RunConfig):
+    front: ClassVar[str] = "elevator"
     steps: int = setting(60_000, "hours", "simulated hours of training", 0, 10**9)
     dispatcher: Literal["sector", "dlb", "lqf", "huff", "esa"] = setting(
         "huff", "", "what `sim` shows without a policy"

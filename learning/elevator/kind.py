@@ -11,8 +11,8 @@ from ...core.arrays import Array
 from ...tasks.elevator.building import measures, new_state
 from ...tasks.elevator.heuristics import HEURISTICS, run_hour
 from ...tasks.elevator.traffic import BuildingConfig, draw_passengers
-from ..environments import half_interval
 from ..figures import figure
+from ..intervals import half_interval
 from ..kinds import Kind, Snapshot
 from ..seeds import Stream, generator
 from .config import ElevatorConfig

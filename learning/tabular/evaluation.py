@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..environments import Act, age_world, episode_measures, half_interval, random_actions, summarise
+from ..environments import Act, age_world, episode_measures, random_actions, summarise
+from ..intervals import half_interval
 from ..kinds import Snapshot
 from ..spaces import require_fit
 from .config import TabularConfig

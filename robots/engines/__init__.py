@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Protocol
 
 from ...core.arrays import Array
+from ..ground import Ground
 from ..layout import XYZ, Field, Layout
 from ..model import RobotModel
 from ..robot_file import LEGS
@@ -38,6 +39,10 @@ class Engine(Protocol):
         """Servo towards the targets within the torque and speed limits, or release if None."""
         ...
 
+    def push(self, force_n: Array) -> None:
+        """Act on the root link's centre of mass during the next step. The force is in the world frame."""
+        ...
+
     def step(self) -> None: ...
 
     def measure(self) -> Sequence[float]:
@@ -47,5 +52,5 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
-def open_engine(model: RobotModel, world: WorldConfig) -> Engine:
-    return import_module(_MODULES[world.physics.engine], __name__).open_engine(model, world)
+def open_engine(model: RobotModel, world: WorldConfig, ground: Ground) -> Engine:
+    return import_module(_MODULES[world.physics.engine], __name__).open_engine(model, world, ground)

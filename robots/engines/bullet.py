@@ -4,13 +4,14 @@ import math
 from functools import partial
 
 from ...core.arrays import Array
+from ..ground import Ground
 from ..model import GRAVITY_M_S2, RobotModel
 from ..world import WorldConfig
 from .bullet_body import Body, pb
 
 
 class BulletEngine:
-    def __init__(self, model: RobotModel, world: WorldConfig) -> None:
+    def __init__(self, model: RobotModel, world: WorldConfig, ground: Ground) -> None:
         self._client = client = pb.connect(pb.DIRECT)
         step_s = 1 / world.physics.rate_hz
         pb.setGravity(0, 0, -GRAVITY_M_S2, client)
@@ -20,11 +21,8 @@ class BulletEngine:
             deterministicOverlappingPairs=1,
             physicsClientId=client,
         )
-        plane = pb.createCollisionShape(
-            pb.GEOM_PLANE, planeNormal=world.terrain.normal, physicsClientId=client
-        )
-        ground = pb.createMultiBody(0, plane, physicsClientId=client)
-        pb.changeDynamics(ground, -1, lateralFriction=world.terrain.friction, physicsClientId=client)
+        for part in _build_ground(client, ground):
+            pb.changeDynamics(part, -1, lateralFriction=world.terrain.friction, physicsClientId=client)
 
         self._body = body = Body(client, model, world)
         self.inertial_frame = body.inertial_frame
@@ -46,7 +44,7 @@ class BulletEngine:
             pb.setJointMotorControl2(
                 body.id, joint, pb.POSITION_CONTROL, maxVelocity=speed, physicsClientId=client
             )
-        self._torques = model.limits.torque_nm.tolist()
+        self._torques = (world.servos.strength * model.limits.torque_nm).tolist()
         # Its gain is the share of the error that one step removes.
         self._gains = [-math.expm1(-step_s / model.file.servos.response_time_s)] * len(body.joints)
         self._friction = [model.file.servos.released_friction_nm] * len(body.joints)
@@ -61,6 +59,10 @@ class BulletEngine:
             self._motors(pb.VELOCITY_CONTROL, forces=self._friction)
         else:
             self._motors(pb.POSITION_CONTROL, targets_rad, forces=self._torques, positionGains=self._gains)
+
+    def push(self, force_n: Array) -> None:
+        centre = pb.getBasePositionAndOrientation(self._body.id, self._client)[0]
+        pb.applyExternalForce(self._body.id, -1, force_n, centre, pb.WORLD_FRAME, self._client)
 
     def measure(self) -> tuple[float, ...]:
         robot, client = self._body.id, self._client
@@ -85,6 +87,24 @@ class BulletEngine:
 
     def close(self) -> None:
         pb.disconnect(self._client)
+
+
+def _build_ground(client: int, ground: Ground) -> list[int]:
+    shape = partial(pb.createCollisionShape, physicsClientId=client)
+    parts = [(shape(pb.GEOM_PLANE, planeNormal=ground.normal), (0, 0, ground.floor_m))]
+    parts += [(shape(pb.GEOM_BOX, halfExtents=half), centre) for centre, half in ground.blocks]
+    if (heights := ground.heights) is not None:
+        field = shape(
+            pb.GEOM_HEIGHTFIELD,
+            meshScale=(ground.grid_m, ground.grid_m, 1),
+            heightfieldData=heights.ravel().tolist(),
+            numHeightfieldRows=len(heights),
+            numHeightfieldColumns=len(heights),
+        )
+        parts.append((field, (0, 0, (heights.min() + heights.max()) / 2)))  # PyBullet centres it
+    return [
+        pb.createMultiBody(0, part, basePosition=centre, physicsClientId=client) for part, centre in parts
+    ]
 
 
 open_engine = BulletEngine

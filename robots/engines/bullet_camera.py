@@ -10,9 +10,11 @@ from PIL import Image
 
 from ...core.arrays import Array
 from ...core.streams import silenced
+from ..ground import lay_ground
 from ..model import RobotModel
 from ..world import WorldConfig
 from .bullet_body import Body, pb
+from .bullet_relief import Relief
 
 CAMERA_YAW_DEG, CAMERA_PITCH_DEG = 28, -20
 _FIELD_OF_VIEW_DEG = 32
@@ -39,8 +41,9 @@ def paint_floor(client: int, floor: int) -> None:
 
 class Stage:
     def __init__(self, client: int, model: RobotModel, world: WorldConfig) -> None:
-        self.client, self._terrain = client, world.terrain
-        self.size_m = model.height_at(model.rest_pose)
+        self.client, self._ground = client, lay_ground(model, world)
+        self._relief = Relief(client, self._ground, model.rest_height_m)
+        self.size_m = model.rest_height_m
         self.body = Body(client, model, world)
         self.focus: Array | None = None
         floor = Path(import_module("pybullet_data").getDataPath(), "plane.urdf")
@@ -51,13 +54,18 @@ class Stage:
     def show(self, base: Array, angles_rad: Array) -> Array:
         """Pose the robot. Returns the point that a following camera looks at."""
         self.body.place(base[:3], base[3:], angles_rad)
-        normal = self._terrain.normal
+        normal = self._ground.normal
         under = base[:3] - normal * (base[:3] @ normal)
         # The floor follows in whole tiles, so that it never ends and never seems to move.
         along = np.array([[normal[2], 0, -normal[0]], [0, 1, 0]])
         centre = np.round(along @ under / _FLOOR_PATTERN_M) * _FLOOR_PATTERN_M @ along
-        pb.resetBasePositionAndOrientation(self._floor, centre, self._terrain.quaternion, self.client)
+        pb.resetBasePositionAndOrientation(
+            self._floor, centre + (0, 0, self._ground.floor_m - 1e-3), self._ground.quaternion, self.client
+        )
+        self._relief.follow(base[:2])
         wanted = under + (0, 0, 0.58 * self.size_m)
+        if self._ground.blocks:
+            wanted[2] = base[2] - 0.45 * self.size_m
         lag = np.zeros(3) if self.focus is None else self.focus - wanted
         self.focus = focus = wanted + np.clip(lag, -_FOLLOW_SLACK * self.size_m, _FOLLOW_SLACK * self.size_m)
         return focus

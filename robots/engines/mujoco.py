@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ..ground import Ground
 from ..model import GRAVITY_M_S2, RobotModel
 from ..world import WorldConfig
 from .staging import staged_urdf
@@ -17,10 +18,10 @@ _FRICTION_STIFFNESS_RATIO = 10  # against the slow creep that soft contacts allo
 class MujocoEngine:
     inertial_frame = ((0, 0, 0), (0, 0, 0, 1))
 
-    def __init__(self, model: RobotModel, world: WorldConfig) -> None:
+    def __init__(self, model: RobotModel, world: WorldConfig, ground: Ground) -> None:
         self._mj = mj = _import_mujoco()
         try:
-            self._model = _compile(mj, model, world)
+            self._model = _compile(mj, model, world, ground)
         except ValueError as error:
             raise InputError(f"MuJoCo cannot load {model.urdf_path}: {error}") from error
         self._data = mj.MjData(self._model)
@@ -32,6 +33,7 @@ class MujocoEngine:
         self._friction_nm = model.file.servos.released_friction_nm
         self._max_move_rad = model.limits.speed_rad_s / world.physics.rate_hz
         self._goal: Array | None = None
+        self._push_n, self._pushed = self._data.xfrc_applied[self._model.body(model.tree.root).id, :3], False
         self._set_power(False)
 
     def place(self, position: Array, quaternion: Array, angles_rad: Array) -> None:
@@ -49,11 +51,16 @@ class MujocoEngine:
         self._model.dof_frictionloss[self._dofs] = 0 if on else self._friction_nm
         self._data.ctrl[:] = self._data.qpos[self._angles]
 
+    def push(self, force_n: Array) -> None:
+        self._push_n[:], self._pushed = force_n, True
+
     def step(self) -> None:
         if self._goal is not None:  # MuJoCo has no speed limit, so the set point carries it
             control = self._data.ctrl
             control += np.minimum(np.maximum(self._goal - control, -self._max_move_rad), self._max_move_rad)
         self._mj.mj_step(self._model, self._data)
+        if self._pushed:
+            self._push_n[:], self._pushed = 0, False
 
     def measure(self) -> list[float]:
         data = self._data
@@ -84,7 +91,7 @@ def _import_mujoco() -> Any:
     return mj
 
 
-def _compile(mj: Any, model: RobotModel, world: WorldConfig) -> Any:
+def _compile(mj: Any, model: RobotModel, world: WorldConfig, ground: Ground) -> Any:
     with staged_urdf(model, world) as path:
         spec = mj.MjSpec.from_file(path)
     spec.compiler.fusestatic = False  # keeps the feet as bodies
@@ -98,9 +105,9 @@ def _compile(mj: Any, model: RobotModel, world: WorldConfig) -> Any:
     spec.body(model.tree.root).add_freejoint()
     for geom in spec.geoms:  # as in PyBullet, the robot does not collide with itself
         geom.conaffinity = 0
-    ground = spec.worldbody.add_geom(type=mj.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), priority=1)
-    ground.quat, ground.friction[0] = np.roll(world.terrain.quaternion, 1), world.terrain.friction
-    for name, torque_nm in zip(model.joints, model.limits.torque_nm, strict=True):
+    for part in _build_ground(mj, spec, ground):
+        part.priority, part.friction[0], part.contype = 1, world.terrain.friction, 0
+    for name, torque_nm in zip(model.joints, world.servos.strength * model.limits.torque_nm, strict=True):
         spec.joint(name).armature = servos.armature_kg_m2
         servo = spec.add_actuator(
             target=name, trntype=mj.mjtTrn.mjTRN_JOINT, forcerange=(-torque_nm, torque_nm)
@@ -108,7 +115,23 @@ def _compile(mj: Any, model: RobotModel, world: WorldConfig) -> Any:
         servo.set_to_position(
             kp=servos.stiffness_nm_per_rad, kv=servos.stiffness_nm_per_rad * servos.response_time_s
         )
-    return spec.compile()
+    compiled = spec.compile()
+    if ground.heights is not None:
+        compiled.hfield_data[:] = (np.rot90(ground.heights) - ground.floor_m).ravel() / np.ptp(ground.heights)
+    return compiled
+
+
+def _build_ground(mj: Any, spec: Any, ground: Ground) -> list[Any]:
+    add, kinds, floor = spec.worldbody.add_geom, mj.mjtGeom, (0, 0, ground.floor_m)
+    parts = [add(type=kinds.mjGEOM_PLANE, size=(0, 0, 1), pos=floor, quat=np.roll(ground.quaternion, 1))]
+    parts += [add(type=kinds.mjGEOM_BOX, size=half, pos=centre) for centre, half in ground.blocks]
+    if (heights := ground.heights) is not None:
+        half_m, side = ground.grid_m * (len(heights) - 1) / 2, len(heights)
+        size = (half_m, half_m, np.ptp(heights), 1)
+        spec.add_hfield(name="rough", size=size, nrow=side, ncol=side, userdata=[0.0] * side**2)
+        # A quarter turn, undone in its data, so that its cells split along PyBullet's diagonals.
+        parts.append(add(type=kinds.mjGEOM_HFIELD, hfieldname="rough", pos=floor, quat=(1, 0, 0, 1)))
+    return parts
 
 
 open_engine = MujocoEngine

@@ -6,31 +6,22 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from ...controllers.config import ControllerConfig, Velocity
+from ...controllers.actor import Source
+from ...controllers.config import Command, ControllerConfig, GaitConfig, GaitName
 from ...controllers.controller import ControllerSpec
 from ...controllers.reach import check_reach, check_velocity
-from ...controllers.shifting import Source
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.schema import Table, setting
+from ...core.schema import setting
 from ...robots.model import load_robot
 from ...robots.world import WorldConfig
 
 _MAX_PAYLOAD_DISTANCE_M = 2
 
 
-class RewardConfig(Table):
-    margin: float = setting(0.2, "", "weight of the margin ratio that a decision leads to", 0, 100)
-    progress: float = setting(1.0, "", "weight of the gain in that ratio", 0, 100)
-    effort: float = setting(0.01, "", "weight of minus the squared action", 0, 100)
-    shift: float = setting(0.002, "", "weight of minus the squared shift, in units of its limits", 0, 100)
-    tilt: float = setting(0.2, "1/rad", "weight of minus the deviation from the planned attitude", 0, 100)
-
-
 class WalkConfig(WorldConfig, ControllerConfig):
     robot: str = setting("bisam", "", "a shipped robot's name, or a robot file")
-    command: Velocity = Velocity()
-    reward: RewardConfig = RewardConfig()
+    command: Command = Command()
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
@@ -48,19 +39,26 @@ class WalkConfig(WorldConfig, ControllerConfig):
             )
         return self
 
+    @property
+    def commanded_gait(self) -> GaitConfig:
+        return self.settings_of(self.command.gait)
+
     def controller_spec(
-        self, source: Source, actor: Array | None = None, *limits: Mapping[str, Mapping[str, float]]
+        self,
+        source: Source,
+        actors: Mapping[GaitName, Array] | None = None,
+        *limits: Mapping[str, Mapping[str, float]],
     ) -> ControllerSpec:
         """Raises `InputError` if the robot cannot walk like this."""
         model = load_robot(self.robot)
         config = ControllerConfig(**{name: getattr(self, name) for name in ControllerConfig.model_fields})
         narrowed = model.narrowed_limits(*limits)
-        check_reach(model, config, narrowed)
+        check_reach(model, config, narrowed, self.command.gait)
         check_velocity(model, config, self.command)
-        return ControllerSpec(model, config, narrowed, source, actor)
+        return ControllerSpec(model, config, narrowed, source, dict(actors or {}))
 
     def require_motion(self) -> None:
-        if not any(self.command.model_dump().values()):
+        if not any(self.command.vector):
             raise InputError(
                 "command.vx, command.vy and command.yaw_rate are all 0, so no step would be taken; set one"
             )

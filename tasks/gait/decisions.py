@@ -9,8 +9,27 @@ from ...controllers.program import COMMAND
 from ...controllers.shifting import Event
 from ...core.arrays import Array
 from ...core.errors import BisamError
+from ...core.schema import Table, setting
 from ...robots.interface import Robot
-from .config import RewardConfig
+from .config import WalkConfig
+
+
+class RewardConfig(Table):
+    margin: float = setting(
+        0.2, "", "in the crawl: weight of the margin ratio that a decision leads to", 0, 100
+    )
+    rates: float = setting(0.5, "s/rad", "in the trot: weight of minus the RMS roll and pitch rates", 0, 100)
+    progress: float = setting(
+        1.0, "", "weight of the gain in that ratio, or of the fall in those rates", 0, 100
+    )
+    effort: float = setting(0.01, "", "weight of minus the squared action", 0, 100)
+    shift: float = setting(0.002, "", "weight of minus the squared shift, in units of its limits", 0, 100)
+    tilt: float = setting(0.2, "1/rad", "weight of minus the deviation from the planned attitude", 0, 100)
+
+
+class ShiftTask(WalkConfig):
+    reward: RewardConfig = RewardConfig()
+
 
 REWARD_TERMS = tuple(RewardConfig.model_fields)
 _LOWEST_RATIO = -2
@@ -45,22 +64,26 @@ class Decisions:
 
     def act(self, exploration: Array, action: Array) -> Outcome:
         """Let the controller's actor decide, plus `exploration`. `action` is that sum, for the effort term."""
-        ratio_before = self._ratio()
+        before, trotting = self._steadiness(), self._signal("trotting").item()
         self._exploration[:] = exploration
         self._run_to_event()
         self._exploration[:] = 0
         observation = self._signal("observation").copy()
+        off_plan = self._signal("attitude") - self._signal("planned_attitude")
         terms = {
-            "margin": self._ratio(),
-            "progress": self._ratio() - ratio_before,
+            "margin": (1 - trotting) * self._steadiness(),
+            "rates": trotting * self._steadiness(),
+            "progress": self._steadiness() - before,
             "effort": -float(action @ action),
             "shift": -float(observation[2:] @ observation[2:]),
-            "tilt": -float(np.linalg.norm(self._signal("attitude") - self._signal("planned_attitude"))),
+            "tilt": -(self._signal("tipping_angle").item() if trotting else float(np.linalg.norm(off_plan))),
         }
         weighted = {name: self._weights[name] * value for name, value in terms.items()}
         return Outcome(observation, weighted, self._event[0] == Event.STEP)
 
-    def _ratio(self) -> float:
+    def _steadiness(self) -> float:
+        if self._signal("trotting").item():
+            return -self._signal("tipping_rate").item()
         return max(float(self._signal("margin_ratio")[0]), _LOWEST_RATIO)
 
     def _run_to_event(self) -> None:

@@ -1,6 +1,7 @@
 """How good a walk was, from the simulator's truth. docs/crawl.md defines each measure."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,13 +9,24 @@ import numpy as np
 from ...controllers.modes import FAULT_MEANINGS, Fault, Mode
 from ...controllers.polygons import ANTICLOCKWISE
 from ...core.arrays import Array
-from ...robots.model import JointLimits, RobotModel
+from ...robots.ground import lay_ground
+from ...robots.model import GRAVITY_M_S2, JointLimits, RobotModel
 from ...robots.robot_file import LEGS
-from ...robots.world import TerrainConfig
+from ...robots.world import WorldConfig
+from .config import WalkConfig
 from .recording import Recording
 
 WARM_UP_CYCLES = 2
 FALL_TILT_RAD = math.radians(30)
+LOADED_SHARE = 0.05  # of the robot's weight, at which a foot counts as standing
+_TROT_CYCLES = 4  # are scored in place of one cycle of the crawl
+_SATURATED = 0.999
+
+
+def seconds_to_score(config: WalkConfig, cycles: float) -> float:
+    """From power-on until so many cycles have followed the warm-up."""
+    cycle_s = config.commanded_gait.period_s * (_TROT_CYCLES if config.command.gait == "trot" else 1)
+    return config.behaviour.rise_s * (config.start == "lying") + (WARM_UP_CYCLES + cycles + 0.2) * cycle_s
 
 
 def stability(feet: Array, com: Array, lifted_leg: int) -> tuple[Array, Array]:
@@ -38,7 +50,8 @@ def heading(base: Array) -> Array:
 @dataclass
 class Swing:
     leg: int
-    odometer: Array  # at lift-off: time, and distance forwards, to the left and turned
+    odometer: Array  # at lift-off
+    trotting: bool
     ssm_m: float = math.inf
     ratio: float = math.inf
     clearance_m: float = -math.inf
@@ -49,24 +62,29 @@ class Scorer:
     """A sink for a `Recorder`. It keeps one entry for each swing, not each tick."""
 
     model: RobotModel
-    terrain: TerrainConfig
+    world: WorldConfig
     limits: JointLimits | None = None  # if stricter than the model's
     swings: list[Swing] = field(default_factory=list)
     _in_the_air: dict[int, Swing] = field(default_factory=dict)
     _last_row: Array | None = None
-    _odometer: Array = field(default_factory=lambda: np.zeros(4))
+    odometer: Array = field(
+        default_factory=lambda: np.zeros(4)
+    )  # time, and distance forwards, to the left and turned
+    _sums: Counter[str] = field(default_factory=Counter)
     _peaks: dict[str, Array] = field(default_factory=dict)
-    _held_s: float = 0.0
     _fault: Fault = Fault.NONE
+
+    def __post_init__(self) -> None:
+        self._ground = lay_ground(self.model, self.world)
 
     def __call__(self, block: Recording) -> None:
         before = block.rows[:1] if self._last_row is None else self._last_row
         both = Recording(block.columns, np.concatenate([before, block.rows]))
         self._last_row = block.rows[-1:]
         moves = self._moves(both)
-        odometer = self._odometer + moves.cumsum(axis=0)
-        self._odometer = odometer[-1]
-        self._held_s += float(moves[:, 0] @ block["held"])
+        odometer = self.odometer + moves.cumsum(axis=0)
+        self.odometer = odometer[-1]
+        self._add_sums(block, both, moves[:, 0])
         self._fault = self._fault or Fault(int(block["fault"].max()))
         known = len(self.swings)
         self._add_swings(block, odometer)
@@ -86,6 +104,23 @@ class Scorer:
         }.items():
             self._peaks[name] = np.maximum(self._peaks.get(name, -np.inf), values.max(axis=0))
 
+    def _add_sums(self, block: Recording, both: Recording, seconds: Array) -> None:
+        walking, torques = (block["mode"] == Mode.WALKING), np.abs(block.field("torque"))
+        loaded = both.field("true.force", 4, 3)[..., 2] > LOADED_SHARE * self.model.mass_kg * GRAVITY_M_S2
+        loaded = loaded[1:] & loaded[:-1]
+        slid_m = np.linalg.norm(np.diff(both.field("true.foot", 4, 3)[..., :2], axis=0), axis=2)
+        limits_nm = self.world.servos.strength * (self.limits or self.model.limits).torque_nm
+        for name, values in {
+            "walking_s": seconds,
+            "held_s": seconds * block["held"],
+            "square_tilt": seconds * block["true.tilt"] ** 2,
+            "loaded_s": seconds * loaded.sum(axis=1),
+            "slid_m": (loaded * slid_m).sum(axis=1),
+            "work_j": (torques * np.abs(np.diff(both.field("true.q"), axis=0))).sum(axis=1),
+            "saturated_s": seconds * (torques >= _SATURATED * limits_nm).mean(axis=1),
+        }.items():
+            self._sums.update({name: float(values @ walking)})
+
     @staticmethod
     def _moves(both: Recording) -> Array:
         base = both.field("base")
@@ -98,9 +133,11 @@ class Scorer:
         for leg, flags in enumerate(block.field("swing").T):
             for rows in np.split(np.arange(len(flags)), np.flatnonzero(np.diff(flags)) + 1):
                 if flags[rows[0]]:
-                    swing = self._in_the_air.setdefault(leg, Swing(leg, odometer[rows[0]].copy()))
+                    swing = self._in_the_air.setdefault(
+                        leg, Swing(leg, odometer[rows[0]].copy(), bool(block["trotting"][rows[0]]))
+                    )
                     ssm, inradius = stability(feet[rows], com[rows], leg)
-                    height = self.terrain.height_above(feet[rows, leg]).max() - self.model.file.feet.radius_m
+                    height = self._ground.height_above(feet[rows, leg]).max() - self.model.file.feet.radius_m
                     swing.ssm_m = min(swing.ssm_m, float(ssm.min()))
                     swing.ratio = min(swing.ratio, float((ssm / inradius).min()))
                     swing.clearance_m = max(swing.clearance_m, float(height))
@@ -113,31 +150,47 @@ class Scorer:
 
     def result(self) -> dict[str, float | bool | str | None]:
         """A measure is None where the walk was too short to have it."""
-        by_leg = [[swing for swing in self.swings if swing.leg == leg][WARM_UP_CYCLES:] for leg in range(4)]
-        scored = [swing for swings in by_leg for swing in swings]
-        medians = [
-            float(np.median([swing.ratio for swing in swings])) if swings else None for swings in by_leg
+        by_leg = [[swing for swing in self.swings if swing.leg == leg] for leg in range(4)]
+        by_leg = [
+            each[WARM_UP_CYCLES * (_TROT_CYCLES if each and each[0].trotting else 1) :] for each in by_leg
         ]
+        scored, sums = [swing for swings in by_leg for swing in swings], self._sums
+        ratios = [[swing.ratio for swing in swings if not swing.trotting] for swings in by_leg]
+        medians = [float(np.median(each)) if each else None for each in ratios]
+        weight_n = GRAVITY_M_S2 * (
+            self.world.physics.mass_scale * self.model.mass_kg + self.world.payload.mass
+        )
+        distance_m = math.hypot(*self.odometer[1:3])
+
+        def per(name: str, whole: str) -> float:
+            return sums[name] / max(sums[whole], 1e-9)
+
         # Whole cycles, so that the shift's sway cancels.
         longest = max(by_leg, key=len)
-        travel = longest[-1].odometer - longest[0].odometer if len(longest) > 1 else self._odometer
+        travel = longest[-1].odometer - longest[0].odometer if len(longest) > 1 else self.odometer
         vx, vy, yaw_rate = (travel[1:] / max(travel[0], 1e-9)).tolist()
         limits = self.limits or self.model.limits
         return {
             "score": min(median for median in medians if median is not None) if None not in medians else None,
             **{f"ratio_{leg}": median for leg, median in zip(LEGS, medians, strict=True)},
-            "min_ssm_m": min((swing.ssm_m for swing in scored), default=None),
+            "min_ssm_m": min((swing.ssm_m for swing in scored if not swing.trotting), default=None),
             "min_clearance_m": min((swing.clearance_m for swing in scored), default=None),
             "vx_m_s": vx,
             "vy_m_s": vy,
             "yaw_rate_rad_s": yaw_rate,
             "max_tilt_deg": math.degrees(self._peaks["tilt"]),
+            "rms_tilt_deg": math.degrees(per("square_tilt", "walking_s") ** 0.5),
+            "slip_m_s": per("slid_m", "loaded_s"),
+            "cost_of_transport": sums["work_j"] / weight_n / distance_m
+            if distance_m > self.model.rest_height_m / 10
+            else None,
+            "saturated_share": per("saturated_s", "walking_s"),
             "max_torque_share": float((self._peaks["torque"] / limits.torque_nm).max()),
             "max_joint_speed_share": float((self._peaks["speed"] / limits.speed_rad_s).max()),
             "min_limit_gap_rad": -float(self._peaks["overreach"].max()),
-            "held_s": self._held_s,
+            "held_s": sums["held_s"],
             "swings": len(self.swings),
-            "seconds": float(self._odometer[0]),
+            "seconds": float(self.odometer[0]),
             "fell": bool(self._peaks["fell"]),
             "fault": FAULT_MEANINGS[self._fault] if self._fault else None,
         }

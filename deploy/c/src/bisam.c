@@ -26,6 +26,8 @@
 
 $generated
 
+$network
+
 /* Each struct is a plain run of floats, in the order that the generated functions expect. */
 
 void bisam_init(bisam_state *state) {
@@ -40,6 +42,7 @@ void bisam_step(bisam_state *state, const bisam_params *params, const bisam_sens
     const float *inputs[] = {state->memory[state->current], (const float *)sensors, (const float *)command,
                              (const float *)params};
     float *outputs[] = {state->memory[!state->current], output->target, (float *)&output->signals};
+    consult_network(state->memory[state->current]);
     bisam_generated_tick(inputs, outputs, 0, 0, 0);
     state->current = !state->current;
 }

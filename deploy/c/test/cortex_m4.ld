@@ -1,6 +1,6 @@
 /* Far less than the emulated board has, so that the test also proves that the code fits. */
 MEMORY {
-    FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 96K
+    FLASH (rx) : ORIGIN = 0x00000000, LENGTH = ${flash_kb}K
     RAM (rw) : ORIGIN = 0x20000000, LENGTH = 16K
 }
 ENTRY(reset)

@@ -1,17 +1,16 @@
-"""A crawl policy beside the unlearned shifts, on the same sensor errors."""
+"""A walking policy beside the unlearned shifts, on the same sensor errors."""
 
 from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
 from ...controllers.controller import ControllerSpec
-from ...controllers.shifting import Source
 from ...tasks.gait.recording import Recorder, Recording
-from ...tasks.gait.scoring import WARM_UP_CYCLES, Scorer
+from ...tasks.gait.scoring import Scorer, seconds_to_score
 from ...tasks.gait.walk import SimulatedWalk
 from ..kinds import Snapshot
 from ..seeds import Stream, generator
-from .config import CrawlConfig
+from .config import WalkRun
 from .policy import controller_of
 
 _SCORED_CYCLES = 5
@@ -19,33 +18,29 @@ _EPISODES = 3
 
 
 def scored_walk(
-    config: CrawlConfig,
+    config: WalkRun,
     spec: ControllerSpec,
     episode: int,
     *sinks: Callable[[Recording], None],
     cycles: int = _SCORED_CYCLES,
 ) -> dict[str, Any]:
-    scorer = Scorer(spec.model, config.terrain)
-    rising_s = config.behaviour.rise_s if config.start == "lying" else 0
+    scorer = Scorer(spec.model, config)
     with SimulatedWalk(config, spec, generator(config.seed, Stream.EVALUATION, episode)) as walk:
         recorder = Recorder(walk, scorer, *sinks)
-        walk.run(rising_s + (WARM_UP_CYCLES + cycles + 0.15) * config.gait.period_s)
+        walk.run(seconds_to_score(config, cycles))
         recorder.flush()
     return scorer.result()
 
 
-def evaluate(config: CrawlConfig, policy: Snapshot, episodes: int | None) -> dict[str, Any]:
+def evaluate(config: WalkRun, policy: Snapshot, episodes: int | None) -> dict[str, Any]:
     config.require_motion()
     spec = controller_of(config, policy)
-    sources: list[Source] = ["model", "none"] if spec.actor is None else ["learned", "model", "none"]
+    specs = ({"learned": spec} if spec.is_learned else {}) | {
+        each: spec.with_source(each) for each in ("model", "none")
+    }
     return {
-        source: _summary(
-            [
-                scored_walk(config, spec.with_source(source), episode)
-                for episode in range(episodes or _EPISODES)
-            ]
-        )
-        for source in sources
+        name: _summary([scored_walk(config, each, episode) for episode in range(episodes or _EPISODES)])
+        for name, each in specs.items()
     }
 
 

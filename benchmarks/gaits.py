@@ -1,0 +1,85 @@
+"""The shipped crawl and trot on their courses, and the trot's learned shift against none at its best period."""
+
+import os
+import sys
+from contextlib import closing
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import numpy as np
+
+from bisam.core.errors import InputError
+from bisam.core.processes import worker_pool
+from bisam.learning.kinds import Snapshot
+from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.evaluation import scored_walk
+from bisam.learning.walking.policy import controller_of
+from bisam.learning.walking.suite import course_runs
+
+SEED, RUNS, PASSES = 400, 20, 19
+COURSES = {
+    "crawl": ("up 15 deg", "down 15 deg", "rough 5 cm", "stairs 6 cm"),
+    "trot": ("fast", "turn", "up 10 deg", "down 10 deg", "rough 3 cm", "push 10 N s"),
+}
+LEARNING_SEEDS = range(400, 405)
+PERIODS_S = (0.33, 0.36, 0.39, 0.42, 0.45, 0.5, 0.55, 0.6)
+
+
+def tilt_deg(seed: int, period_s: float | None) -> float:
+    """Over 30 s with the payload: without a shift at that period, or else after learning at the preset's."""
+    changes = {"seed": seed}
+    if period_s:
+        changes |= {"trot.period_s": period_s, "trot.max_stride_x_m": 0.16 * period_s}
+    kind, config = resolve("trot-payload", None, changes)
+    policy = Snapshot(about={"source": "none"})
+    if not period_s:
+        with closing(kind.trainer(config, None)) as trainer:
+            while trainer.steps < config.steps:
+                trainer.advance(config.steps, lambda: False)
+            policy = trainer.policy()
+    try:
+        return scored_walk(config, controller_of(config, policy), 0, cycles=7.5 / config.trot.period_s - 2.2)[
+            "rms_tilt_deg"
+        ]
+    except InputError:  # too fast for the joints
+        return np.inf
+
+
+def main() -> None:
+    missed = False
+    with worker_pool() as pool:
+        for gait, courses in COURSES.items():
+            policy = open_policy(gait)
+            config = resolve(None, policy, {"seed": SEED})[1]
+            for course in courses:
+                runs = [job.result() for job in course_runs(pool, config, policy.snapshot, course, RUNS)]
+                mean = {
+                    name: np.mean([run[name] for run in runs])
+                    for name in runs[0]
+                    if runs[0][name] is not None
+                }
+                passes = sum(run["passed"] for run in runs)
+                met = passes >= PASSES
+                met &= course != "fast" or mean["speed_error_m_s"] <= 0.15 * 0.4
+                met &= course != "turn" or mean["turn_error_rad_s"] <= 0.15 * 0.5
+                missed |= not met
+                cells = " ".join(
+                    f"{name} {mean[name]:.3f}"
+                    for name in ("fell", "distance_m", "speed_error_m_s", "turn_error_rad_s")
+                )
+                print(f"{gait:6}{course:14}{passes}/{RUNS} {cells}{'' if met else '  MISSED'}", flush=True)
+        tilts = {
+            period_s: list(pool.map(tilt_deg, LEARNING_SEEDS, [period_s] * len(LEARNING_SEEDS)))
+            for period_s in (None, *PERIODS_S)
+        }
+    for period_s, each in tilts.items():
+        print(
+            f"RMS tilt, {f'none at {period_s} s' if period_s else 'learned':15}{np.mean(each):.3f} degrees {np.round(each, 2)}"
+        )
+    cut = 1 - np.mean(tilts.pop(None)) / min(map(np.mean, tilts.values()))
+    print(f"the learned shift cuts it by {cut:.0%}")
+    sys.exit(missed or bool(cut < 0.3))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Proximal policy optimisation, for the trot and for any environment with box actions."""

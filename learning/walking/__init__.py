@@ -1,0 +1,1 @@
+"""What every walking policy shares, however it was learned."""

@@ -1,0 +1,108 @@
+"""A new world for each episode, so that a policy cannot lean on any one of them."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from ...controllers.config import Command
+from ...core.schema import Range, Table, setting
+from ...robots.world import PayloadConfig, PushConfig, SensorConfig, ServoConfig, WorldConfig
+
+_GROUNDS = {"flat": 0.3, "rough": 0.35, "slope": 0.1, "stairs": 0.25}
+_PUSHED_SHARE, _STRAIGHT_SHARE, _CALM_SHARE = 0.65, 0.4, 0.1
+_ROUGH_CELLS = 160
+
+
+class Randomising(Table):
+    """Draws are uniform. The curriculum scales the last four, from 0 up to these values."""
+
+    enabled: bool = setting(True, "", "false keeps the world and the command that the other keys give")
+    vx: Range = setting((-0.2, 0.45), "m/s", "commanded forward speed")
+    vy: Range = setting((-0.15, 0.15), "m/s", "commanded speed to the left")
+    yaw_rate: Range = setting((-0.6, 0.6), "rad/s", "commanded turning rate")
+    mass_scale: Range = setting((0.85, 1.25), "", "of the URDF's masses")
+    payload_kg: Range = setting((0.0, 5.0), "kg", "an unknown load, which moves the COM")
+    payload_reach_m: float = setting(
+        0.3, "m", "its farthest place fore or aft; 0.4 of this sideways and up", 0, 2
+    )
+    friction: Range = setting((0.4, 1.2), "", "between feet and ground")
+    strength: Range = setting((0.8, 1.0), "", "of the URDF's torque limits")
+    delay_s: Range = setting(
+        (0.0, 0.025), "s", "added to the sensors' delays, and drawn again for the servos'"
+    )
+    sensor_errors: Range = setting(
+        (0.5, 3.0), "", "multiplies the sensors' noise, and drawn again for their bias"
+    )
+    rough_m: float = setting(0.2, "m", "rough ground, peak to peak", 0, 0.5)
+    slope_deg: float = setting(20.0, "deg", "slope, up or down", 0, 25)
+    stair_m: float = setting(0.12, "m", "height of a stair, up or down", 0, 0.5)
+    push_n_s: float = setting(70.0, "N s", "impulse of a push", 0, 1000)
+
+    def draw_world(self, base: WorldConfig, difficulty: float, rng: np.random.Generator) -> dict[str, Any]:
+        """Changes to `base`."""
+        seed = {"seed": int(rng.integers(2**63))}
+        if not self.enabled:
+            return seed
+        kind = str(rng.choice(list(_GROUNDS), p=list(_GROUNDS.values())))
+        difficulty *= rng.random() > _CALM_SHARE
+        # Ground and pushes share the difficulty, since the worst of both at once leaves nothing to learn.
+        pushed = rng.random() < _PUSHED_SHARE or kind == "flat"
+        ground, push = difficulty * np.sqrt(rng.random(2))
+        if pushed and kind != "flat":
+            ground, push = (
+                np.array([ground, push]) * difficulty / max(difficulty, np.hypot(ground, push), 1e-9)
+            )
+        sign = rng.choice([-1, 1])
+        terrain = {
+            "kind": kind,
+            "height": float(ground * (self.rough_m if kind == "rough" else sign * self.stair_m)),
+            "slope_deg": float(ground * sign * self.slope_deg),
+            "friction": rng.uniform(*self.friction),
+            "cells": _ROUGH_CELLS,
+        }
+        x, y, z = (self.payload_reach_m * rng.uniform((-1, -0.4, 0), (1, 0.4, 0.4))).tolist()
+        noise, bias = rng.uniform(*self.sensor_errors, 2).tolist()
+        return seed | {
+            "terrain": base.terrain.model_copy(update=terrain),
+            "pushes": PushConfig(
+                impulse_n_s=float(pushed * push * self.push_n_s),
+                direction="any" if rng.random() < 0.5 else "sideways",
+                every_s=2.5,
+            ),
+            "payload": PayloadConfig(mass=rng.uniform(*self.payload_kg), position=(x, y, z)),
+            "physics": base.physics.model_copy(update={"mass_scale": rng.uniform(*self.mass_scale)}),
+            "sensors": SensorConfig(
+                noise_scale=noise, bias_scale=bias, extra_delay_s=rng.uniform(*self.delay_s)
+            ),
+            "servos": ServoConfig(
+                extra_delay_s=rng.uniform(*self.delay_s), strength=rng.uniform(*self.strength)
+            ),
+        }
+
+    def draw_command(self, base: Command, rng: np.random.Generator) -> Command:
+        if not self.enabled:
+            return base
+        vx, vy, yaw_rate = (rng.uniform(*each) for each in (self.vx, self.vy, self.yaw_rate))
+        if rng.random() < _STRAIGHT_SHARE:
+            vx, vy, yaw_rate = rng.uniform(np.mean(self.vx), self.vx[1]), 0.0, 0.0
+        return Command(vx=vx, vy=vy, yaw_rate=yaw_rate, gait=base.gait)
+
+    @model_validator(mode="after")
+    def _ranges_are_possible(self) -> Self:
+        bounds = {
+            "mass_scale": (0.1, 10),
+            "payload_kg": (0, 100),
+            "friction": (0.05, 5),
+            "strength": (0.05, 1),
+        }
+        bounds |= {"delay_s": (0, 0.5), "sensor_errors": (0, 100)} | dict.fromkeys(
+            ("vx", "vy", "yaw_rate"), (-5, 5)
+        )
+        for name, (least, most) in bounds.items():
+            low, high = getattr(self, name)
+            if not least <= low <= high <= most:
+                raise ValueError(
+                    f"randomise.{name} = {[low, high]}: must be [low, high], from {least} to {most}"
+                )
+        return self
