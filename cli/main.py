@@ -6,7 +6,20 @@ import sys
 import typer
 
 from ..core.errors import BisamError, InputError
-from .commands import ablate, backgammon, check, demo, evaluate, export, listing, plot, run, sim, train
+from .commands import (
+    ablate,
+    backgammon,
+    check,
+    demo,
+    evaluate,
+    export,
+    importing,
+    listing,
+    plot,
+    run,
+    sim,
+    train,
+)
 from .output import print_json, say
 
 app = typer.Typer(
@@ -24,6 +37,7 @@ for _name, _command in {
     "export": export.export,
     "check": check.check,
     "run": run.run,
+    "import": importing.import_urdf,
     "plot": plot.plot,
     "ablate": ablate.ablate,
     "play": backgammon.play,

@@ -56,9 +56,9 @@ def check_seconds(seconds: float | None) -> None:
         raise InputError(f"--seconds {seconds}: must be a positive number")
 
 
-def check_picture_name(path: Path) -> None:
+def check_picture_name(path: Path, flag: str = "--out") -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--out {path}: must end in .png, .svg or .pdf")
+        raise InputError(f"{flag} {path}: must end in .png, .svg or .pdf")
 
 
 @dataclass(frozen=True)

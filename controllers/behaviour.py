@@ -10,6 +10,7 @@ from .strides import body_speed_at, home_positions, in_radii, speed_share, strid
 
 _VELOCITY = ("vx", "vy", "yaw_rate")
 _TIDY_SHARE = 0.1  # of the stride ellipse: a foot this near its place at rest needs no further step
+_TIDY_CYCLES = 1.2
 _SLOWING_S = 0.1
 _HEIGHT_CHANGE_S = 0.5
 _CENTRED_SHARE = 0.02  # of the height: a shift that is small enough to start trotting
@@ -38,10 +39,10 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
 
     untidy = greatest(ca.sumsqr(in_radii(gait, offsets[:, leg])) for leg in range(4)) > _TIDY_SHARE**2
     moving = ca.sumsqr(asked) + ca.sumsqr(g.last("wished_velocity", 3)) > 1e-12
-    # A trot's feet never rest quite at home, so it tidies for one cycle and no more.
+    # Feet that roll or catch the body never rest quite at home, so tidying ends once each has had its turn.
     still_s = g.count("still_ticks", 1 - moving, "without a velocity") * g.period_s
-    tidying = g.by_gait(
-        untidy * (1 - g.last("abandoned")), is_in(g.last("mode"), Mode.WALKING) * (still_s < gait.period_s)
+    tidying = g.by_gait(untidy * (1 - g.last("abandoned")), is_in(g.last("mode"), Mode.WALKING)) * (
+        still_s < _TIDY_CYCLES * gait.period_s
     )
     wants_steps = moving + tidying > 0
     mode = _next_mode(g, up, wants_steps, fault > 0)

@@ -5,10 +5,10 @@ Results are in the level frame: the root link's origin and heading, with z again
 
 from dataclasses import dataclass
 
-from ..robots.layout import XY, XYZ
+from ..robots.layout import XY, XYZ, Layout
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, low_pass, roll_and_pitch, rotation_from_rpy, shorten, where
+from ..robots.symbolic import Expr, ca, constant, low_pass, roll_and_pitch, rotation_from_rpy, shorten, where
 from .graph import Graph
 from .modes import Mode, is_in
 from .polygons import Polygon, all_feet, triangle_without
@@ -30,6 +30,18 @@ class Estimate:
     triangle: Polygon  # of the feet that carry the present or coming step
     quadrilateral: Polygon
     margin_m: Expr
+
+
+def without_absent(g: Graph, layout: Layout, readings: Expr) -> Expr:
+    """Whatever comes from a sensor that the robot lacks is ignored. The targets stand in for encoders, from the lying pose on."""
+    model, readings = g.model, ca.SX(readings)
+    if not model.has_encoders:
+        readings[layout["q"]] = where(
+            g.last("started"), g.last("target", len(model.joints)), constant(model.lying_pose)
+        )
+    if not model.has_foot_forces:
+        readings[layout["foot_sensor"]] = 0
+    return readings
 
 
 def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
@@ -63,6 +75,9 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     offset = where(on_its_feet, low_pass(offset, measured_offset, filter_s, g.period_s), offset)
     offset = shorten(offset, model.rest_height_m)
     com = urdf_com + ca.vertcat(offset, 0)
+    contact = load > config.contact_share * weight_n
+    if not model.has_foot_forces:  # the offset then stays zero
+        contact, pressure_centre = 1 - g.last("in_window", 4), com[:2]
     triangle = triangle_without(feet, g.by_gait(g.last("stepping_leg", 4), ca.vertcat(0, 0, 1, 0)))
 
     g.show("force", forces, "N", "of the ground on each foot, in the level frame", LEGS, XYZ)
@@ -80,9 +95,7 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
         feet_in_root=feet_in_root,
         force=forces,
         load=load,
-        contact=g.show(
-            "contact", load > config.contact_share * weight_n, "", "1 while a foot is loaded", LEGS
-        ),
+        contact=g.show("contact", contact, "", "1 while a foot is loaded", LEGS),
         pressure_centre=g.show(
             "pressure_centre", pressure_centre, "m", "centre of pressure in the level frame", XY
         ),

@@ -65,6 +65,7 @@ def place_feet(
     ground[:2, :] += (behind[:2, :] + backing) * ca.repmat(steps.stubbed.T, 2, 1)
     kept = steps.touched_down * g.by_gait(1, g.config.trot.yielding)
     overshoot = clip(behind[2, :].T, 0, gait.clearance_m / 2)
+    kept *= g.model.has_foot_forces
     climbed = steps.climbing * g.config.reflexes.climb_m * g.period_s / g.config.reflexes.climb_s
     heights = ground[2, :] + (kept * (last_lift + overshoot) + climbed - steps.searching * search_step_m).T
     ground = ca.vertcat(

@@ -45,7 +45,9 @@ def build_program(model: RobotModel, rate_hz: int, shifter: Shifter, history: in
     sensors_layout = sensor_layout(model.joints)
     raw_sensors, raw_command = ca.SX.sym("sensors", len(sensors_layout)), ca.SX.sym("command", len(COMMAND))
 
-    screened, usable = safety.screen(ca.vertcat(raw_sensors, raw_command))
+    screened, usable = safety.screen(
+        ca.vertcat(estimation.without_absent(g, sensors_layout, raw_sensors), raw_command)
+    )
     sensors, command = sensors_layout.split(screened), COMMAND.split(screened[len(sensors_layout) :])
     limits = safety.joint_limits(g)
     estimate = estimation.estimate(g, sensors)

@@ -66,6 +66,8 @@ def touch_down(g: Graph, beat: Beat, skipped: Expr, hanging: Expr, estimate: Est
     free = was_swinging * (1 - climbing)
     touched_down = free * estimate.contact * (progress > _DESCENDING)
     late = free * (1 - beat.in_window)
+    if not g.model.has_foot_forces:  # a foot is down when its time is over
+        touched_down, late = late, 0 * late
     late_ticks = g.keep(
         "late_ticks", late * (g.last("late_ticks", 4) + 1), "ticks", "spent feeling for the ground", LEGS
     )

@@ -85,7 +85,8 @@ def _frozen(g: Graph, sensors: dict[str, Expr], speed_rad_s: Expr) -> Expr:
         "imu": ca.vertcat(*(sensors[name] for name in ("imu.attitude", *IMU_VECTORS))),
         "forces": ca.vec(sensors["foot_sensor"]),
     }
-    frozen = {}
+    present = {"encoders": g.model.has_encoders, "imu": True, "forces": g.model.has_foot_forces}
+    groups, frozen = {name: readings for name, readings in groups.items() if present[name]}, {}
     for name, readings in groups.items():
         # Unequal weights, so that two opposite changes do not cancel.
         digest = ca.dot(readings, constant(np.sqrt(np.arange(readings.numel()) + 2)))

@@ -83,7 +83,13 @@ def shift_body(
     # After a fault the shift stays while the lifted foot comes down.
     goal = where(is_in(intent.mode, Mode.HOLDING), g.last("shift_goal", 2), walking * goal)
 
-    settled = estimate.com[:2] + unshifted + gain * goal
+    settled = g.show(
+        "settled_com",
+        estimate.com[:2] + unshifted + gain * goal,
+        "m",
+        "expected in mid-swing, in the level frame",
+        XY,
+    )
     settled_margin_m = estimate.triangle.margin(settled)
     safe_m = g.config.reflexes.safe_margin_m
     deciding = four_down * ((until_lift_off_s > config.settle_s) + (settled_margin_m < safe_m) > 0)

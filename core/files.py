@@ -49,6 +49,13 @@ def opening_comment(path: Path) -> str:
     return path.read_text("utf-8").partition("\n")[0].lstrip("# ")
 
 
+def described_files(folder: Path) -> dict[str, str]:
+    """The name of each TOML file in a folder of the package, and the comment that opens it."""
+    return {
+        path.stem: opening_comment(path) for path in sorted(folder.glob("*.toml"), key=lambda path: path.stem)
+    }
+
+
 def read_json(path: Path, newest_version: int) -> dict[str, Any]:
     table = _parse(path, json.loads, "JSON")
     check_version(path, table.pop(VERSION_KEY, None), newest_version)

@@ -81,6 +81,8 @@ def _fields_at(table: Any, location: tuple[str | int, ...]) -> dict[str, Any]:
         fields = getattr(table, "model_fields", None)
         if fields is not None:
             table = fields[part].annotation
+            if type(None) in get_args(table):
+                table = get_args(table)[0]
         elif get_args(table):  # a dict or list of tables
             table = get_args(table)[-1]
     return getattr(table, "model_fields", {})

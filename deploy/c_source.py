@@ -46,6 +46,7 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
     values = {
         "urdf_sha256": model.urdf_sha256,
         "rate_hz": spec.config.control.rate_hz,
+        "has_encoders": int(model.has_encoders),
         "calibrated": int(calibrated),
         "joints": "\n".join(f"    {name}," for name in joint_constants(spec)),
         "joint_names": "\n".join(f"    {c_text.string(name)}," for name in model.joints),

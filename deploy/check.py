@@ -16,6 +16,7 @@ from ..controllers.modes import Mode
 from ..core.errors import BisamError
 from ..learning.seeds import Stream, generator
 from ..learning.walking.config import WalkRun
+from ..robots.model import load_robot
 from ..sim_configs import with_keys
 from ..tasks.gait.recording import Recorder
 from ..tasks.gait.scoring import Scorer, seconds_to_score
@@ -33,7 +34,7 @@ from .compiled import (
 _SCORED_CYCLES = 3
 _MAX_SPEED_ERROR = 0.2
 _SATURATED = 0.999
-_MAX_SATURATED = 0.005  # a trotting foot lands hard enough to reach the limit for an instant
+_MAX_SATURATED = 0.005  # a trot's landings and a PWM servo's steps reach the limit for an instant
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,7 @@ def judge(config: WalkRun, result: dict[str, Any]) -> Verdict:
         scale * [result["vx_m_s"], result["vy_m_s"], result["yaw_rate_rad_s"]] - asked
     )
     crawls = config.command.gait == "crawl"
+    smooth = crawls and not load_robot(config.robot).file.servos.update_rate_hz
     least_margin_m = config.reflexes.safe_margin_m / 2
     failures = {
         "it fell": result["fell"],
@@ -150,7 +152,7 @@ def judge(config: WalkRun, result: dict[str, Any]) -> Verdict:
         > _MAX_SPEED_ERROR * np.linalg.norm(asked),
         f"margin under {1000 * least_margin_m:.0f} mm": result["score"] is not None
         and result["min_ssm_m"] < least_margin_m,
-        "a servo reached its torque limit": crawls and result["max_torque_share"] >= _SATURATED,
+        "a servo reached its torque limit": smooth and result["max_torque_share"] >= _SATURATED,
         f"servos at their torque limits for over {_MAX_SATURATED:.1%} of the time": result["saturated_share"]
         > _MAX_SATURATED,
         "a joint passed its speed limit": result["max_joint_speed_share"] > 1,

@@ -16,6 +16,10 @@ from .calibration import Calibration
 from .link.frames import needed_baud
 
 _VIEWPOINTS = ("the front", "the robot's left", "above")
+_WITHOUT_ENCODERS = """
+**This robot has no encoders.** Put every joint at its lying angle before each power-on, since the servos jump there. In place
+of step 4, copy `calibration.toml` and fill it in by hand: counts are what your firmware sends to a servo, such as microseconds.
+"""
 
 
 def joint_views(model: RobotModel) -> dict[str, tuple[str, bool]]:
@@ -65,5 +69,6 @@ def manual(
         calibration="Applied"
         if calibrated
         else "**None yet.** Until there is one, nothing here powers a real robot's gait.",
+        without_encoders="" if model.has_encoders else _WITHOUT_ENCODERS,
         joints="\n".join(rows),
     )

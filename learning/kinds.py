@@ -33,6 +33,11 @@ class RunConfig(Table):
     seed: int = setting(0, "", "fixes every random draw", 0, 2**63 - 1)
     steps: int = setting(..., "", "length of training", 0, 10**12)
 
+    @classmethod
+    def carried_to(cls, table: dict[str, Any], robot: Any) -> dict[str, Any]:
+        """What remains of a policy's config when it runs on `robot`."""
+        return table
+
     def stored_table(self, folder: Path) -> dict[str, Any]:
         """Copies the user's files that it names into `folder`, so that the folder can move and outlives them."""
         return self.model_dump()

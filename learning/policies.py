@@ -75,8 +75,10 @@ def resolve(
     act as it learned to, where `config` is silent. The dotted keys in `changes` come last.
     """
     table = policy.table if policy else {}
+    given = {} if config is None else load_config(config)
+    if policy and (robot := changes.get("robot", given.get("robot"))):
+        table = kind_of(table).config.carried_to(table, robot)
     if config is not None:
-        given = load_config(config)
         kind = kind_of(with_keys(given, changes))
         if policy and kind is not kind_of(table):
             given = _for_another_walker(config, given, kind, kind_of(table)) | {"kind": table["kind"]}

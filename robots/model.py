@@ -11,12 +11,12 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.files import opening_comment, read_bytes, read_toml, write_bytes, write_toml
+from ..core.files import described_files, read_bytes, read_toml, write_bytes, write_toml
 from .kinematics import Pose, forward_kinematics
 from .robot_file import LEGS, ROBOT_FILE_VERSION, Leg, RobotFile
 from .symbolic import Expr, ca, constant
 from .tree import Tree, read_tree
-from .urdf_xml import MAX_MESH_BYTES, read_xml
+from .urdf_xml import MAX_MESH_BYTES, find_robot_file, read_xml
 
 GRAVITY_M_S2 = 9.81
 _SHIPPED = Path(__file__).parents[1] / "urdf"
@@ -45,6 +45,14 @@ class RobotModel:
     @cached_property
     def feet(self) -> list[str]:
         return [leg.foot for leg in self.legs]
+
+    @property
+    def has_encoders(self) -> bool:
+        return self.file.sensors.encoders is not None
+
+    @property
+    def has_foot_forces(self) -> bool:
+        return self.file.sensors.foot_force is not None
 
     @cached_property
     def limits(self) -> "JointLimits":
@@ -133,7 +141,7 @@ class RobotModel:
         top = os.path.commonpath([path.parent for path in (self.urdf_path, *meshes)])
         for path in {self.urdf_path, *meshes}:
             write_bytes(folder / path.relative_to(top), read_bytes(path, MAX_MESH_BYTES))
-        table = self.file.model_dump() | {"urdf": self.urdf_path.relative_to(top).as_posix()}
+        table = self.file.model_dump(exclude_none=True) | {"urdf": self.urdf_path.relative_to(top).as_posix()}
         write_toml(folder / "robot.toml", table, ROBOT_FILE_VERSION)
         return folder / "robot.toml"
 
@@ -147,24 +155,27 @@ class JointLimits:
 
 
 def shipped_robots() -> dict[str, str]:
-    """Each shipped robot's name and the comment that opens its file."""
-    return {path.stem: opening_comment(path) for path in sorted(_SHIPPED.glob("*.toml"))}
+    return described_files(_SHIPPED)
 
 
 def load_robot(name: str | Path) -> RobotModel:
     """A shipped robot by name, or a robot file by path."""
-    path = _SHIPPED / f"{name}.toml" if name in shipped_robots() else Path(name)
-    if not path.is_file():
+    if Path(name).suffix.lower() in (".urdf", ".xacro"):
         raise InputError(
-            f"robot = {name}: must be a robot file (.toml) or one of: {', '.join(shipped_robots())}"
+            f"robot = {name}: make a robot file from it first, with: bisam import {name} --out robot.toml"
         )
+    path = find_robot_file(name, _SHIPPED)
     file = RobotFile.parse(read_toml(path, ROBOT_FILE_VERSION), path)
-    urdf_path = (path.parent / file.urdf).resolve()
-    digest = hashlib.sha256(read_bytes(urdf_path)).hexdigest()
     try:
-        return _checked_model(file.model_dump_json(), urdf_path, digest)
+        return model_of(file, path.parent / file.urdf)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def model_of(file: RobotFile, urdf_path: Path) -> RobotModel:
+    return _checked_model(
+        file.model_dump_json(), urdf_path.resolve(), hashlib.sha256(read_bytes(urdf_path)).hexdigest()
+    )
 
 
 @lru_cache(maxsize=8)

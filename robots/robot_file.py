@@ -1,5 +1,7 @@
 """The robot file: what a URDF does not say about a quadruped."""
 
+from typing import Any
+
 from ..core.schema import Table, Vector3, setting
 
 ROBOT_FILE_VERSION = 1
@@ -32,6 +34,11 @@ class Servos(Table):
     stiffness_nm_per_rad: float = setting(..., "Nm/rad", "torque per position error", 0.01, 1e6)
     armature_kg_m2: float = setting(..., "kg m^2", "the motor's inertia, felt through the gears", 0, 100)
     released_friction_nm: float = setting(..., "Nm", "torque that turns an unpowered joint", 0, 1000)
+    update_rate_hz: float = setting(
+        0.0, "Hz", "how often it takes a new target; 0 for every control tick", 0, 10000
+    )
+    dead_band_rad: float = setting(0.0, "rad", "a change of target that it ignores", 0, 0.2)
+    backlash_rad: float = setting(0.0, "rad", "the joint's play, from end to end", 0, 0.2)
 
 
 class ImuMount(Table):
@@ -47,12 +54,17 @@ class SensorErrors(Table):
 
 
 class Sensors(Table):
-    encoders: SensorErrors
+    encoders: SensorErrors | None = None
     attitude: SensorErrors
     angular_rate: SensorErrors
     angular_acceleration: SensorErrors
     linear_acceleration: SensorErrors
-    foot_force: SensorErrors
+    foot_force: SensorErrors | None = None
+
+
+class Speeds(Table):
+    crawl: float = setting(0.045, "m/s", "", 0, 5)
+    trot: float = setting(0.3, "m/s", "", 0, 5)
 
 
 class RobotFile(Table):
@@ -63,3 +75,5 @@ class RobotFile(Table):
     servos: Servos
     imu: ImuMount
     sensors: Sensors
+    speeds: Speeds = Speeds()
+    defaults: dict[str, Any] = setting({}, "", "keys of a config, for this robot")

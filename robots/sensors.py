@@ -1,4 +1,4 @@
-"""Noise, bias and delay, applied to perfect readings."""
+"""Noise, bias and delay, applied to perfect readings. A sensor that the robot lacks reads zero."""
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class ImperfectSensors:
         layout, sensors = sensor_layout(model.joints), model.file.sensors
         size = len(layout)
         self._noise, bias, delay_ticks = np.zeros(size), np.zeros(size), np.zeros(size, int)
+        self._present = np.ones(size)
         for field, errors in {
             "q": sensors.encoders,
             "imu.attitude": sensors.attitude,
@@ -25,10 +26,13 @@ class ImperfectSensors:
             "imu.linear_acceleration": sensors.linear_acceleration,
             "foot_sensor": sensors.foot_force,
         }.items():
+            if errors is None:
+                self._present[layout[field]] = 0
+                continue
             self._noise[layout[field]] = errors.noise * config.noise_scale
             bias[layout[field]] = errors.bias * config.bias_scale
             delay_ticks[layout[field]] = round((errors.delay_s + config.extra_delay_s) / period_s)
-        self._rng = rng
+        self._rng, self._complete = rng, self._present.all()
         self._bias = bias * rng.standard_normal(size)
         self._errors: list[Array] = []
 
@@ -47,5 +51,5 @@ class ImperfectSensors:
                 self._bias + self._noise * self._rng.standard_normal((_BLOCK_TICKS, len(perfect)))
             )
         self._row = row = (self._row + 1) % self.depth_ticks
-        np.add(perfect, self._errors.pop(), self._rows[row])
+        np.add(perfect if self._complete else perfect * self._present, self._errors.pop(), self._rows[row])
         return self._ring[self._delayed[row]]

@@ -13,6 +13,7 @@ from .interface import sensor_layout
 from .model import RobotModel
 from .pushes import Pushes
 from .sensors import ImperfectSensors
+from .servos import CheapServos
 from .symbolic import InPlace
 from .truth import IMU_HISTORY_SIZE, observation_function, surroundings, truth_layout
 from .world import WorldConfig
@@ -57,6 +58,9 @@ class SimulatedRobot:
         height_m = model.file.feet.radius_m - feet[2].min()
         self.engine.place(height_m * ground.normal, ground.quaternion, pose)
         self.engine.drive(pose.tolist())
+        servos, self._torques = model.file.servos, self.truth[self.truth_layout["torque"]]
+        is_cheap = servos.update_rate_hz or servos.dead_band_rad or servos.backlash_rad
+        self._cheap = CheapServos(model, 1 / control_rate_hz, pose) if is_cheap else None
         self._ends = np.array([pose, pose])
         shares = np.arange(1, self._steps_per_tick + 1) / self._steps_per_tick
         self._glide = np.column_stack([1 - shares, shares])
@@ -76,6 +80,8 @@ class SimulatedRobot:
 
     def write(self, targets_rad: Array, powered: bool) -> None:
         arrival = self._step + self._delay_steps
+        if self._cheap:
+            targets_rad = self._cheap.follow(targets_rad, self._torques)
         if not powered:
             self._in_transit.append((arrival, None))
         else:

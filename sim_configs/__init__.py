@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.files import opening_comment, read_toml
+from ..core.files import described_files, read_toml
 
 CONFIG_VERSION = 1
 MAX_EXTENDS_DEPTH = 16
@@ -14,9 +14,7 @@ _FOLDER = Path(__file__).parent
 
 
 def presets() -> dict[str, str]:
-    """Each preset's name and the comment that opens its file."""
-    paths = sorted(_FOLDER.glob("*.toml"), key=lambda path: path.stem)
-    return {path.stem: opening_comment(path) for path in paths}
+    return described_files(_FOLDER)
 
 
 def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> dict[str, Any]:

@@ -96,8 +96,8 @@ def print_sensors(
 
 def _readings(session: Session, deployed: Deployment, controller: Controller) -> str:
     model, sensors, layout = deployed.spec.model, controller.sensors, controller.program.sensors
-    lines = [f"{'joint':24}{'channel':>8}{'counts':>12}{'degrees':>10}{'lying':>10}"]
-    for index, name in enumerate(model.joints):
+    lines = [f"{'joint':24}{'channel':>8}{'counts':>12}{'degrees':>10}{'lying':>10}"] * model.has_encoders
+    for index, name in enumerate(model.joints * model.has_encoders):
         channel, angle = deployed.calibration.joints[name].channel, sensors[layout["q"]][index]
         inside = (
             deployed.spec.limits.lower_rad[index] - 0.05
@@ -118,5 +118,6 @@ def _readings(session: Session, deployed: Deployment, controller: Controller) ->
     lines += [
         "force on {}: {:+7.1f} forwards {:+7.1f} left {:+7.1f} up, N".format(leg, *force)
         for leg, force in forces
+        if model.has_foot_forces
     ]
     return "\n".join(lines) + "\n"

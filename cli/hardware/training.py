@@ -32,6 +32,11 @@ def train_on_robot(
         raise InputError(
             f"--port learns the shift, as crawl and trot do; {plan.config.kind} trains in simulation only"
         )
+    if not trainer.spec.model.has_foot_forces:
+        raise InputError(
+            "--port needs foot force sensors, from which the reward comes, and this robot's file lists none. "
+            "Train in simulation, and export the result"
+        )
     start = plan.start if plan.is_new else open_policy(plan.folder)
     if start is None:
         raise InputError(

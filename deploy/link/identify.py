@@ -31,6 +31,11 @@ class Interview:
         ask: Callable[[str], str],
         tell: Callable[[str], None],
     ) -> None:
+        if not model.has_encoders:
+            raise InputError(
+                "--identify jogs each joint from where its encoder reads, and this robot has none. "
+                "Copy the bundle's calibration.toml and fill in each servo's channel, direction, zero and scale by hand"
+            )
         self._model, self._start, self._path, self._ask, self._tell = model, start, path, ask, tell
         self._found = read_unchecked(path) if path.exists() else start.model_copy(update={"joints": {}})
         if not self._found.joints.keys() < set(model.joints):
@@ -47,7 +52,8 @@ class Interview:
         )
         jogger = Jogger(session, np.full(session.channels, scale))
         try:
-            self._zero_feet(jogger, session.channels)
+            if self._model.has_foot_forces:
+                self._zero_feet(jogger, session.channels)
             used = {joint.channel for joint in self._found.joints.values()}
             channels = [channel for channel in range(session.channels) if channel not in used]
             self._confirm_scale(jogger, channels[0])

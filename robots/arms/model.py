@@ -9,9 +9,9 @@ from typing import Annotated
 from pydantic import Strict
 
 from ...core.errors import InputError
-from ...core.files import opening_comment, read_bytes, read_toml, write_bytes, write_toml
+from ...core.files import described_files, read_bytes, read_toml, write_bytes, write_toml
 from ...core.schema import Number, Table, Vector3, setting
-from ..urdf_xml import MAX_MESH_BYTES, depth_first_joints, read_xml
+from ..urdf_xml import MAX_MESH_BYTES, depth_first_joints, find_mesh, find_robot_file, read_xml
 
 ARM_FILE_VERSION = 1
 _SHIPPED = Path(__file__).parents[2] / "urdf" / "arms"
@@ -37,14 +37,12 @@ class ArmModel:
     urdf_path: Path
 
     def urdf(self) -> ET.Element:
-        """With absolute mesh paths. `package://` is looked for in the URDF's folder and those above it."""
+        """With absolute mesh paths."""
         robot = read_xml(self.urdf_path)
         for mesh in robot.iter("mesh"):
-            name = mesh.get("filename", "").removeprefix("package://")
-            found = [folder / name for folder in self.urdf_path.parents if (folder / name).is_file()]
-            if not found:
+            if not (found := find_mesh(self.urdf_path, name := mesh.get("filename", ""))):
                 raise InputError(f"{self.urdf_path}: mesh {name} does not exist")
-            mesh.set("filename", str(found[0]))
+            mesh.set("filename", str(found))
         return robot
 
     def copy_to(self, folder: Path) -> Path:
@@ -62,16 +60,11 @@ class ArmModel:
 
 
 def shipped_arms() -> dict[str, str]:
-    """Each shipped arm's name and the comment that opens its file."""
-    return {path.stem: opening_comment(path) for path in sorted(_SHIPPED.glob("*.toml"))}
+    return described_files(_SHIPPED)
 
 
 def load_arm(name: str | Path) -> ArmModel:
-    path = _SHIPPED / f"{name}.toml" if name in shipped_arms() else Path(name)
-    if not path.is_file():
-        raise InputError(
-            f"robot = {name}: must be an arm's robot file (.toml) or one of: {', '.join(shipped_arms())}"
-        )
+    path = find_robot_file(name, _SHIPPED)
     file, folder = ArmFile.parse(read_toml(path, ARM_FILE_VERSION), path), path.parent
     if file.urdf.startswith(_IN_PYBULLET) and (data := find_spec("pybullet_data")) and data.origin:
         folder = Path(data.origin).parent

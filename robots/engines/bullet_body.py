@@ -16,9 +16,9 @@ with silenced():
 
 
 class Body:
-    def __init__(self, client: int, model: RobotModel, world: WorldConfig) -> None:
+    def __init__(self, client: int, model: RobotModel, world: WorldConfig, with_looks: bool = False) -> None:
         self.client = client
-        with staged_urdf(model, world) as path, silenced():
+        with staged_urdf(model, world, with_looks) as path, silenced():
             try:
                 self.id = pb.loadURDF(path, flags=pb.URDF_USE_INERTIA_FROM_FILE, physicsClientId=client)
             except pb.error as error:

@@ -43,8 +43,8 @@ class Stage:
     def __init__(self, client: int, model: RobotModel, world: WorldConfig) -> None:
         self.client, self._ground = client, lay_ground(model, world)
         self._relief = Relief(client, self._ground, model.rest_height_m)
-        self.size_m = model.rest_height_m
-        self.body = Body(client, model, world)
+        self.size_m = max(model.rest_height_m, 0.7 * np.ptp(model.rest_feet[:2], axis=1).max())
+        self.body = Body(client, model, world, with_looks=True)
         self.focus: Array | None = None
         floor = Path(import_module("pybullet_data").getDataPath(), "plane.urdf")
         with silenced():

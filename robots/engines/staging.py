@@ -13,7 +13,7 @@ _PAYLOAD_DENSITY_KG_M3 = 3000
 
 
 @contextmanager
-def staged_urdf(model: RobotModel, world: WorldConfig) -> Iterator[str]:
+def staged_urdf(model: RobotModel, world: WorldConfig, with_looks: bool = False) -> Iterator[str]:
     robot = read_xml(model.urdf_path)
     for mesh in robot.iter("mesh"):
         mesh.set("filename", str(model.urdf_path.parent / mesh.attrib["filename"]))
@@ -21,6 +21,8 @@ def staged_urdf(model: RobotModel, world: WorldConfig) -> Iterator[str]:
         part.attrib = {name: repr(float(value) * world.physics.mass_scale) for name, value in part.items()}
     if world.payload.mass > 0:
         _attach(robot, model.tree.root, world.payload)
+    for link in () if with_looks else robot.iter("link"):  # their meshes are slow to load
+        link[:] = [part for part in link if part.tag != "visual"]
     with as_file(robot) as path:
         yield path
 

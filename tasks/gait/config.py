@@ -1,7 +1,7 @@
 """A walk's settings: the robot, its controller, the command and the simulated world."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -13,8 +13,9 @@ from ...controllers.reach import check_reach, check_velocity
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.schema import setting
-from ...robots.model import load_robot
+from ...robots.model import RobotModel, load_robot
 from ...robots.world import WorldConfig
+from ...sim_configs import merge
 
 _MAX_PAYLOAD_DISTANCE_M = 2
 
@@ -22,6 +23,44 @@ _MAX_PAYLOAD_DISTANCE_M = 2
 class WalkConfig(WorldConfig, ControllerConfig):
     robot: str = setting("bisam", "", "a shipped robot's name, or a robot file")
     command: Command = Command()
+    default_gait: ClassVar[GaitName] = "crawl"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_the_robots_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
+        robot, command = table.get("robot", "bisam"), table.get("command", {})
+        if not (isinstance(robot, str) and isinstance(command, dict)):
+            return table
+        model = load_robot(robot)
+        if not model.has_encoders and table.get("start") == "standing":
+            raise ValueError(
+                "start = standing: a robot without encoders cannot know its pose, so it starts lying"
+            )
+        return merge(cls._defaults_of(model, command.get("gait", cls.default_gait)), table)
+
+    @classmethod
+    def _defaults_of(cls, model: RobotModel, gait: Any) -> dict[str, Any]:
+        own = {
+            "command": {
+                "gait": gait,
+                "vx": model.file.speeds.trot if gait == "trot" else model.file.speeds.crawl,
+            }
+        }
+        defaults = {
+            key: value
+            for key, value in model.file.defaults.items()
+            if key in cls.model_fields or key != "randomise"
+        }
+        return merge(own | ({} if model.has_encoders else {"start": "lying"}), defaults)
+
+    @classmethod
+    def carried_to(cls, table: dict[str, Any], robot: Any) -> dict[str, Any]:
+        """A policy's settings, except where another robot has other defaults than the policy's own."""
+        if not isinstance(robot, str):
+            return table
+        gait = table.get("command", {}).get("gait", cls.default_gait)
+        old, new = (cls._defaults_of(load_robot(name), gait) for name in (table.get("robot", "bisam"), robot))
+        return _without_changed(table, old, new)
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
@@ -62,3 +101,11 @@ class WalkConfig(WorldConfig, ControllerConfig):
             raise InputError(
                 "command.vx, command.vy and command.yaw_rate are all 0, so no step would be taken; set one"
             )
+
+
+def _without_changed(table: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_changed(value, old.get(key, {}), new.get(key, {})) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if isinstance(value, dict) or old.get(key) == new.get(key)
+    }

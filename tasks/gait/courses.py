@@ -74,7 +74,7 @@ def on_course(config: WalkConfig, model: RobotModel, course: Course, seed: int) 
     ).tolist()
     changes = {
         "seed": seed,
-        "start": "standing",
+        "start": "standing" if model.has_encoders else "lying",
         "command": Command(vx=vx, yaw_rate=yaw_rate, gait=config.command.gait),
         "terrain": terrain.model_copy(update=lengths),
         "pushes": PushConfig(impulse_n_s=course.push_n_s * mass * size**0.5, direction=course.push_direction),
@@ -92,6 +92,8 @@ def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
     odometers = []
     with SimulatedWalk(config, spec, np.random.default_rng(config.seed)) as walk:
         recorder, truth, layout = Recorder(walk, scorer), walk.robot.truth, walk.robot.truth_layout
+        seconds += (rising_s := config.behaviour.rise_s * (config.start == "lying"))
+        walk.run(rising_s)
         while walk.time_s < seconds - spec.period_s and not walk.controller.fault:
             walk.run(min(window_s, seconds - walk.time_s))
             recorder.flush()
@@ -106,7 +108,7 @@ def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
     crossed = config.terrain.kind != "stairs" or (feet_m / config.terrain.height).min() > _RISERS - 0.5
     return {
         "fell": fell,
-        "passed": bool(not fell and crossed and distance_m >= command.vx * seconds / 2),
+        "passed": bool(not fell and crossed and distance_m >= command.vx * (seconds - rising_s) / 2),
         "distance_m": float(distance_m),
         "speed_error_m_s": float(np.linalg.norm(errors[:, :2], axis=1).mean()),
         "turn_error_rad_s": float(np.abs(errors[:, 2]).mean()),

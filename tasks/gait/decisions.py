@@ -1,6 +1,7 @@
-"""A running controller seen as a sequence of shift decisions. Nothing here reads the simulator's truth."""
+"""A running controller seen as a sequence of shift decisions. Observations come from the robot's own sensors."""
 
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from ...core.arrays import Array
 from ...core.errors import BisamError
 from ...core.schema import Table, setting
 from ...robots.interface import Robot
+from ...robots.simulator import SimulatedRobot
 from .config import WalkConfig
+from .force_plate import ForcePlate
 
 
 class RewardConfig(Table):
@@ -49,6 +52,10 @@ class Decisions:
         controller = loop.controller
         self._signal = controller.signal
         self._event, self._fault = controller.signal("event"), controller.signal("fault")
+        blind = not controller.spec.model.has_foot_forces and isinstance(loop.robot, SimulatedRobot)
+        self._ratio = (
+            ForcePlate(cast(Any, loop)).margin_ratio if blind else controller.signal("margin_ratio").item
+        )
         self._exploration = controller.command[COMMAND["exploration"]]
 
     @property
@@ -84,7 +91,7 @@ class Decisions:
     def _steadiness(self) -> float:
         if self._signal("trotting").item():
             return -self._signal("tipping_rate").item()
-        return max(float(self._signal("margin_ratio")[0]), _LOWEST_RATIO)
+        return max(self._ratio(), _LOWEST_RATIO)
 
     def _run_to_event(self) -> None:
         tick, event, fault = self._loop.tick, self._event.item, self._fault.item

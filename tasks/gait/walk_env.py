@@ -8,9 +8,8 @@ from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from pydantic import model_validator
 
-from ...controllers.config import Command
+from ...controllers.config import GaitName
 from ...controllers.correction import OUTPUTS, input_layout
 from ...controllers.modes import Mode
 from ...core.arrays import Array
@@ -38,19 +37,11 @@ TRUTH = [
 
 
 class WalkTask(WalkConfig):
-    command: Command = Command(gait="trot", vx=0.3)
+    default_gait: ClassVar[GaitName] = "trot"
     history: int = setting(3, "", "frames of sensor readings that the network sees", 1, 20)
     symmetric: bool = setting(True, "", "PPO treats left and right alike, if trot.offsets do")
     reward: WalkReward = WalkReward()
     randomise: Randomising = Randomising()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _trots_unless_told(cls, table: Any) -> Any:
-        command = table.get("command")
-        return (
-            table | {"command": {"gait": "trot", "vx": 0.3} | command} if isinstance(command, dict) else table
-        )
 
 
 class WalkEnv(WalkingEnv):

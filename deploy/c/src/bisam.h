@@ -11,6 +11,7 @@
 
 #define BISAM_RATE_HZ $rate_hz
 #define BISAM_CALIBRATED $calibrated /* 0 if it was exported without a calibration */
+#define BISAM_HAS_ENCODERS $has_encoders /* if 0, bisam_raw.joint is ignored, and the robot must start in its lying pose */
 
 /* The order of every array of angles. Arrays of counts go by channel instead. */
 enum {

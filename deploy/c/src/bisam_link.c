@@ -170,7 +170,8 @@ size_t bisam_link_tick(bisam_link *link, const bisam_raw *raw, const uint8_t *re
     uint8_t message[HEADER_SIZE + 5 + sizeof(bisam_raw) + CRC_SIZE], *body = message + HEADER_SIZE;
     size_t reply_size = 0;
     int n;
-    for (n = 0; n < CHANNELS; n++) link->position[n] = raw ? raw->joint[n] : NAN;
+    for (n = 0; n < CHANNELS; n++)
+        link->position[n] = !raw ? NAN : BISAM_HAS_ENCODERS ? raw->joint[n] : link->channel[n].lying;
 
     for (; received_count; received_count--, received++) {
         if (*received == 0) {

@@ -1,0 +1,1 @@
+"""`bisam import`: a robot file for any quadruped."""
