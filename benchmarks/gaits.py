@@ -73,9 +73,8 @@ def main() -> None:
             for period_s in (None, *PERIODS_S)
         }
     for period_s, each in tilts.items():
-        print(
-            f"RMS tilt, {f'none at {period_s} s' if period_s else 'learned':15}{np.mean(each):.3f} degrees {np.round(each, 2)}"
-        )
+        name = f"none at {period_s} s" if period_s else "learned"
+        print(f"RMS tilt, {name:15}{np.mean(each):.3f} degrees {np.round(each, 2)}")
     cut = 1 - np.mean(tilts.pop(None)) / min(map(np.mean, tilts.values()))
     print(f"the learned shift cuts it by {cut:.0%}")
     sys.exit(missed or bool(cut < 0.3))

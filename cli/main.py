@@ -10,6 +10,7 @@ from .commands import (
     ablate,
     backgammon,
     check,
+    compare,
     demo,
     evaluate,
     export,
@@ -18,6 +19,7 @@ from .commands import (
     plot,
     run,
     sim,
+    sweep,
     train,
 )
 from .output import print_json, say
@@ -34,6 +36,8 @@ for _name, _command in {
     "sim": sim.sim,
     "train": train.train,
     "eval": evaluate.evaluate,
+    "sweep": sweep.sweep,
+    "compare": compare.compare,
     "export": export.export,
     "check": check.check,
     "run": run.run,

@@ -40,8 +40,8 @@ class GaitConfig(Table):
     duty: float = setting(0.92, "", "share of the period that a foot stands", 0.3, 0.98)
     offsets: Vector4 = setting((0.0, 0.5, 0.75, 0.25), "", _OFFSETS)
     height_m: float = setting(0.44, "m", "of the root link above the foot centres", 0.02, 3)
-    clearance_m: float = setting(0.075, "m", "how high a swinging foot is lifted", 0.001, 1)
-    max_stride_x_m: float = setting(0.36, "m", "farthest fore-aft travel of a standing foot", 0.005, 3)
+    clearance_m: float = setting(0.08, "m", "how high a swinging foot is lifted", 0.001, 1)
+    max_stride_x_m: float = setting(0.34, "m", "farthest fore-aft travel of a standing foot", 0.005, 3)
     max_stride_y_m: float = setting(0.2, "m", "farthest sideways travel of a standing foot", 0.005, 3)
     coupling: float = setting(2.0, "", "pull of the leg oscillators towards their phase offsets", 0, 10)
 
@@ -93,7 +93,7 @@ class CorrectionConfig(Table):
 
 
 class PostureConfig(Table):
-    max_shift_x_m: float = setting(0.12, "m", "farthest fore-aft shift of the body", 0.001, 1)
+    max_shift_x_m: float = setting(0.13, "m", "farthest fore-aft shift of the body", 0.001, 1)
     max_shift_y_m: float = setting(0.12, "m", "farthest sideways shift of the body", 0.001, 1)
     max_increment_m: float = setting(0.08, "m", "largest change of the shift in one decision", 0.001, 1)
     decision_s: float = setting(0.125, "s", "time between decisions of the actor", 0.04, 5)

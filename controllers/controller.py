@@ -13,7 +13,7 @@ from .actor import ACTORS, Shifter, Source, grid_size_of
 from .config import Command, ControllerConfig, GaitName, Velocity
 from .correction import NETWORK_FIELDS
 from .modes import Fault, Mode
-from .program import COMMAND, Program, build_program
+from .program import COMMAND, Layer, Program, build_program
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +29,13 @@ class ControllerSpec:
     )  # if learned: a row of weights for x and one for y
     history: int = 0  # frames that a correction is made from, or 0 for no correction
     network: Network | None = None  # what makes it, unless a learner writes `Controller.correction` itself
+    layers: tuple[Layer, ...] = ()
 
     @property
     def program(self) -> Program:
         gaits: tuple[GaitName, ...] = tuple(gait for gait in ACTORS if gait in self.actors)
         shifter = Shifter(self.source, gaits, grid_size_of(self.actors[gaits[0]]) if gaits else 0)
-        return build_program(self.model, self.config.control.rate_hz, shifter, self.history)
+        return build_program(self.model, self.config.control.rate_hz, shifter, self.history, self.layers)
 
     @property
     def period_s(self) -> float:

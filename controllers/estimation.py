@@ -33,7 +33,7 @@ class Estimate:
 
 
 def without_absent(g: Graph, layout: Layout, readings: Expr) -> Expr:
-    """Whatever comes from a sensor that the robot lacks is ignored. The targets stand in for encoders, from the lying pose on."""
+    """A sensor that the robot lacks is ignored. The targets stand in for encoders, from the lying pose on."""
     model, readings = g.model, ca.SX(readings)
     if not model.has_encoders:
         readings[layout["q"]] = where(

@@ -1,5 +1,6 @@
 """The layers, joined into one pure function that Python evaluates and that is exported as C."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,6 +13,8 @@ from . import behaviour, correction, estimation, legs, posture, reflexes, rhythm
 from .actor import Shifter
 from .graph import Graph
 
+# A user's own layer, which may move the body before the legs and the safety limits follow it.
+Layer = Callable[[Graph, estimation.Estimate, behaviour.Intent, posture.Body], posture.Body]
 COMMAND = Layout(
     [
         Field(
@@ -39,7 +42,9 @@ class Program:
 
 
 @lru_cache(maxsize=16)
-def build_program(model: RobotModel, rate_hz: int, shifter: Shifter, history: int) -> Program:
+def build_program(
+    model: RobotModel, rate_hz: int, shifter: Shifter, history: int, layers: tuple[Layer, ...]
+) -> Program:
     """`history` is the number of frames that a correcting network sees, or 0 if there is none."""
     g = Graph(model, rate_hz)
     sensors_layout = sensor_layout(model.joints)
@@ -57,6 +62,8 @@ def build_program(model: RobotModel, rate_hz: int, shifter: Shifter, history: in
     hanging, waiting = reflexes.find_hanging(g, estimate, intent.mode)
     shift = shifting.shift_body(g, shifter, command["exploration"], estimate, intent, waiting)
     body = posture.carry_body(g, shift.offset_m, intent, corrected)
+    for layer in layers:
+        body = layer(g, estimate, intent, body)
     oscillators = rhythm.oscillate(g, intent.mode, corrected.haste)
     held, skipped = reflexes.hold_lift_off(g, oscillators.due * (1 - intent.pausing), shift.safe_to_lift)
     beat = rhythm.advance(g, oscillators, held, intent.pausing, intent.mode)

@@ -29,7 +29,7 @@ def joint_constants(spec: ControllerSpec) -> list[str]:
 
 
 def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, calibrated: bool) -> None:
-    """Copy the templates to `folder`, filling in those under src/ and the linker script."""
+    """Copy the templates to `folder`, filling in those under src/ and the microcontroller's limits."""
     model, program = spec.model, spec.program
     if len(model.joints) > MAX_JOINTS:
         raise InputError(f"the robot has {len(model.joints)} joints; a bundle can drive {MAX_JOINTS}")
@@ -59,6 +59,7 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
         "parameters": c_text.members(program.parameters, axes),
         "parameter_values": c_text.initialiser(program.parameters, spec.parameters()),
         "network": network_source(spec),
+        "instructions": 250_000 if spec.network else 100_000,
         "flash_kb": 192 if spec.network else 96,
         "state_size": len(program.state),
         "generated": _NULL_CHECK.sub("", generator.dump()),
@@ -68,7 +69,7 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
             text = path.read_text("utf-8")
             text = (
                 Template(text).substitute(values)
-                if path.parent.name == "src" or path.suffix == ".ld"
+                if path.parent.name == "src" or path.stem == "cortex_m4"
                 else text
             )
             write_bytes(folder / path.relative_to(_TEMPLATES), text.encode())

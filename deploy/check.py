@@ -17,6 +17,7 @@ from ..core.errors import BisamError
 from ..learning.seeds import Stream, generator
 from ..learning.walking.config import WalkRun
 from ..robots.model import load_robot
+from ..robots.world import ENGINES
 from ..sim_configs import with_keys
 from ..tasks.gait.recording import Recorder
 from ..tasks.gait.scoring import Scorer, seconds_to_score
@@ -48,8 +49,7 @@ def conditions(config: WalkRun) -> dict[str, dict[str, Any]]:
     """Changes to the bundle's own world."""
     sensors = config.sensors
     return {
-        "pybullet": {"physics.engine": "pybullet"},
-        "mujoco": {"physics.engine": "mujoco"},
+        **{engine: {"physics.engine": engine} for engine in ENGINES},
         "40 ms more delay": {
             "sensors.extra_delay_s": sensors.extra_delay_s + 0.02,
             "servos.extra_delay_s": config.servos.extra_delay_s + 0.02,

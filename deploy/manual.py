@@ -17,8 +17,9 @@ from .link.frames import needed_baud
 
 _VIEWPOINTS = ("the front", "the robot's left", "above")
 _WITHOUT_ENCODERS = """
-**This robot has no encoders.** Put every joint at its lying angle before each power-on, since the servos jump there. In place
-of step 4, copy `calibration.toml` and fill it in by hand: counts are what your firmware sends to a servo, such as microseconds.
+**This robot has no encoders.** Put every joint at its lying angle before each power-on, since the servos jump there.
+In place of step 4, copy `calibration.toml` and fill it in by hand. Counts are what your firmware sends to a servo,
+such as microseconds.
 """
 
 

@@ -15,12 +15,13 @@ from ..core.errors import BisamError, InputError
 from ..core.schema import setting
 from ..core.streams import silenced
 from .intervals import half_interval
-from .kinds import RunConfig, Snapshot
+from .kinds import RunConfig, Score, Snapshot
 from .seeds import Stream, generator
 from .spaces import require_fit
 
 Env = gymnasium.Env[Any, Any]
 Act = Callable[[Any], Any]
+_SCORED_EPISODES = 100
 
 
 class EnvConfig(RunConfig):
@@ -103,24 +104,26 @@ def play(env: Env, act: Act, observation: Any) -> Iterator[Step]:
         observation = step.observation
 
 
+def measures_of(steps: Sequence[Step]) -> dict[str, float]:
+    """Success, distance and a task's own `measures` are those at the episode's end, where it has them."""
+    last, found = steps[-1], {}
+    if (success := last.info.get("is_success", last.info.get("success"))) is not None:
+        found["success"] = float(success)
+    found |= {"return": sum(step.reward for step in steps), "length": len(steps)}
+    if isinstance(last.observation, dict) and "desired_goal" in last.observation:
+        gap = np.subtract(last.observation["achieved_goal"], last.observation["desired_goal"], dtype=float)
+        found["distance"] = float(np.linalg.norm(gap))
+    return found | last.info.get("measures", {})
+
+
 def episode_measures(
     config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
 ) -> dict[str, list[float]]:
-    """Success, distance and a task's own `measures` are those at each episode's end, where it has them."""
     seen: dict[str, list[float]] = defaultdict(list)
     for episode in range(episodes):
-        steps = list(play(env, act, config.start_episode(env, stream, episode)))
-        last = steps[-1]
-        if (success := last.info.get("is_success", last.info.get("success"))) is not None:
-            seen["success"].append(float(success))
-        seen["return"].append(sum(step.reward for step in steps))
-        seen["length"].append(len(steps))
-        if isinstance(last.observation, dict) and "desired_goal" in last.observation:
-            gap = np.subtract(
-                last.observation["achieved_goal"], last.observation["desired_goal"], dtype=float
-            )
-            seen["distance"].append(float(np.linalg.norm(gap)))
-        for name, value in last.info.get("measures", {}).items():
+        for name, value in measures_of(
+            list(play(env, act, config.start_episode(env, stream, episode)))
+        ).items():
             seen[name].append(value)
     return seen
 
@@ -143,6 +146,19 @@ def score_beside_baselines(config: EnvConfig, policy: Snapshot, act: Act, episod
         if env.has_wrapper_attr("demonstration"):
             contestants["scripted"] = env.get_wrapper_attr("demonstration")
         return {name: score_episodes(config, env, each, episodes) for name, each in contestants.items()}
+
+
+def task_score(config: EnvConfig, policy: Snapshot, act: Act) -> Score:
+    """Success where the task has it. Returns compare only under equal arguments, since those may change the reward."""
+    with closing(config.open_env()) as env:
+        age_world(env, policy.about.get("steps", 0))
+        result = score_episodes(config, env, act, _SCORED_EPISODES)
+    if "success" in result:
+        return Score(config.env, "success", result["success"])
+    arguments = (
+        f"{key}={Path(value).name if key == 'map' else value}" for key, value in sorted(config.task.items())
+    )
+    return Score(" ".join([config.env, *arguments]), "return", result["return"])
 
 
 def age_world(env: Env, steps: int) -> None:

@@ -8,6 +8,8 @@ from scipy.special import betaincinv, stdtrit
 
 from ..core.arrays import Array
 
+_RESAMPLES = 2000
+
 
 def half_interval(values: Sequence[float] | Array) -> float:
     """Half the width of the interval of their mean."""
@@ -20,3 +22,10 @@ def share_interval(hits: int, trials: int) -> list[float]:
     low = betaincinv(hits, trials - hits + 1, 0.025) if hits else 0
     high = betaincinv(hits + 1, trials - hits, 0.975) if hits < trials else 1
     return [float(low), float(high)]
+
+
+def bootstrap_interval(values: Array) -> Array:
+    """The two ends, for the mean over the first axis. The same values always give the same interval."""
+    count = len(values)
+    weights = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES) / count
+    return np.quantile(weights @ values, [0.025, 0.975], axis=0)

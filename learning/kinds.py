@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, runtime_checkable
 
 from ..core.arrays import Array
 from ..core.errors import InputError
@@ -38,6 +38,10 @@ class RunConfig(Table):
         """What remains of a policy's config when it runs on `robot`."""
         return table
 
+    def for_one_core(self) -> Self:
+        """As one of many jobs that run side by side. Its result must stay the same."""
+        return self
+
     def stored_table(self, folder: Path) -> dict[str, Any]:
         """Copies the user's files that it names into `folder`, so that the folder can move and outlives them."""
         return self.model_dump()
@@ -49,6 +53,14 @@ class Snapshot:
 
     arrays: dict[str, Array] = field(default_factory=dict)
     about: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Score:
+    task: str  # only scores of one task can be ranked against each other
+    measure: str
+    value: float  # NaN if the policy earned none
+    lower_is_better: bool = False
 
 
 class Trainer(Protocol):
@@ -72,6 +84,15 @@ class Trainer(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class Watchable(Protocol):
+    """A trainer that can show its environment as it learns."""
+
+    on_step: Callable[[], None] | None
+
+    def render_from_now_on(self) -> Any: ...
+
+
 _C = TypeVar("_C", bound=RunConfig)
 
 
@@ -85,6 +106,8 @@ class Kind(Generic[_C]):
     evaluate: Callable[[_C, Snapshot, int | None], dict[str, Any]]
     # Draws report.png from the metrics, and returns headline figures.
     report: Callable[[_C, Snapshot, Mapping[str, Array], Path], dict[str, Any]]
+    # The one figure that ranks runs. It must not depend on the reward.
+    score: Callable[[_C, Snapshot], Score]
     # The keys that belong to a policy and not its task, and so stay with it under another config.
     policy_keys: tuple[str, ...] = ()
 

@@ -59,14 +59,22 @@ def checkpoint_writer(folder: Path, trainer: Trainer, metrics: TableWriter) -> C
 
 
 @contextmanager
-def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
-    """Put the trainer and the metrics back to the last checkpoint, and keep other processes out."""
+def exclusive(folder: Path) -> Iterator[None]:
     lock = filelock.FileLock(folder / ".lock")
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout as error:
         raise InputError(f"{folder} is being trained by another process") from error
     try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
+    """Put the trainer and the metrics back to the last checkpoint, and keep other processes out."""
+    with exclusive(folder):
         arrays, about = read_arrays(folder / CHECKPOINT_NAME, RUN_VERSION)
         trainer.restore(Snapshot(arrays, about["trainer"]), about["steps"])
         for leftover in folder.glob(".*.partial.*"):
@@ -78,8 +86,6 @@ def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
             yield metrics
         finally:
             metrics.close()
-    finally:
-        lock.release()
 
 
 def read_metrics(folder: Path) -> dict[str, Array]:

@@ -13,6 +13,7 @@ import numpy as np
 from ..core.errors import BisamError, InputError
 from ..core.files import read_toml, write_toml
 from ..sim_configs import CONFIG_VERSION, load_config, merge, with_keys
+from .events import event_log
 from .kinds import SOLVED, UNTIMED_S, Kind, RunConfig, Trainer, kind_of
 from .policies import CONFIG_NAME
 from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
@@ -38,7 +39,11 @@ def train(
     """Continue the run in `folder` up to `config.steps`. Returns the seconds spent collecting and learning."""
     seconds = 0.0
     # Checkpoints are written on the side, because a real robot cannot wait for the disk.
-    with continue_run(folder, trainer) as metrics, ThreadPoolExecutor(1) as disk:
+    with (
+        continue_run(folder, trainer) as metrics,
+        event_log(folder, trainer.steps) as log,
+        ThreadPoolExecutor(1) as disk,
+    ):
         stored = read_toml(folder / CONFIG_NAME, CONFIG_VERSION)
         if config.steps < min(trainer.steps, stored["steps"]):  # a learner may round its last round up
             raise InputError(f"steps = {config.steps}: {folder} has already trained for {trainer.steps}")
@@ -56,6 +61,7 @@ def train(
                 )
             if trainer.steps > steps_before:
                 metrics.write(np.array([[trainer.steps, *(row[column] for column in trainer.columns)]]))
+                log(trainer.steps, {column: row[column] for column in trainer.columns})
                 show(Progress(trainer.steps, row))
             if row.get(SOLVED):
                 break

@@ -5,7 +5,7 @@ import numpy as np
 from ..core.arrays import Array
 from .model import GRAVITY_M_S2, RobotModel
 
-# For a joint to cross its play under a tenth of the weight on a leg's length. Any faster, and the engines' stiff servos chatter.
+# For a joint to cross its play under a tenth of the weight on a leg's length. Any faster, and the engines chatter.
 _CROSSING_S = 0.3
 
 

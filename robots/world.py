@@ -6,14 +6,23 @@ from pydantic import model_validator
 
 from ..core.schema import Table, Vector3, setting
 
+# Each engine's name, and its module under engines/.
+ENGINES = {"pybullet": "bullet", "mujoco": "mujoco"}
+
 
 class PhysicsConfig(Table):
-    engine: Literal["pybullet", "mujoco"] = setting("pybullet", "", "pybullet, or mujoco with that extra")
+    engine: str = setting("pybullet", "", "pybullet, or mujoco with that extra")
     rate_hz: int = setting(240, "Hz", "physics steps a second; a multiple of control.rate_hz", 100, 10000)
     solver_iterations: int = setting(20, "", "constraint solver iterations a step", 5, 1000)
     mass_scale: float = setting(
         1.0, "", "multiplies the URDF's masses, without the controller knowing", 0.1, 10
     )
+
+    @model_validator(mode="after")
+    def _engine_is_known(self) -> Self:
+        if self.engine not in ENGINES:
+            raise ValueError(f"physics.engine = {self.engine!r}: must be one of {', '.join(ENGINES)}")
+        return self
 
 
 class TerrainConfig(Table):

@@ -56,7 +56,7 @@ class Quadruped:
             parent,
             "origin",
             xyz=words(back.apply(position)),
-            rpy=words((back * turn if turn is not None else back).as_euler("xyz")),
+            rpy=words((back * turn if turn is not None else back).as_euler("xyz", suppress_warnings=True)),
         )
 
     def _link(self, name, mass_kg, size, centre, frame=None):

@@ -158,7 +158,7 @@ def test_eval_sets_every_dispatcher_beside_the_paper():
     assert list(results) == ["sector", "dlb", "lqf", "huff", "esa", "learned"]
     for name in ("sector", "dlb", "lqf", "huff"):
         assert results[name]["wait"] == pytest.approx(results[name]["published_wait"], rel=0.25)
-        assert results["learned"]["squared_wait"] < 0.95 * results[name]["squared_wait"]
+        assert results["learned"]["squared_wait"] < 0.85 * results[name]["squared_wait"]
 
 
 def test_traffic_that_cannot_be_cleared_gets_a_message(tmp_path):

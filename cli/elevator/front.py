@@ -21,7 +21,7 @@ from ...tasks.elevator.building import (
     next_event_s,
 )
 from ...tasks.elevator.heuristics import HEURISTICS, stops
-from ...tasks.elevator.observation import input_count, observe
+from ...tasks.elevator.observation import INPUTS, observe
 from ...tasks.elevator.picture import picture
 from ...tasks.elevator.traffic import draw_passengers
 from ..episodes.picture_window import PictureWindow
@@ -46,7 +46,7 @@ def simulate(
     learned, name = (
         (Dispatcher(policy).fitting(config.building), "learned") if policy else (None, config.dispatcher)
     )
-    inputs = np.zeros(input_count(config.building.floors), np.float32)
+    inputs = np.zeros(INPUTS, np.float32)
 
     def run_until(time_s: float) -> bool:
         while next_event_s(states[0], people) <= time_s:

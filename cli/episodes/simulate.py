@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from itertools import count, takewhile
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,8 @@ from gymnasium import spaces
 
 from ...core.errors import InputError
 from ...core.tables import TableWriter
-from ...learning.environments import Env, EnvConfig, Step, age_world, random_actions, take_step
-from ...learning.kinds import Snapshot, kind_of
+from ...learning.environments import Env, EnvConfig, Step, age_world, measures_of, random_actions, take_step
+from ...learning.kinds import Snapshot, Watchable, kind_of
 from ...learning.seeds import Stream
 from ...learning.spaces import require_fit
 from ..options import Viewing
@@ -56,32 +58,33 @@ def simulate(
             if viewer:
                 viewer.show()
 
-        steps, episode, observation, reward, returns, successes = 0, 0, None, 0.0, [], []
-        while steps < total - 1e-9 and not interrupted() and (viewer is None or viewer.playback.running):
-            if observation is None:
-                observation, reward, episode = (
-                    config.start_episode(env, Stream.SIMULATION, episode),
-                    0.0,
-                    episode + 1,
-                )
-                show()
-            step = take_step(env, act(observation))
-            if record:
-                record(episode, observation, step)
-            observation, reward, steps = step.observation, reward + step.reward, steps + 1
+        def running() -> bool:
+            return steps < total - 1e-9 and not interrupted() and (viewer is None or viewer.playback.running)
+
+        steps, finished = 0, []
+        for episode in takewhile(lambda _: running(), count(1)):
+            observation, taken = config.start_episode(env, Stream.SIMULATION, episode - 1), []
             show()
-            if viewer and viewer.wants_new_episode:
-                observation, viewer.steered, viewer.wants_new_episode = None, False, False
-            elif step.ends_episode and not (viewer and viewer.steered):
-                observation = None
-                returns.append(reward)
-                successes += [float(step.info["is_success"])] if "is_success" in step.info else []
+            while running():
+                step = take_step(env, act(observation))
+                if record:
+                    record(episode, observation, step)
+                observation, steps = step.observation, steps + 1
+                show()
+                if viewer and viewer.wants_new_episode:
+                    viewer.steered = viewer.wants_new_episode = False
+                    break
+                if not (viewer and viewer.steered):  # a steered episode has no end, and no score
+                    taken.append(step)
+                    if step.ends_episode:
+                        finished.append(measures_of(taken))
+                        break
     means = {
-        name: float(np.mean(values))
-        for name, values in (("return", returns), ("success", successes))
-        if values
+        name: fmean(each[name] for each in finished)
+        for name in ("return", "success")
+        if finished and name in finished[0]
     }
-    return {"steps": steps, "episodes": len(returns)} | means
+    return {"steps": steps, "episodes": len(finished)} | means
 
 
 def _recorder(stack: ExitStack, env: Env, path: Path) -> Callable[[int, Any, Step], None]:
@@ -113,7 +116,7 @@ def replay(
 def watch_training(
     stack: ExitStack, config: EnvConfig, trainer: Any, interrupted: Callable[[], bool]
 ) -> None:
-    if not hasattr(trainer, "render_from_now_on"):
+    if not isinstance(trainer, Watchable):
         raise InputError(
             f"{config.kind} cannot be watched while it trains; see the result with `bisam sim --policy RUN`"
         )

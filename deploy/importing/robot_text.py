@@ -15,7 +15,8 @@ _ABOUT = {
     "feet": "Each foot is a ball. The radius must equal the URDF's.",
     "servos": "Torque, speed and position limits are in the URDF.",
     "imu": "Where the IMU sits, in metres and radians from this link's frame.",
-    "sensors": "Standard deviations in each sensor's own SI unit. Delete the table of encoders or foot_force if the robot has none.",
+    "sensors": "Standard deviations in each sensor's own SI unit.\n"
+    "Delete the table of encoders or foot_force if the robot has none.",
     "speeds": "The forward speed of each gait where command.vx is not given.",
     "defaults": "Any keys of `bisam list crawl`, scaled to this robot. A config or --set overrides them.",
 }

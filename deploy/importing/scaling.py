@@ -27,11 +27,12 @@ _SETTINGS = {
     _LENGTH: (
         "trot.max_shift_m", "trot.max_increment_m", "reflexes.search_depth_m", "reflexes.climb_m", "correction.shift_m",
         "correction.spread_m", "correction.foothold_m", "correction.clearance_m", "correction.height_m", "terrain.height",
-        "terrain.grid_m", "terrain.tread_m", "payload.position", "randomise.payload_reach_m", "randomise.rough_m", "randomise.stair_m",
+        "terrain.grid_m", "terrain.tread_m", "payload.position",
+        "randomise.payload_reach_m", "randomise.rough_m", "randomise.stair_m",
     ),
     _TIME: (  # and speeds
-        "gait.period_s", "trot.period_s", "trot.catch_s", "trot.ramp_s", "trot.search_speed_m_s", "posture.decision_s", "posture.settle_s",
-        "posture.smoothing_s", "reflexes.search_speed_m_s", "correction.speed_m_s",
+        "gait.period_s", "trot.period_s", "trot.catch_s", "trot.ramp_s", "trot.search_speed_m_s", "posture.decision_s",
+        "posture.settle_s", "posture.smoothing_s", "reflexes.search_speed_m_s", "correction.speed_m_s",
     ),
     _RATE: ("trot.attitude_gain_hz",),
     _MASS: ("randomise.payload_kg",),
@@ -150,7 +151,7 @@ def _largest(works: Callable[[float], bool]) -> float:
 
 
 def _fit(model: RobotModel, keys: dict[str, Any], gait: GaitName, section: str) -> bool:
-    """Choose the height at which the legs reach most of the strides and shifts, and slow the swing until the joints keep up."""
+    """Choose the height with the most reach for strides and shifts, and slow the swing until the joints keep up."""
     along = {f"{section}.max_stride_x_m": 0.5} | ({"posture.max_shift_x_m": 1} if gait == "crawl" else {})
     across = [
         f"{section}.max_stride_y_m",

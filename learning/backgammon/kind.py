@@ -13,7 +13,8 @@ from ...tasks.backgammon.env import spaces
 from ...tasks.backgammon.rules import workspace
 from ..environments import EnvConfig
 from ..figures import figure
-from ..kinds import Kind, Snapshot
+from ..kinds import Kind, Score, Snapshot
+from ..policies import open_policy
 from ..seeds import Stream, generator
 from ..spaces import spaces_to_json
 from .matches import match, random_mover
@@ -125,4 +126,11 @@ def report(
     return {"wins_against_random": result["wins"]}
 
 
-KIND = Kind(BackgammonConfig, SelfPlayTrainer, Player, evaluate, report, ("learner",))
+def score(config: BackgammonConfig, policy: Snapshot) -> Score:
+    """Against the shipped player, since every trained one beats a random player almost always."""
+    rng, rival = generator(config.seed, Stream.EVALUATION), Player(open_policy("backgammon").snapshot)
+    result = match(Player(policy, config.plies).move, rival.move, _EVALUATION_GAMES, rng)
+    return Score("backgammon against the shipped player", "points_per_game", result["points_per_game"])
+
+
+KIND = Kind(BackgammonConfig, SelfPlayTrainer, Player, evaluate, report, score, ("learner",))

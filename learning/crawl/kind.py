@@ -8,9 +8,9 @@ import numpy as np
 from ...controllers.actor import OBSERVATION, feature_values, grid_size_of
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ..kinds import Kind, Snapshot
-from ..walking.evaluation import evaluate
-from ..walking.policy import POLICY_KEYS
+from ..kinds import Kind, Score, Snapshot
+from ..walking.evaluation import evaluate, scored_walk
+from ..walking.policy import POLICY_KEYS, controller_of
 from .config import CrawlConfig
 from .report import report
 from .trainer import CrawlTrainer, learned_actors
@@ -31,4 +31,11 @@ def greedy(policy: Snapshot) -> Callable[[Any], Array]:
     return act
 
 
-KIND = Kind(CrawlConfig, CrawlTrainer, greedy, evaluate, report, ("learner", *POLICY_KEYS))
+def score(config: CrawlConfig, policy: Snapshot) -> Score:
+    gait, spec = config.command.gait, controller_of(config, policy)
+    measure, result = "score" if gait == "crawl" else "rms_tilt_deg", scored_walk(config, spec, 0)
+    failed = result["fell"] or result["fault"] or result[measure] is None
+    return Score(gait, measure, np.nan if failed else result[measure], lower_is_better=gait == "trot")
+
+
+KIND = Kind(CrawlConfig, CrawlTrainer, greedy, evaluate, report, score, ("learner", *POLICY_KEYS))

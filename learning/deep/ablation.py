@@ -50,7 +50,9 @@ def ablate(config: DeepConfig, seeds: int, path: Path, tell: Callable[[str], Non
                 _curve(DeepConfig.parse(with_keys(config.model_dump(), changes | {"seed": seed})))
             )
     column = "test_success" if np.isfinite(runs["future"][0]["test_success"]).all() else "test_return"
-    with figure(path, "AB", f"{config.env}: mean and range of {seeds} seeds", (13, 5), sharey=True) as axes:
+    with figure(
+        path, "AB", f"{config.env}: mean of {seeds} seeds, with 95% intervals", (13, 5), sharey=True
+    ) as axes:
         for letter, (title, names) in _PANELS.items():
             axes[letter].set_prop_cycle(color=[_COLOURS[name] for name in names])
             plot_curves(axes[letter], {name: runs[name] for name in names}, column)

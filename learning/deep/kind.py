@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ..environments import score_beside_baselines, score_episodes
+from ..environments import score_beside_baselines, score_episodes, task_score
 from ..figures import figure
-from ..kinds import Kind, Snapshot, Trainer
+from ..kinds import Kind, Score, Snapshot, Trainer
 from .config import DeepConfig
 from .policy import NetworkPolicy
 
@@ -50,4 +50,8 @@ def report(
     return {name: result[name] for name in ("success", "return") if name in result}
 
 
-KIND = Kind(DeepConfig, _trainer, NetworkPolicy.load, evaluate, report, ("robot", "network", "her"))
+def score(config: DeepConfig, snapshot: Snapshot) -> Score:
+    return task_score(config, snapshot, NetworkPolicy.load(snapshot))
+
+
+KIND = Kind(DeepConfig, _trainer, NetworkPolicy.load, evaluate, report, score, ("robot", "network", "her"))

@@ -17,9 +17,9 @@ class LearnerConfig(Table):
     cost: Literal["squared", "plain"] = setting(
         "squared", "", "the team's cost: the summed squared waits, or plain waits"
     )
-    trace_decay: float = setting(0.5, "", "lambda", 0, 1)
-    rate: float = setting(3e-3, "", "Adam's learning rate at first", 1e-9, 1)
-    final_rate: float = setting(1e-4, "", "and at the end; it falls geometrically", 1e-9, 1)
+    trace_decay: float = setting(0.65, "", "lambda", 0, 1)
+    rate: float = setting(5e-3, "", "Adam's learning rate at first", 1e-9, 1)
+    final_rate: float = setting(2e-4, "", "and at the end; it falls geometrically", 1e-9, 1)
     temperature: float = setting(
         0.04, "", "of the Boltzmann exploration at first, as a share of the expected cost", 1e-9, 1e3
     )

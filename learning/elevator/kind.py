@@ -13,7 +13,7 @@ from ...tasks.elevator.heuristics import HEURISTICS, run_hour
 from ...tasks.elevator.traffic import BuildingConfig, draw_passengers
 from ..figures import figure
 from ..intervals import half_interval
-from ..kinds import Kind, Snapshot
+from ..kinds import Kind, Score, Snapshot
 from ..seeds import Stream, generator
 from .config import ElevatorConfig
 from .trainer import Dispatcher, ElevatorTrainer
@@ -94,4 +94,13 @@ def report(
     return {name: results["learned"][name] for name in MEASURES[:2]}
 
 
-KIND = Kind(ElevatorConfig, ElevatorTrainer, Dispatcher, evaluate, report, ("learner",))
+def score(config: ElevatorConfig, policy: Snapshot) -> Score:
+    return Score(
+        "elevators",
+        "squared_wait",
+        evaluate(config, policy, None)["dispatchers"]["learned"]["squared_wait"],
+        lower_is_better=True,
+    )
+
+
+KIND = Kind(ElevatorConfig, ElevatorTrainer, Dispatcher, evaluate, report, score, ("learner",))

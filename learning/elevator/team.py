@@ -13,7 +13,7 @@ from numba import njit
 
 from ...core.arrays import Array
 from ...tasks.elevator.building import FINISHED, choose, next_choice, take_cost
-from ...tasks.elevator.observation import input_count, observe, observe_truth, truth_count
+from ...tasks.elevator.observation import INPUTS, observe, observe_truth, truth_count
 from ...tasks.elevator.traffic import MAX_CARS
 from .networks import Networks, costs, descend
 
@@ -40,8 +40,7 @@ class Memory(NamedTuple):
 
 def new_memory(choices: int, floors: int, hidden: int) -> Memory:
     a, b, c, d = (
-        np.zeros((choices, size), np.float32)
-        for size in (input_count(floors), hidden, truth_count(floors), CRITIC_UNITS)
+        np.zeros((choices, size), np.float32) for size in (INPUTS, hidden, truth_count(floors), CRITIC_UNITS)
     )
     return Memory(a, b, c, d, np.zeros(choices, np.int64), *np.zeros((6, choices)))
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...tasks.elevator.building import GIVE_UP_S, measures, new_state
-from ...tasks.elevator.observation import input_count, truth_count
+from ...tasks.elevator.observation import INPUTS, truth_count
 from ...tasks.elevator.traffic import BuildingConfig, draw_passengers
 from ..kinds import Snapshot
 from ..seeds import Stream, generator
@@ -26,9 +26,7 @@ class ElevatorTrainer:
         self._config, self._rng, self.steps = config, generator(config.seed, Stream.LEARNER), 0
         self.columns = ["squared_wait", "wait", "system_time", "percent_over_60", "td_error", "temperature"]
         networks = 1 if config.learner.shared else config.building.cars
-        self._team = new_networks(
-            networks, input_count(config.building.floors), config.learner.hidden, self._rng
-        )
+        self._team = new_networks(networks, INPUTS, config.learner.hidden, self._rng)
         self._critic = new_networks(1, truth_count(config.building.floors), CRITIC_UNITS, self._rng)
         # No car reaches floors faster than this.
         choices = config.building.cars * round(GIVE_UP_S / config.building.floor_s + 2)
@@ -115,12 +113,10 @@ class Dispatcher:
 
     def __call__(self, observation: Any, car: int = 0) -> int:
         inputs = np.array(observation, np.float32)
-        if inputs.shape != (input_count(self._floors),) or not np.isfinite(inputs).all():
-            raise InputError(f"an observation is {input_count(self._floors)} finite numbers")
+        if inputs.shape != (INPUTS,) or not np.isfinite(inputs).all():
+            raise InputError(f"an observation is {INPUTS} finite numbers")
         _, extra = costs(self.weights[car % len(self.weights)], inputs, self._hidden)
         return int(extra <= 0)
 
     def run_hour(self, states: Array, people: Array) -> None:
-        run_greedily(
-            self.weights, np.zeros(input_count(self._floors), np.float32), self._hidden, states, people
-        )
+        run_greedily(self.weights, np.zeros(INPUTS, np.float32), self._hidden, states, people)

@@ -31,6 +31,9 @@ class LearnerConfig(Table):
     noise: float = setting(
         0.5, "", "the actions' deviation at first, where they span -1 to 1; it is then learned", 0.001, 2
     )
+    final_noise: float = setting(
+        0.5, "", "the most that it may be at the end; the cap falls geometrically", 0.001, 2
+    )
     entropy: float = setting(0.0, "", "weight of the bonus for a larger deviation", 0, 1)
 
     @model_validator(mode="after")
@@ -55,6 +58,9 @@ class PpoRun(RunConfig):
 
     def open_training_env(self) -> Env:
         raise NotImplementedError
+
+    def for_one_core(self) -> Self:
+        return self.model_copy(update={"workers": self.workers or 1})
 
     def about_policy(self) -> dict[str, Any]:
         return {}

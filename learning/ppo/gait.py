@@ -11,16 +11,19 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.files import read_bytes, write_bytes
 from ...core.schema import setting
+from ...tasks.gait.courses import COURSES
 from ...tasks.gait.walk_env import WalkTask
 from ..environments import Env
-from ..kinds import Kind, Snapshot, Trainer
+from ..kinds import Kind, Score, Snapshot, Trainer
 from ..walking.config import WalkRun
 from ..walking.evaluation import evaluate, scored_walk
 from ..walking.policy import POLICY_KEYS, controller_of
+from ..walking.suite import course_run
 from .config import LearnerConfig, PpoRun
 from .kind import open_trainer, plot_training
 from .policy import PpoPolicy
 
+_SCORED_RUNS = 10
 _REWARD_NAME = "reward_terms.py"
 
 
@@ -28,6 +31,10 @@ class GaitLearner(LearnerConfig):
     noise: float = setting(
         0.25, "", "the actions' deviation at first, where they span -1 to 1; it is then learned", 0.001, 2
     )
+    final_noise: float = setting(
+        0.06, "", "the most that it may be at the end; the cap falls geometrically", 0.001, 2
+    )
+    rate: float = setting(7e-4, "", "Adam's learning rate at first; it falls linearly to a tenth", 0, 1)
 
 
 class GaitPpoConfig(WalkTask, PpoRun, WalkRun):
@@ -73,4 +80,13 @@ def report(
     return {name: result[name] for name in ("vx_m_s", "rms_tilt_deg", "fell")}
 
 
-KIND = Kind(GaitPpoConfig, _trainer, PpoPolicy, evaluate, report, ("network", "history", *POLICY_KEYS))
+def score(config: GaitPpoConfig, snapshot: Snapshot) -> Score:
+    """The others are passed without any learning."""
+    hard = [name for name in COURSES["trot"] if name.startswith("hard")]
+    fell = [
+        course_run(config, snapshot, course, run)["fell"] for course in hard for run in range(_SCORED_RUNS)
+    ]
+    return Score("the trot's hard courses", "falls", sum(fell) / len(fell), lower_is_better=True)
+
+
+KIND = Kind(GaitPpoConfig, _trainer, PpoPolicy, evaluate, report, score, ("network", "history", *POLICY_KEYS))

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ...core.arrays import Array
-from ..environments import score_beside_baselines, score_episodes
+from ..environments import score_beside_baselines, score_episodes, task_score
 from ..figures import figure
-from ..kinds import Kind, Snapshot, Trainer
+from ..kinds import Kind, Score, Snapshot, Trainer
 from .config import PpoConfig, PpoRun
 from .policy import PpoPolicy
 
@@ -45,7 +45,7 @@ def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
                 )
             each.set(title=heading, xlabel="steps")
             each.legend(ncols=2, fontsize=8)
-        axes["C"].set_yscale("symlog", linthresh=0.01)
+        axes["C"].set_yscale("symlog", linthresh=0.05)
 
 
 def report(config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
@@ -54,4 +54,8 @@ def report(config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], 
         return {"return": score_episodes(config, env, PpoPolicy(snapshot), _EPISODES // 2)["return"]}
 
 
-KIND = Kind(PpoConfig, open_trainer, PpoPolicy, evaluate, report, ("robot", "network"))
+def score(config: PpoConfig, snapshot: Snapshot) -> Score:
+    return task_score(config, snapshot, PpoPolicy(snapshot))
+
+
+KIND = Kind(PpoConfig, open_trainer, PpoPolicy, evaluate, report, score, ("robot", "network"))

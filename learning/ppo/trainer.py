@@ -159,9 +159,8 @@ class PpoTrainer:
             config.discount,
             config.trace_decay,
         )
-        self._optimiser.param_groups[0]["lr"] = config.rate * (
-            1 - 0.9 * min(1, self.steps / self._config.steps)
-        )
+        done = min(1, self.steps / self._config.steps)
+        self._optimiser.param_groups[0]["lr"] = config.rate * (1 - 0.9 * done)
         row = update(
             self._model,
             self._optimiser,
@@ -169,6 +168,10 @@ class PpoTrainer:
             self._rng,
             inputs,
             *map(tensor, (outputs, advantage, advantage + values)),
+        )
+        # The actor will run without noise, so it must not come to count on any.
+        self._model.log_noise.data.clamp_(
+            max=(1 - done) * math.log(config.noise) + done * math.log(config.final_noise)
         )
         self._normaliser.learn(seen)
         return row

@@ -55,7 +55,7 @@ class TabularTrainer:
                 f"{algorithm} needs the environment's table P, which {config.env} lacks. "
                 f"These need none: {', '.join(LEARNERS)}"
             )
-        self._sweeps = algorithm == "value-iteration"
+        self._model, self._sweeps = model, algorithm == "value-iteration"
         self.columns = (
             ["greedy_value"] * bool(model) + ["train_return"] * (not self._sweeps) + ["td_error", "episodes"]
         )
@@ -86,7 +86,9 @@ class TabularTrainer:
                 "the values are no longer finite; check the environment's rewards, or lower learner.rate"
             )
         row = {"train_return": float(np.mean(returns)) if returns else math.nan, "episodes": self.episodes}
-        if model := known_model(self.env, self.number):  # anew, since the world may have changed
+        if self.env.has_wrapper_attr("age"):  # such a world may have changed
+            self._model = known_model(self.env, self.number)
+        if model := self._model:
             row["greedy_value"] = model.start_value(self.learner.arrays()["q"], self._config.learner.discount)
         return row | {"td_error": errors / max(self.steps - first, 1)}
 

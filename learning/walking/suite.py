@@ -21,7 +21,7 @@ _SHARES = ("fell", "passed")
 Scorecard = dict[str, dict[str, dict[str, Any]]]  # by course, contestant and measure
 
 
-def _run(config: WalkConfig, policy: Snapshot, course: str, run: int) -> dict[str, Any]:
+def course_run(config: WalkConfig, policy: Snapshot, course: str, run: int) -> dict[str, Any]:
     spec, courses = controller_of(config, policy), COURSES[config.command.gait]
     seed = int(generator(config.seed, Stream.EVALUATION, list(courses).index(course), run).integers(2**63))
     return run_course(on_course(config, spec.model, courses[course], seed), spec)
@@ -30,7 +30,7 @@ def _run(config: WalkConfig, policy: Snapshot, course: str, run: int) -> dict[st
 def course_runs(
     pool: Executor, config: WalkConfig, policy: Snapshot, course: str, runs: int
 ) -> list[Future[dict[str, Any]]]:
-    return [pool.submit(_run, config, policy, course, run) for run in range(runs)]
+    return [pool.submit(course_run, config, policy, course, run) for run in range(runs)]
 
 
 def score_suite(

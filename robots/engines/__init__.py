@@ -9,9 +9,7 @@ from ..ground import Ground
 from ..layout import XYZ, Field, Layout
 from ..model import RobotModel
 from ..robot_file import LEGS
-from ..world import WorldConfig
-
-_MODULES = {"pybullet": ".bullet", "mujoco": ".mujoco"}
+from ..world import ENGINES, WorldConfig
 
 
 def engine_layout(joints: Sequence[str]) -> Layout:
@@ -53,4 +51,4 @@ class Engine(Protocol):
 
 
 def open_engine(model: RobotModel, world: WorldConfig, ground: Ground) -> Engine:
-    return import_module(_MODULES[world.physics.engine], __name__).open_engine(model, world, ground)
+    return import_module(f".{ENGINES[world.physics.engine]}", __name__).open_engine(model, world, ground)

@@ -92,7 +92,7 @@ class Body:
 
     def transforms(self, angles: Mapping["Body", float], own: Array | None = None) -> dict["Body", Array]:
         """Of every body, in this one's frame. A joint that is not in `angles` is at zero."""
-        found = {self: np.eye(4) if own is None else own}
+        found: dict[Body, Array] = {self: np.eye(4) if own is None else own}
         for child in self.children:
             found |= child.transforms(angles, found[self] @ child.hinge.transform(angles.get(child, 0)))
         return found

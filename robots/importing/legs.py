@@ -96,7 +96,8 @@ def _why_not_four(chains: list[list[Body]], legs: list[Limb]) -> str:
     short = [chain for chain in chains if len(chain) == 2]
     if len(legs) < 4 <= len(short):
         kind = "two-joint halves of closed chains" if len(short) >= 8 else "two-joint legs"
-        return f"its legs look like {kind}, such as {', '.join(body.hinge.name for body in short[0])}; a leg needs 3 or 4 joints in one open chain"
+        example = ", ".join(body.hinge.name for body in short[0])
+        return f"its legs look like {kind}, such as {example}; a leg needs 3 or 4 joints in one open chain"
     ends = ", ".join(f"{chain[-1].name} ({len(chain)} joints)" for chain in chains[:12]) or "none"
     return f"it has {len(legs)} legs of 3 or 4 joints, and needs four. Its chains of joints end in: {ends}"
 

@@ -112,9 +112,8 @@ def _numbers(
             if "$" in text
             else "; use decimal points and spaces" * ("," in text)
         )
-        raise InputError(
-            f'{owner}: <{element.tag} {attribute}="{text:.60}"> must be {"a number" if count == 1 else f"{count} numbers"}{hint}'
-        )
+        wanted = "a number" if count == 1 else f"{count} numbers"
+        raise InputError(f'{owner}: <{element.tag} {attribute}="{text:.60}"> must be {wanted}{hint}')
     return numbers
 
 

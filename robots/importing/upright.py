@@ -29,7 +29,7 @@ def hips_of(root: Body, legs: list[Limb]) -> Array:
 def set_upright(
     root: Body, legs: list[Limb], forward: str | None, up: str | None, notes: list[str]
 ) -> list[Limb]:
-    """Give the root a frame between the hips with x forward and z up, unless it has one. Returns the legs in the order of `LEGS`."""
+    """Give the root a frame between the hips with x forward and z up, unless it has one. Returns the legs sorted."""
     hips, length_m = hips_of(root, legs), np.mean([leg.length_m for leg in legs])
     spreads, axes = np.linalg.svd(hips - hips.mean(axis=0))[1:]
     if spreads[1] < 0.05 * spreads[0]:

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Array
 from ..drawing import RENDERING
 from .building import FINISHED, GIVE_UP_S, choose, measures, new_state, next_choice
-from .observation import input_count, observe
+from .observation import INPUTS, observe
 from .picture import picture
 from .traffic import BuildingConfig, draw_passengers
 
@@ -22,9 +22,7 @@ class Elevator(gymnasium.Env[Array, int]):
 
     def __init__(self, render_mode: str | None = None, **building: Any) -> None:
         self._config, self.render_mode = BuildingConfig.parse(building), render_mode
-        self.observation_space = gymnasium.spaces.Box(
-            -GIVE_UP_S, GIVE_UP_S, (input_count(self._config.floors),)
-        )
+        self.observation_space = gymnasium.spaces.Box(-GIVE_UP_S, GIVE_UP_S, (INPUTS,))
         self.action_space: Any = gymnasium.spaces.Discrete(2)
 
     def reset(
@@ -38,7 +36,7 @@ class Elevator(gymnasium.Env[Array, int]):
     def _run_on(self) -> tuple[Array, dict[str, Any]]:
         self._car, inputs = (
             next_choice(self._states[0], self._people),
-            np.zeros(input_count(self._config.floors), np.float32),
+            np.zeros(INPUTS, np.float32),
         )
         if self._car == FINISHED:
             return inputs, {"measures": measures(self._people)}

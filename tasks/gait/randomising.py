@@ -10,7 +10,7 @@ from ...core.schema import Range, Table, setting
 from ...robots.world import PayloadConfig, PushConfig, SensorConfig, ServoConfig, WorldConfig
 
 _GROUNDS = {"flat": 0.3, "rough": 0.35, "slope": 0.1, "stairs": 0.25}
-_PUSHED_SHARE, _STRAIGHT_SHARE, _CALM_SHARE = 0.65, 0.4, 0.1
+_PUSHED_SHARE, _STRAIGHT_SHARE, _CALM_SHARE = 0.65, 0.4, 0.15
 _ROUGH_CELLS = 160
 
 

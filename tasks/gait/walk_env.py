@@ -28,9 +28,10 @@ from .walk import SimulatedWalk
 from .walk_reward import Step, WalkReward
 
 _COMMAND_S = 7.0  # mean time between new commands
+_AVERAGED_CYCLES = 1.2  # long enough that the gait's own sway does not hide a steady error
 _OBSERVATION_LIMIT = 100.0
 TRUTH = [
-    *(f"rate.{axis}" for axis in (*XYZ, "roll", "pitch", "yaw")), "roll", "pitch", "mean.vx", "mean.vy", "mean.yaw_rate",
+    *(f"rate.{axis}" for axis in (*XYZ, "roll", "pitch", "yaw")), "roll", "pitch", "error.vx", "error.vy", "error.yaw_rate",
     *(f"{name}.{leg}" for name in ("force", "depth") for leg in LEGS), "push_soon", "rough", "stairs", "slope", "friction",
     "push", "mass_scale", *(f"payload_moment.{axis}" for axis in XYZ), "delay",
 ]  # fmt: skip
@@ -100,6 +101,7 @@ class WalkEnv(WalkingEnv):
             walk.tick()
         self._run_to_decision()
         self._action, self._velocity, self._before = np.zeros(len(OUTPUTS)), np.zeros(3), self._pose()
+        self._command = np.zeros(3)
         return self._observation(), {"truth": self._critic_view(np.zeros(6), self._before[0])}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -115,13 +117,13 @@ class WalkEnv(WalkingEnv):
         rates[5] = math.remainder(pose[5] - last_pose[5], math.tau) / seconds
         ahead = complex(rates[0], rates[1]) * cmath.exp(-1j * pose[5])
         rates[:2] = ahead.real, ahead.imag
-        self._velocity += (rates[[0, 1, 5]] - self._velocity) * min(
-            1, 2 * seconds / self.config.trot.period_s
-        )
+        share = min(1, seconds / (_AVERAGED_CYCLES * self.config.trot.period_s))
+        self._velocity += share * (rates[[0, 1, 5]] - self._velocity)
+        self._command += share * (controller.signal("wished_velocity") - self._command)
         loaded = truth["true.force"][2::3] > LOADED_SHARE * model.mass_kg * GRAVITY_M_S2
         tilt_rad = truth["true.tilt"].item()
         step = Step(
-            command=controller.signal("wished_velocity"),
+            command=self._command,
             velocity=self._velocity,
             tipping_rate=rates[3:5],
             tilt_rad=tilt_rad,
@@ -167,7 +169,7 @@ class WalkEnv(WalkingEnv):
         parts = (
             rates,
             pose[3:5],
-            self._velocity,
+            self._velocity - self._command,
             truth["true.force"][2::3],
             pose[2] - truth["true.foot"][2::3],
             [soon],

@@ -17,8 +17,8 @@ from ...core.schema import Table, setting
 class Step:
     """What a term may read. Velocities are (forwards, left, turning left) in the robot's heading."""
 
-    command: Array  # after its ramps
-    velocity: Array  # true, averaged over about a step of the gait
+    command: Array  # after its ramps, and averaged like the velocity
+    velocity: Array  # true, averaged over about a cycle of the gait
     tipping_rate: Array  # true roll and pitch rates
     tilt_rad: float
     action: Array
@@ -38,12 +38,12 @@ def _tracking(error: float, width: float) -> float:
 Term = Callable[[Step], Any]  # gives a number
 TERMS: dict[str, Term] = {
     "speed": lambda step: _tracking(
-        math.hypot(*(step.velocity - step.command)[:2]), 0.3 * step.height_m**0.5
+        math.hypot(*(step.velocity - step.command)[:2]), 0.22 * step.height_m**0.5
     ),
-    "turn": lambda step: _tracking(abs(step.velocity[2] - step.command[2]), 0.3),
+    "turn": lambda step: _tracking(abs(step.velocity[2] - step.command[2]), 0.2),
     "upright": lambda step: float(not step.fell),
     "fall": lambda step: -float(step.fell),
-    "tilt": lambda step: -(step.tilt_rad**2),
+    "tilt": lambda step: -((step.signal("attitude") - step.signal("planned_attitude")) ** 2).sum(),
     "tipping": lambda step: -(step.tipping_rate @ step.tipping_rate),
     "effort": lambda step: -(step.action @ step.action),
     "jitter": lambda step: -((step.action - step.last_action) ** 2).sum(),
@@ -53,11 +53,13 @@ TERMS: dict[str, Term] = {
 
 
 class WalkReward(Table):
-    speed: float = setting(1.0, "", "weight of following the commanded speed, from 0 to 1", 0, 1000)
-    turn: float = setting(0.5, "", "weight of following the commanded turning rate, from 0 to 1", 0, 1000)
+    speed: float = setting(2.0, "", "weight of following the commanded speed, from 0 to 1", 0, 1000)
+    turn: float = setting(1.0, "", "weight of following the commanded turning rate, from 0 to 1", 0, 1000)
     upright: float = setting(0.5, "", "weight of one for each step that it stays up", 0, 1000)
-    fall: float = setting(50.0, "", "weight of minus one for a fall or a safety stop", 0, 1e6)
-    tilt: float = setting(1.0, "", "weight of minus the squared tilt", 0, 1000)
+    fall: float = setting(100.0, "", "weight of minus one for a fall or a safety stop", 0, 1e6)
+    tilt: float = setting(
+        20.0, "", "weight of minus the squared deviation from the planned attitude", 0, 1000
+    )
     tipping: float = setting(0.01, "", "weight of minus the squared roll and pitch rates", 0, 1000)
     effort: float = setting(0.01, "", "weight of minus the squared action", 0, 1000)
     jitter: float = setting(0.01, "", "weight of minus the squared change of the action", 0, 1000)

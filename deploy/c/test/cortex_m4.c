@@ -11,7 +11,7 @@
 #define SYSTICK_MASK 0xFFFFFFul
 #define PAINT 0xC5C5C5C5ul
 #define KNOWN_LOOPS 100000ul
-#define MAX_INSTRUCTIONS 100000ul
+#define MAX_INSTRUCTIONS ${instructions}ul
 
 extern uint32_t data_image[], data_start[], data_end[], bss_end[], stack_top[], flash_used[];
 extern void initialise_monitor_handles(void);

@@ -1,0 +1,29 @@
+"""Stable-Baselines3 learns the crawl's shift. Run it with a number of steps, or without for 3,000."""
+
+import sys
+
+import gymnasium
+from stable_baselines3 import SAC
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
+
+import bisam.tasks  # noqa: F401 (registers the environments)
+
+steps = int(sys.argv[1]) if sys.argv[1:] else 3000
+env = Monitor(gymnasium.make("bisam/Crawl-v0", max_episode_steps=60, settings={"physics.engine": "mujoco"}))
+# A decision shows its effect at once, so a short horizon serves.
+agent = SAC(
+    "MlpPolicy",
+    env,
+    learning_rate=3e-3,
+    batch_size=64,
+    gamma=0.3,
+    ent_coef=0.005,
+    policy_kwargs={"net_arch": [32, 32]},
+    seed=0,
+)
+
+print("return before:", evaluate_policy(agent, env, n_eval_episodes=1)[0])
+agent.learn(steps)
+print("return after:", evaluate_policy(agent, env, n_eval_episodes=1)[0])
+env.close()

@@ -1,0 +1,83 @@
+"""A sweep's folder: a run folder appears in it, whole, for each job that finishes."""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ...core.errors import InputError
+from ...core.files import new_folder
+from ..policies import resolve
+from ..runs import exclusive, write_config
+from .grid import Job
+from .job import Files, pack, unpack
+from .places import Submit
+
+_POLL_S = 0.2
+
+
+@dataclass
+class Outcome:
+    runs: dict[str, list[Path]] = field(default_factory=dict)  # the finished ones, by label
+    failures: dict[str, str] = field(default_factory=dict)  # by folder
+    trained: int = 0
+
+
+def _config_files(config: str, job: Job, shared: dict[bytes, bytes]) -> Files:
+    """With every file of the user's that it names. Equal files are held in memory once."""
+    settings = resolve(config, None, job.changes)[1]
+    with TemporaryDirectory() as scratch:
+        write_config(Path(scratch), settings.for_one_core())
+        return {name: shared.setdefault(data, data) for name, data in pack(Path(scratch)).items()}
+
+
+def run_sweep(
+    config: str,
+    jobs: list[Job],
+    folder: Path,
+    place: Callable[[], AbstractContextManager[Submit]],
+    tell: Callable[[str], None],
+    interrupted: Callable[[], bool],
+) -> Outcome:
+    """Jobs that were cut short start again, since a resumed run may differ from an unbroken one."""
+    outcome, configs, shared = Outcome(), {}, {}
+    for job in jobs:
+        try:
+            configs[job.folder] = _config_files(config, job, shared)
+        except InputError as error:
+            outcome.failures[job.folder] = str(error)
+    if not configs:
+        raise InputError(next(iter(outcome.failures.values())))
+    for name, reason in outcome.failures.items():
+        tell(f"{name} cannot start: {reason}")
+    for name, files in configs.items():
+        if (folder / name).exists() and any(
+            not (path := folder / name / each).is_file() or path.read_bytes() != data
+            for each, data in files.items()
+        ):
+            raise InputError(
+                f"{folder / name} was trained with other settings or files; choose another --out"
+            )
+    if missing := [name for name in configs if not (folder / name).exists()]:
+        with place() as submit, exclusive(folder):
+            tell(f"Training {len(missing)} of {len(jobs)} runs in {folder}")
+            running = {submit(configs[name]): name for name in missing}
+            while running and not interrupted():
+                for future in wait(running, _POLL_S, FIRST_COMPLETED).done:
+                    name = running.pop(future)
+                    if error := "the cluster was lost" if future.cancelled() else future.exception():
+                        outcome.failures[name] = str(error) or type(error).__name__
+                    else:
+                        with new_folder(folder / name) as scratch:
+                            unpack(future.result(), scratch)
+                        outcome.trained += 1
+                    tell(
+                        f"{len(missing) - len(running)}/{len(missing)} {name}"
+                        + f" failed: {error}" * bool(error)
+                    )
+    for job in jobs:
+        if job.folder in configs and (folder / job.folder).exists():
+            outcome.runs.setdefault(job.label, []).append(folder / job.folder)
+    return outcome
