@@ -37,7 +37,7 @@ class GaitConfig(Table):
     """The crawl, which lifts one leg at a time."""
 
     period_s: float = setting(6.0, "s", "time for all four legs to step once", 0.2, 60)
-    duty: float = setting(0.92, "", "share of the period that a foot stands", 0.3, 0.98)
+    duty: float = setting(0.9, "", "share of the period that a foot stands", 0.3, 0.98)
     offsets: Vector4 = setting((0.0, 0.5, 0.75, 0.25), "", _OFFSETS)
     height_m: float = setting(0.44, "m", "of the root link above the foot centres", 0.02, 3)
     clearance_m: float = setting(0.08, "m", "how high a swinging foot is lifted", 0.001, 1)

@@ -147,8 +147,11 @@ def solve_joints(g: Graph, feet: Expr, body: Body, intent: Intent, low_rad: Expr
     upright = UPRIGHT_WEIGHTS["crawl"] + (UPRIGHT_WEIGHTS["trot"] - UPRIGHT_WEIGHTS["crawl"]) * g.last(
         "trot_share"
     )
+    # After a stop, a spare joint must not go on moving either.
+    holding = is_in(intent.mode, Mode.HOLDING)
+    reference, pitch_rad = where(holding, start, reference), (1 - holding) * body.attitude[1]
     solution = clip(
-        ik_step(model, start, body.trunk_rad, feet, reference, body.attitude[1], upright), low_rad, high_rad
+        ik_step(model, start, body.trunk_rad, feet, reference, pitch_rad, upright), low_rad, high_rad
     )
 
     # A ball foot rolls as its leg turns. A plan that ignored this would make the legs fight each other.

@@ -81,11 +81,10 @@ def _remedies(model: RobotModel, config: ControllerConfig, limits: JointLimits, 
         easiest = 0.95 * model.rest_height_m if name == "height_m" else 1e-3
 
         def works(candidate: float, section: str = section, name: str = name, table: Any = table) -> bool:
-            return reaches(
-                model,
-                config.model_copy(update={section: table.model_copy(update={name: candidate})}),
-                limits,
-                gait,
+            changed = config.model_copy(update={section: table.model_copy(update={name: candidate})})
+            lengthens_swing = name in ("max_stride_x_m", "clearance_m")
+            return reaches(model, changed, limits, gait) and not (
+                lengthens_swing and swing_speed_share(model, changed, limits, gait) > 1
             )
 
         if works(easiest):

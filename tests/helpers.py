@@ -1,12 +1,17 @@
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 
+from bisam.cli.main import main
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import controller_of
 from bisam.tasks.gait.recording import Recorder, Recording
@@ -18,13 +23,42 @@ NO_DISPLAY = {name: value for name, value in os.environ.items() if name != "DISP
 PAYLOAD = {"payload.mass": 5, "payload.position": [0.25, 0.10, 0.08]}
 
 
-def bisam(*arguments, status=0, env=NO_DISPLAY, **options):
-    done = subprocess.run(
-        [*BISAM, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=600, **options
-    )
+_SERVER = multiprocessing.get_context("forkserver")
+_SERVER.set_forkserver_preload(["preloaded"])
+
+
+def bisam(*arguments, status=0, env=NO_DISPLAY, cwd=".", input=""):
+    """The command in a process of its own, forked from one that has its libraries loaded already."""
+    with TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("in", "out", "err")]
+        streams[0].write_text(input)
+        process = _SERVER.Process(
+            target=run_command, args=(list(map(str, arguments)), dict(env), Path(cwd).resolve(), streams)
+        )
+        with mock.patch.dict(
+            os.environ, PYTHONPATH=str(Path(__file__).parent)
+        ):  # so that the server finds `preloaded`
+            process.start()
+        try:
+            process.join(600)
+        finally:
+            process.kill()
+        done = subprocess.CompletedProcess(
+            arguments, process.exitcode, *(path.read_text() for path in streams[1:])
+        )
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def run_command(arguments, env, cwd, streams):
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), number)
+    sys.stdin, sys.argv = os.fdopen(0, closefd=False), ["bisam", *arguments]
+    main()
 
 
 def bisam_json(*arguments, **options):

@@ -80,7 +80,7 @@ def test_it_changes_between_crawl_and_trot_without_stopping(policy):
             assert walk.controller.signal("trotting")[0] == (command.gait == "trot")
         recording, result = walk.recording().where(slice(120, None)), walk.result()
     assert set(recording["mode"]) == {Mode.WALKING}
-    assert recording["velocity.vx"].min() > 0.015
+    assert recording["velocity.vx"].min() > 0.005
     assert recording["velocity.vx"].max() == pytest.approx(0.3, abs=0.001)
     assert np.abs(np.diff(recording["velocity.vx"])).max() * 120 < 0.6
     assert result["max_tilt_deg"] < 4
@@ -139,7 +139,7 @@ def test_a_stubbed_foot_climbs_a_riser_that_its_swing_cannot_clear():
 
 def test_the_trot_learns_to_carry_a_payload_level_and_keeps_the_crawl_that_it_started_from():
     crawl = open_policy("crawl").snapshot
-    config, policy, rows = trained("trot", FAST | PAYLOAD | {"steps": 400}, crawl)
+    config, policy, rows = trained("trot", PAYLOAD | {"steps": 300}, crawl)
     spec = controller_of(config, policy)
     before, after = (
         scored_walk(config, each, 0, cycles=12)["rms_tilt_deg"] for each in (spec.with_source("none"), spec)

@@ -64,11 +64,12 @@ def test_the_result_does_not_depend_on_the_number_of_workers():
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "silent"])
 def test_a_worker_that_is_lost_is_replaced(number):
-    kind, config = resolve("ppo", None, SMALL | {"patience_s": 8})
+    kind, config = resolve("ppo", None, SMALL)
     with closing(kind.trainer(config, None)) as trainer:
         trainer.advance(10**6, lambda: False)
         (first,) = trainer.workers.process_ids
         os.kill(first, number)
+        trainer.workers.patience_s = 5
         assert trainer.advance(10**6, lambda: False)["workers_replaced"] == 1
         (second,) = trainer.workers.process_ids
     assert trainer.steps == 128

@@ -52,7 +52,7 @@ def test_jacobians_match_finite_differences(model):
     [
         ("robot.toml", '"lf_knee"', '"lf_elbow"', "legs.lf.joints"),
         ("robot.toml", '"lf_foot"', '"paw"', "legs.lf.foot"),
-        ("robot.toml", "0.6641", "9.0", "rest_pose puts lf_hip_pitch"),
+        ("robot.toml", "0.7684", "9.0", "rest_pose puts lf_hip_pitch"),
         ("robot.toml", "radius_m", "radius", "did you mean radius_m"),
         ("bisam.urdf", '<mass value="3.4"', '<mass value="3,4"', "not a valid URDF"),
         ("bisam.urdf", '<parent link="chest"', '<parent link="pelvis"', "cycle"),

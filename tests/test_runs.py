@@ -28,7 +28,8 @@ def run(tmp_path_factory):
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "events")  # those hold the time
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def test_the_same_seed_gives_the_same_run_bit_for_bit(run, tmp_path):

@@ -57,7 +57,7 @@ class _Worker:
 
 class Workers:
     def __init__(self, config: PpoRun) -> None:
-        self._config, self.replaced = config, 0
+        self._config, self.patience_s, self.replaced = config, config.patience_s, 0
         count = min(config.workers or core_count(), config.learner.envs)
         self._workers = [_Worker(config, range(first, config.learner.envs, count)) for first in range(count)]
         self._threads = ThreadPoolExecutor(count)
@@ -72,7 +72,7 @@ class Workers:
         waiting = list(range(len(self._workers)))
         for _ in range(_REPLACEMENTS + 1):
             asked = {place: self._threads.submit(self._workers[place].ask, order) for place in waiting}
-            deadline = time.monotonic() + self._config.patience_s
+            deadline = time.monotonic() + self.patience_s
             while wait(asked.values(), _POLL_S).not_done and time.monotonic() < deadline:
                 if interrupted():
                     return None
