@@ -13,11 +13,12 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from .figures import figure
 from .intervals import bootstrap_interval
-from .policies import open_policy, resolve
+from .policies import POLICY_NAME, open_policy, resolve
 from .runs import METRICS_NAME, read_metrics
 from .scores import score_of
 from .sweeps.grid import as_text
 
+_SEARCH_DEPTH = 5
 _CURVE_POINTS = 100
 _IGNORED_KEYS = ("seed", "workers", "threads", "patience_s")
 
@@ -26,8 +27,11 @@ def find_runs(paths: Sequence[Path]) -> list[Path]:
     """Each is a run folder, or holds some, as a sweep's does."""
     runs = {}
     for path in paths:
-        found = [each for depth in ("", "*/", "*/*/") for each in sorted(path.glob(depth + METRICS_NAME))]
-        found = [each.parent for each in found if not each.parent.name.startswith(".")]
+        found = [
+            each.parent
+            for depth in range(_SEARCH_DEPTH)
+            for each in sorted(path.glob("[!.]*/" * depth + METRICS_NAME))
+        ]
         if not found:
             raise InputError(f"{path} is not a run folder and holds none")
         runs |= {run.resolve(): run for run in found}
@@ -58,8 +62,19 @@ def _settings(run: Path) -> dict[str, str]:
 def group_runs(runs: Sequence[Path]) -> tuple[dict[str, list[Path]], dict[str, dict[str, str]]]:
     """The groups, each named after its first run, and each group's value of every key in which two groups differ."""
     by_settings: dict[tuple[tuple[str, str], ...], list[Path]] = {}
+    seen = set()
     for run in runs:
-        by_settings.setdefault(tuple(sorted(_settings(run).items())), []).append(run)
+        settings = tuple(sorted(_settings(run).items()))
+        # A copy or a repeat of a run is no further seed.
+        if (
+            identity := (
+                settings,
+                hashlib.sha256((run / POLICY_NAME).read_bytes()).digest(),
+                open_policy(run).table["seed"],
+            )
+        ) not in seen:
+            seen.add(identity)
+            by_settings.setdefault(settings, []).append(run)
     names = [
         str(each[0].parent if each[0].name.startswith("seed-") else each[0]) for each in by_settings.values()
     ]

@@ -1,5 +1,6 @@
 """TOML presets, and a loader that turns a preset or a user's file into plain data."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -74,4 +75,6 @@ def parse_value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
-        return text
+        return (
+            float(text) if re.fullmatch(r"[+-]?\.\d+", text) else text
+        )  # TOML wants a zero before the point

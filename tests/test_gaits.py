@@ -1,9 +1,12 @@
 """The trot, changes of gait, terrain, and the scorecard."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 from helpers import PAYLOAD, WatchedWalk, bisam, bisam_json, config_and_spec, trained
 
+from bisam.cli.gait.film import Film
 from bisam.controllers.config import Command
 from bisam.controllers.modes import Mode
 from bisam.core.errors import InputError
@@ -139,7 +142,7 @@ def test_a_stubbed_foot_climbs_a_riser_that_its_swing_cannot_clear():
 
 def test_the_trot_learns_to_carry_a_payload_level_and_keeps_the_crawl_that_it_started_from():
     crawl = open_policy("crawl").snapshot
-    config, policy, rows = trained("trot", PAYLOAD | {"steps": 300}, crawl)
+    config, policy, rows = trained("trot", PAYLOAD | {"steps": 250}, crawl)
     spec = controller_of(config, policy)
     before, after = (
         scored_walk(config, each, 0, cycles=12)["rms_tilt_deg"] for each in (spec.with_source("none"), spec)
@@ -147,6 +150,22 @@ def test_the_trot_learns_to_carry_a_payload_level_and_keeps_the_crawl_that_it_st
     assert after < 0.8 * before
     assert rows[-1]["reward_rates"] < 0 == rows[-1]["reward_margin"]
     assert np.array_equal(policy.arrays["actor"], crawl.arrays["actor"])
+
+
+def test_a_trot_can_be_filmed_with_any_number_of_feet_down():
+    pictures = []
+    with WatchedWalk(settings=TROT | FAST | {"terrain.kind": "rough"}) as walk:
+        walk.run(3)
+        recording = walk.recording()
+        counts, rows = np.unique(recording.field("swing").sum(axis=1), return_index=True)
+        with closing(
+            Film(walk.controller.spec.model, walk.config, "trot", pictures.append, (160, 100))
+        ) as film:
+            for row in sorted(rows):
+                film._due_s = None
+                film(recording.where(slice(row, row + 1)))
+    assert {0, 2, 3, 4} <= set(counts)
+    assert len(pictures) == len(counts)
 
 
 def test_a_shares_interval_is_clopper_and_pearsons():

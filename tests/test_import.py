@@ -9,21 +9,16 @@ import pinocchio
 import pybullet_data
 import pytest
 import trimesh
-from helpers import WatchedWalk, bisam, bisam_json, config_and_spec, trained
-from quadrupeds import CORNERS, HOBBY_FLAGS, Quadruped
-from rigs import deployed, link_rig
+from helpers import WatchedWalk, config_and_spec
+from quadrupeds import CORNERS, Quadruped
 from scipy.spatial.transform import Rotation
 
-from bisam.controllers.controller import Controller
 from bisam.core.errors import InputError
 from bisam.deploy.importing.importer import Hardware, import_robot
-from bisam.learning.walking.evaluation import scored_walk
-from bisam.learning.walking.policy import controller_of
 from bisam.robots.importing.legs import find_legs
 from bisam.robots.importing.reading import read_bodies
 from bisam.robots.importing.upright import set_upright
 from bisam.robots.model import evaluate, load_robot
-from bisam.robots.servos import CheapServos
 from bisam.robots.symbolic import constant
 
 DATA = Path(pybullet_data.getDataPath())
@@ -46,13 +41,6 @@ def link_on(parent, name, kind="fixed", inside="", joint=""):
         f'<link name="{name}">{inside}</link>'
         f'<joint name="{name}_joint" type="{kind}"><parent link="{parent}"/><child link="{name}"/>{joint}</joint>'
     )
-
-
-@pytest.fixture(scope="module")
-def hobby(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("hobby")
-    imported(folder, Quadruped())
-    return folder / "dog.toml"
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -189,6 +177,36 @@ def test_other_robots_crawl_and_trot_as_imported(tmp_path, source):
         assert gait == "trot" or result["score"] > 0.4
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "note"),
+    [
+        ('effort="2"', 'effort="0.2"', "too weak"),
+        ('effort="2"', 'effort="1000"', "placeholder"),
+        ('lower="-0.8" upper="0.8"', 'lower="-10" upper="10"', "a whole turn"),
+        ('lower="-2.7"', 'lower="-1.7"', "Support it"),
+        ('velocity="7"', 'velocity="1"', "can only crawl"),
+    ],
+)
+def test_doubtful_limits_are_listed_and_the_result_still_runs(tmp_path, old, new, note):
+    (tmp_path / "dog.urdf").write_text(Quadruped().text().replace(old, new))
+    model, notes = imported(tmp_path, tmp_path / "dog.urdf")
+    assert note in notes
+    assert (model.limits.upper_rad - model.limits.lower_rad).max() < 3
+    assert config_and_spec("model", {"robot": str(tmp_path / "dog.toml")})[0].command.vx > 0
+
+
+def test_servos_that_count_from_one_end_and_a_turned_imu_give_the_same_stance(tmp_path, hobby):
+    robot = Quadruped()
+    for leg in CORNERS:
+        joint = robot.robot.find(f"joint[@name='{leg}_roll']")
+        joint.find("origin").set("rpy", "-1.5 0 0")
+        joint.find("limit").attrib |= {"lower": "0", "upper": "3"}
+    add(robot, link_on("trunk", "chip", joint='<origin xyz="0.02 0 0.01" rpy="3 0 1"/>'))
+    model, _ = imported(tmp_path, robot, Hardware(imu="chip"))
+    assert model.rest_feet == pytest.approx(load_robot(hobby).rest_feet, abs=1e-3)
+    assert dict(model.file.imu) == {"link": "trunk", "position": (0.02, 0, 0.01), "rpy": (3, 0, 1)}
+
+
 def test_xacro_is_expanded(tmp_path):
     text = Quadruped().text().replace('value="0.9"', 'value="${2 * half}"')
     head = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="dog"><xacro:property name="half" value="0.6"/>'
@@ -227,6 +245,7 @@ REFUSALS = {
     "joints a_joint, b_joint form a cycle": appending(link_on("a", "b") + link_on("b", "a")),
     "joint lf_roll mimics another": lambda text: text.replace("<axis", '<mimic joint="rf_roll"/><axis', 1),
     "joint lf_roll is prismatic": lambda text: text.replace("revolute", "prismatic", 1),
+    "joint lf_roll: its limits of -45 to 45 look like degrees": lambda text: text.replace('0.8"', '45"'),
     "the limit is 256": appending("".join(link_on("trunk", f"bolt_{index}") for index in range(300))),
     "larger than the limit of 4 MiB": appending(" " * 2**22),
     "entities expand past the limit": lambda text: ENTITIES + appending("&e9;")(text),
@@ -245,100 +264,3 @@ def test_what_cannot_work_is_refused_with_its_element_and_leaves_nothing(tmp_pat
     with pytest.raises(InputError, match=message):
         imported(tmp_path, tmp_path / "dog.urdf")
     assert [path.name for path in tmp_path.iterdir()] == ["dog.urdf"]
-
-
-def test_the_controller_ignores_the_sensors_that_a_robot_lacks(hobby):
-    config, spec = config_and_spec("model", {"robot": str(hobby)})
-    layout, rng, targets = spec.program.sensors, np.random.default_rng(0), []
-    imu = rng.normal(0, 1e-3, (800, len(layout))) * [name.startswith("imu") for name in layout.columns]
-    for junk in (0, np.nan):
-        controller, readings = Controller(spec), imu.copy()
-        readings[:, layout["q"]] = readings[:, layout["foot_sensor"]] = junk
-        controller.walk(config.command)
-        targets.append(np.array([controller.step(row)[0].copy() for row in readings]))
-    assert np.array_equal(*targets)
-    assert targets[0][0] == pytest.approx(spec.model.lying_pose, abs=0.003)
-    assert controller.mode.name == "WALKING"
-    with pytest.raises(InputError, match="it starts lying"):
-        config_and_spec("model", {"robot": str(hobby), "start": "standing"})
-
-
-def test_cheap_servos_take_targets_seldom_and_have_play(hobby):
-    model = load_robot(hobby)
-    servos, still = CheapServos(model, 1 / 120, np.zeros(12)), np.zeros(12)
-    path = np.array([servos.follow(np.full(12, tick / 100), still)[0] for tick in range(121)])
-    assert np.count_nonzero(np.diff(path)) == pytest.approx(50, abs=1)
-    for torque_nm in (1, -1):
-        for _ in range(60):
-            angle = servos.follow(np.ones(12), still + torque_nm)[0]
-        assert np.degrees(angle - 1) == pytest.approx(-torque_nm / 2, abs=1e-3)
-
-
-def test_the_simulators_forces_teach_a_robot_without_any_about_its_payload(hobby):
-    settings = {
-        "robot": str(hobby),
-        "physics.engine": "mujoco",
-        "payload.mass": 0.25,
-        "payload.position": [0.07, 0.03, 0.02],
-    }
-    config, policy, _ = trained("crawl", settings | {"steps": 1500})
-    spec = controller_of(config, policy)
-    learned, model = (scored_walk(config, each, 0)["score"] for each in (spec, spec.with_source("model")))
-    assert learned > model
-
-
-def test_three_commands_take_a_hobby_robot_to_a_bundle_and_its_run_can_move(tmp_path):
-    Quadruped().write(tmp_path / "dog.urdf")
-    result = bisam_json(
-        "import", "dog.urdf", "--out", "dog.toml", "--picture", "dog.png", *HOBBY_FLAGS, cwd=tmp_path
-    )
-    assert result["legs"]["rh"]["foot"] == "rh_toe"
-    assert (tmp_path / "dog.png").stat().st_size > 20_000
-    assert (
-        "may hold your edits"
-        in bisam("import", "dog.urdf", "--out", "dog.toml", status=2, cwd=tmp_path).stderr
-    )
-    trained_run = bisam_json(
-        "train",
-        "crawl",
-        "--set",
-        "robot=dog.toml",
-        "--engine",
-        "mujoco",
-        "--set",
-        "steps=600",
-        "--out",
-        "run",
-        cwd=tmp_path,
-    )
-    assert trained_run["score"] > 0.45 > trained_run["score_before"]
-    shutil.rmtree(tmp_path / "dog_model")
-    shutil.move(tmp_path / "run", tmp_path / "moved")
-    bisam("export", "moved", "--out", "bundle", cwd=tmp_path)
-    assert "#define BISAM_HAS_ENCODERS 0" in (tmp_path / "bundle/src/bisam.h").read_text()
-    assert (
-        "needs foot force sensors"
-        in bisam(
-            "train", "crawl", "--init", "bundle", "--port", tmp_path / "none", status=2, cwd=tmp_path
-        ).stderr
-    )
-
-
-def test_a_policy_on_another_robot_takes_that_robots_defaults(hobby):
-    config, spec = config_and_spec("crawl", {"robot": str(hobby), "gait.duty": 0.9})
-    assert (config.gait.height_m, config.gait.duty, config.start) == (
-        spec.model.file.defaults["gait"]["height_m"],
-        0.9,
-        "lying",
-    )
-    assert config.command.vx == spec.model.file.speeds.crawl
-
-
-def test_without_encoders_the_firmware_powers_on_in_the_lying_pose(hobby):
-    with link_rig(deployed(settings={"robot": str(hobby), "physics.engine": "mujoco"})) as rig:
-        firmware, lying = rig.stand_in.firmware, rig.walk.controller.spec.model.lying_pose
-        while not firmware.powered:
-            rig.walk.tick()
-        assert firmware.targets == pytest.approx(lying, abs=0.01)
-        rig.walk.run(5)
-        assert rig.walk.controller.mode.name == "WALKING"

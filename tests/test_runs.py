@@ -28,7 +28,9 @@ def run(tmp_path_factory):
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "events")  # those hold the time
+    files = (
+        path for path in folder.rglob("*") if path.is_file() and path.parent.name != "events"
+    )  # those hold the time
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -180,7 +181,9 @@ def test_an_address_where_nothing_listens_is_an_error(tmp_path):
 
 def test_compare_groups_seeds_and_shows_what_differs(local, tmp_path):
     folder, swept = local
-    result = bisam_json("compare", folder, cwd=tmp_path)
+    copy = shutil.copytree(folder / "learner.rate=0.5/seed-0", tmp_path / "copy")
+    result = bisam_json("compare", folder, copy, cwd=tmp_path)
+    shutil.rmtree(copy)
     assert [row["scores"] for row in result["ranking"]] == [row["scores"] for row in swept["ranking"]]
     assert {key: list(values.values()) for key, values in result["differences"].items()} == {
         "learner.rate": ["0.001", "0.5"]

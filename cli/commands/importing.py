@@ -25,14 +25,22 @@ def import_urdf(
         str | None,
         typer.Option(metavar="LIST", help="Those that it has, of imu,encoders,forces. By default all."),
     ] = None,
+    imu: Annotated[
+        str | None,
+        typer.Option(metavar="LINK", help="The link that is the IMU's frame; by default the root."),
+    ] = None,
     servo_hz: Annotated[
         float,
-        typer.Option(min=0, help="How often the servos take a target; 50 for most PWM servos, 0 for always."),
+        typer.Option(
+            min=0, max=10000, help="How often the servos take a target; 50 for most PWM servos, 0 for always."
+        ),
     ] = 0,
     dead_band_deg: Annotated[
-        float, typer.Option(min=0, help="A change of target that the servos ignore.")
+        float, typer.Option(min=0, max=10, help="A change of target that the servos ignore.")
     ] = 0,
-    backlash_deg: Annotated[float, typer.Option(min=0, help="The play in each joint, from end to end.")] = 0,
+    backlash_deg: Annotated[
+        float, typer.Option(min=0, max=10, help="The play in each joint, from end to end.")
+    ] = 0,
     picture: Annotated[
         Path | None, typer.Option(metavar="F.png", help="Draw it standing and lying, with its legs labelled.")
     ] = None,
@@ -48,12 +56,15 @@ def import_urdf(
 
     if picture:
         options.check_picture_name(picture, "--picture")
+        picture.parent.mkdir(parents=True, exist_ok=True)
     forward, up = (
         axis and ("+" + axis.lower())[-2:] if axis is None or len(axis) < 3 else axis
         for axis in (forward, up)
     )
     listed = None if sensors is None else tuple(sensors.replace(",", " ").lower().split())
-    imported = import_robot(urdf, out, Hardware(forward, up, listed, servo_hz, dead_band_deg, backlash_deg))
+    imported = import_robot(
+        urdf, out, Hardware(forward, up, listed, servo_hz, dead_band_deg, backlash_deg, imu)
+    )
     model, legs = load_robot(out), dict(imported.file.legs)
     if picture:
         draw_portrait(model, picture)

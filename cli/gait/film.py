@@ -1,6 +1,7 @@
 """Video frames of a walk, with a view of the support polygon from above."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -58,9 +59,9 @@ class Film:
         def from_above(point: Array) -> list[float]:
             return (corner + size / 2 + (point - middle)[:2] * (1, -1) * size[0] / self._span_m).tolist()
 
-        draw.polygon(
-            [tuple(from_above(line.start)) for line in frame.support], (*frame.support[0].colour, 50)
-        )  # pyright: ignore[reportArgumentType]
+        if len(frame.support) > 2:
+            corners: Any = [tuple(from_above(line.start)) for line in frame.support]
+            draw.polygon(corners, (*frame.support[0].colour, 50))
         for line in frame.support + frame.trail:
             draw.line(from_above(line.start) + from_above(line.end), line.colour, round(0.45 * unit))
         draw.circle(from_above(frame.plumb_point), 0.9 * unit, COM)

@@ -55,7 +55,7 @@ class Overlay:
         row = block.where(slice(-1, None))
         base, angles, feet, com, forces = self._pose(row)
         soles, swing = feet - (0, 0, self._radius_m - 0.002), row.field("swing")[0]
-        standing = [leg for leg in ANTICLOCKWISE if not swing[leg]] or list(ANTICLOCKWISE)
+        standing = [leg for leg in ANTICLOCKWISE if not swing[leg]]
         on_ground = soles - np.outer(row.field("lift")[0], (0, 0, 1))
         ground = np.linalg.lstsq(np.column_stack([soles[:, :2] - com[:2], np.ones(4)]), on_ground[:, 2])[0]
         plumb_point = np.array([*com[:2], ground[2]])

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.files import new_folder, write_bytes
-from ...robots.importing.bodies import mend_masses
+from ...robots.importing.bodies import Body, mend_masses
 from ...robots.importing.legs import find_legs
 from ...robots.importing.reading import read_bodies
-from ...robots.importing.shapes import moved
+from ...robots.importing.shapes import moved, rpy_of
 from ...robots.importing.stance import fill_limits, find_stance
 from ...robots.importing.upright import DIRECTIONS, hips_of, set_upright
 from ...robots.importing.writing import add_feet, tidy_shapes, write_urdf
@@ -23,6 +23,7 @@ from .robot_text import robot_text
 from .scaling import hardware_for, settings_for
 
 _SENSORS = {"imu": None, "encoders": "encoders", "forces": "foot_force"}
+_HARMLESS_DROP_SHARE = 0.2  # of a leg's length
 _LEG_RANGE_M, _MASS_RANGE_KG = (0.04, 2.0), (0.05, 500.0)
 
 
@@ -36,6 +37,7 @@ class Hardware:
     servo_hz: float = 0.0
     dead_band_deg: float = 0.0
     backlash_deg: float = 0.0
+    imu: str | None = None  # the link that is its frame
 
     def __post_init__(self) -> None:
         for flag, value in (("forward", self.forward), ("up", self.up)):
@@ -91,6 +93,10 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
                 f"its {what} {value:.4g} {unit}, outside {least:g} to {most:g}; a URDF must be in metres and kilograms"
             )
     stance = find_stance(root, legs)
+    if stance.drop_m > _HARMLESS_DROP_SHARE * leg_m:
+        notes.append(
+            f"Its legs cannot lower its belly below {stance.drop_m:.2f} m. Support it whenever the power goes on or off."
+        )
     fill_limits(legs, trunk, stance, mass_kg, notes)
     height_m = -moved(
         root.transforms(dict(zip(legs[0].bodies, stance.rest[0], strict=True)))[legs[0].bodies[-1]],
@@ -105,18 +111,36 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
     for name, leg, foot, rest, lying in zip(LEGS, legs, feet, stance.rest, stance.lying, strict=True):
         poses = {"rest_pose": (rest.round(4) + 0).tolist(), "lying_pose": (lying.round(4) + 0).tolist()}
         table["legs"][name] = {"foot": foot, "joints": leg.joints} | poses
-    table |= hardware_for(height_m, mass_kg) | {
-        "imu": {"link": root.name, "position": [0.0] * 3, "rpy": [0.0] * 3}
-    }
+    table |= hardware_for(height_m, mass_kg) | {"imu": _imu_mount(root, hardware.imu, notes)}
     table = with_keys(table, {"feet.radius_m": radius_m} | _described(hardware, notes))
     speeds, settings = settings_for(model_of(RobotFile.parse(table), urdf), leg_m, hips_m, notes)
-    notes.append("The IMU is taken to sit at the root link's origin, with x forward and z up.")
     notes.append(
         "Delays, noise, servo response and the feet's stiffness are typical values, scaled to the robot's size and mass."
     )
     return Imported(
         RobotFile.parse(table | {"speeds": speeds, "defaults": with_keys({}, settings)}), notes, hips_m, leg_m
     )
+
+
+def _imu_mount(root: Body, link: str | None, notes: list[str]) -> dict[str, Any]:
+    frames = {
+        name: (body.name, frame)
+        for body in root.walk()
+        for name, frame in (body.frames | {body.name: np.eye(4)}).items()
+    }
+    if link is None:
+        hint = next((name for name in frames if "imu" in name.lower()), "LINK")
+        notes.append(
+            f"The IMU is taken to sit at the root link's origin, with x forward and z up. If not, import with --imu {hint}."
+        )
+    elif link not in frames:
+        raise InputError(f"--imu {link} is not one of its links: {', '.join(frames)}")
+    body, frame = frames[link or root.name]
+    return {
+        "link": body,
+        "position": (frame[:3, 3].round(6) + 0).tolist(),
+        "rpy": (rpy_of(frame).round(6) + 0).tolist(),
+    }
 
 
 def _described(hardware: Hardware, notes: list[str]) -> dict[str, Any]:

@@ -17,7 +17,8 @@ _CRAWL_LENGTHS_S, _TROT_LENGTHS_S = 0.062, 0.62  # default speeds, in hip distan
 _CRAWL_HEADROOM, _TROT_HEADROOM = 1.55, 1.55  # the longest stride, over that of the default speed
 _CLEARANCE_SHARES = {"gait": 0.11, "trot": 0.085}  # of a leg's length
 _HEIGHT_SHARES = (1, 0.93, 1.06, 0.86)  # of the rest height, the best first
-_LEAST_SHARE, _SLOWINGS = 0.2, 12
+_LEAST_SHARE = 0.2
+_SLOWINGS = {"crawl": 16, "trot": 5}  # a slower trot would fall between its steps
 _SOLVER_ITERATIONS = 60  # with fewer, PyBullet's servos give way where light legs carry a heavy body
 _SWING_SPEED_SHARE = 0.9
 # The powers of (size, mass) that each of BISAM's values is multiplied by.
@@ -118,12 +119,14 @@ def settings_for(
         )
         if not _fit(model, keys, name, section):
             if name == "crawl":
-                raise InputError("its legs cannot reach even a short stride inside their limits")
+                raise InputError(
+                    "its legs cannot make even a short, slow stride inside their position and speed limits"
+                )
             notes.append("Its legs cannot reach or keep up with a trot's strides, so it can only crawl.")
         most = (
-            0.94 * keys[f"{section}.max_stride_x_m"] / keys[f"{section}.period_s"] / values[f"{section}.duty"]
+            0.93 * keys[f"{section}.max_stride_x_m"] / keys[f"{section}.period_s"] / values[f"{section}.duty"]
         )
-        speeds[name] = float(np.ceil(min(speed, most) * 1e4) / 1e4)
+        speeds[name] = _rounded(min(speed, most))
     keys |= {
         f"randomise.{name}": np.multiply(values[f"randomise.{name}"], speeds["trot"] / 0.3)
         for name in ("vx", "vy")
@@ -180,10 +183,11 @@ def _fit(model: RobotModel, keys: dict[str, Any], gait: GaitName, section: str) 
     best = max(map(most_at, heights), key=lambda shares: round(shares[1] * shares[2], 1), default=(1, 0, 0))
     if min(best[1:]) < _LEAST_SHARE:
         return False
-    keys |= shrunk(*best)
-    for _ in range(_SLOWINGS):
-        if (share := swing_speed_share(model, _config(keys), model.limits, gait) / _SWING_SPEED_SHARE) <= 1:
+    slowed = shrunk(*best)
+    for _ in range(_SLOWINGS[gait]):
+        if (share := swing_speed_share(model, _config(slowed), model.limits, gait) / _SWING_SPEED_SHARE) <= 1:
+            keys |= slowed
             return True
-        keys[f"{section}.period_s"] *= min(1.02 * share, 1.15)
-        keys[f"{section}.clearance_m"] *= 0.96
+        slowed[f"{section}.period_s"] *= min(1.02 * share, 1.15)
+        slowed[f"{section}.clearance_m"] *= 0.96
     return False

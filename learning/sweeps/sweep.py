@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 
 from ...core.errors import InputError
 from ...core.files import new_folder
-from ..policies import resolve
-from ..runs import exclusive, write_config
+from ..policies import POLICY_NAME, resolve
+from ..runs import METRICS_NAME, exclusive, write_config
+from ..scores import SCORE_NAME
 from .grid import Job
 from .job import Files, pack, unpack
 from .places import Submit
@@ -53,6 +54,12 @@ def run_sweep(
     for name, reason in outcome.failures.items():
         tell(f"{name} cannot start: {reason}")
     for name, files in configs.items():
+        if (folder / name).exists() and not all(
+            (folder / name / each).is_file() for each in (POLICY_NAME, METRICS_NAME, SCORE_NAME)
+        ):
+            raise InputError(
+                f"{folder / name} is not a whole run; delete it, and the same command trains it again"
+            )
         if (folder / name).exists() and any(
             not (path := folder / name / each).is_file() or path.read_bytes() != data
             for each, data in files.items()

@@ -30,15 +30,19 @@ class Hinge:
 
     @property
     def is_bounded(self) -> bool:
-        return bool(np.isfinite(self.upper - self.lower))
+        """A whole turn or more is no limit for a leg."""
+        return self.upper - self.lower < 2 * np.pi - 0.01
+
+    @property
+    def home(self) -> float:
+        """Zero, unless that is near an end, as it is for a servo that counts from 0 to 180 degrees."""
+        return (
+            self.neutral if self.is_bounded and abs(self.neutral) > 0.3 * (self.upper - self.lower) else 0.0
+        )
 
     @property
     def neutral(self) -> float:
-        return (
-            (self.lower + self.upper) / 2
-            if self.upper - self.lower < 2 * np.pi - 0.01
-            else float(np.clip(0, self.lower, self.upper))
-        )
+        return (self.lower + self.upper) / 2 if self.is_bounded else float(np.clip(0, self.lower, self.upper))
 
     def transform(self, position: float) -> Array:
         motion = np.eye(4)

@@ -48,6 +48,13 @@ def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
         if hinge.mimics or hinge.kind != "revolute":
             reason = "mimics another, as in a closed chain" if hinge.mimics else f"is {hinge.kind}"
             raise InputError(f"joint {hinge.name} {reason}; each joint of a leg must turn by its own servo")
+        widest = max(-hinge.lower, hinge.upper)
+        # Placeholders are even about zero, and either a few turns or huge.
+        if 2 * np.pi + 0.01 < widest <= 360 and (widest > 15 or hinge.lower != -hinge.upper):
+            raise InputError(
+                f"joint {hinge.name}: its limits of {hinge.lower:g} to {hinge.upper:g} look like degrees; "
+                "a URDF's are radians"
+            )
     in_legs = {body for leg in legs for body in leg.bodies}
     trunk = [
         body
@@ -139,7 +146,8 @@ def _find_ball(leg: Limb) -> None:
         )
     if np.linalg.norm(leg.foot) <= 2 * leg.radius_m or not leg.radius_m:
         raise InputError(
-            f"link {last.name} has no shape and no toe link away from its joint, so nothing says where its foot is"
+            f"link {last.name} has no shape or toe link that reaches away from its joint, so it has no foot. "
+            "A wheel's joint must be fixed"
         )
     leg.toe = next(
         (name for name, frame in last.frames.items() if np.allclose(frame[:3, 3], leg.foot, atol=1e-6)), ""

@@ -1,10 +1,12 @@
 """A link's shapes and mass, in any frame."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import trimesh
+from scipy.spatial.transform import Rotation
 
 from ...core.arrays import Array
 
@@ -17,6 +19,13 @@ def translation(offset: Array) -> Array:
     transform = np.eye(4)
     transform[:3, 3] = offset
     return transform
+
+
+def rpy_of(transform: Array) -> Array:
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # at a quarter turn of pitch, any of the equal answers will do
+        return Rotation.from_matrix(transform[:3, :3]).as_euler("xyz")
 
 
 @dataclass(frozen=True, eq=False)

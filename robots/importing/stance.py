@@ -20,6 +20,7 @@ _SPREAD_SHARE, _SPRAWL_SHARE = 0.05, 0.42
 _REST_GAP_RAD, _LYING_GAP_RAD = 0.3, 0.08
 _KNEE_ROOM_SHARE = 0.05
 _STARTS, _LOWERING_STEPS = 10, 24
+_FOLDING_RAD = 0.2  # that such a knee may fold beyond its lying angle
 _FREE_RANGE_RAD = 1.2  # that a joint without limits is given beyond its two poses
 
 
@@ -27,6 +28,7 @@ _FREE_RANGE_RAD = 1.2  # that a joint without limits is given beyond its two pos
 class Stance:
     rest: list[Array]  # the angles of each leg
     lying: list[Array]
+    drop_m: float  # that is left under the belly when it lies
 
 
 class _Chain:
@@ -93,7 +95,12 @@ def find_stance(root: Body, legs: list[Limb]) -> Stance:
     else:
         sides = np.array([1, -1, 1, -1])
         wide = (
-            np.array([chain.points(np.r_[0, chain.neutral[1:]])[[1, -1], 1] for chain in chains])
+            np.array(
+                [
+                    chain.points(np.r_[chain.leg.bodies[0].hinge.home, chain.neutral[1:]])[[1, -1], 1]
+                    for chain in chains
+                ]
+            )
             * sides[:, None]
         )
         homes = np.column_stack(
@@ -121,7 +128,7 @@ def find_stance(root: Body, legs: list[Limb]) -> Stance:
             return _with_lying_pose(root, chains, centred if len(centred) == 4 else found)
     stuck = next(leg for leg, angles in zip(legs, rest, strict=True) if angles is None)
     raise InputError(
-        f"no pose inside the limits of {', '.join(stuck.joints)} puts that foot below its hip; check the limits and --up"
+        f"no pose inside the limits of {', '.join(stuck.joints)} puts that foot below its hip; check their axes and limits"
     )
 
 
@@ -165,7 +172,7 @@ def _with_lying_pose(root: Body, chains: list[_Chain], rest: list[Array]) -> Sta
         raise InputError(
             "its legs cannot lower its body from the standing pose; check their limits and the trunk's collision shapes"
         )
-    return Stance(rest, lying)
+    return Stance(rest, lying, belly_m + leg.radius_m - chains[0].points(lying[0])[-1, 2])
 
 
 def fill_limits(
@@ -177,21 +184,40 @@ def fill_limits(
         "speed_rad_s": round(5 / length_m**0.5, 1),
     }
     spans = {body.hinge: (-0.3, 0.3) for body in trunk} | {
-        body.hinge: (min(poses) - _FREE_RANGE_RAD, max(poses) + _FREE_RANGE_RAD)
+        body.hinge: _span(rest_rad, lying_rad, _FREE_RANGE_RAD if index < 2 else _FOLDING_RAD)
         for leg, rest, lying in zip(legs, stance.rest, stance.lying, strict=True)
-        for body, *poses in zip(leg.bodies, rest, lying, strict=True)
+        for index, (body, rest_rad, lying_rad) in enumerate(zip(leg.bodies, rest, lying, strict=True))
     }
     if free := [hinge for hinge in spans if not hinge.is_bounded]:
         for hinge in free:
-            hinge.lower, hinge.upper = np.round(spans[hinge], 2).tolist()
+            hinge.lower, hinge.upper = np.clip(np.round(spans[hinge], 2), hinge.lower, hinge.upper).tolist()
         notes.append(
-            f"Joints without position limits were given some around their poses; check them: {_names(free, spans)}."
+            f"Joints without position limits, or with a whole turn, were given some; check them: {_names(free, spans)}."
+        )
+    if weak := [hinge for hinge in spans if hinge.torque_nm < guesses["torque_nm"] / 4]:
+        notes.append(
+            f"These joints look too weak to carry {mass_kg:.3g} kg; "
+            f"check their effort and the masses: {_names(weak, spans)}."
+        )
+    if vast := [
+        hinge
+        for hinge in spans
+        if np.inf > hinge.torque_nm > 20 * guesses["torque_nm"] or np.inf > hinge.speed_rad_s >= 100
+    ]:
+        notes.append(
+            f"These joints' effort or velocity looks like a placeholder, and protects nothing: {_names(vast, spans)}."
         )
     for name, guess in guesses.items():
         if lacking := [hinge for hinge in spans if not np.isfinite(getattr(hinge, name))]:
             for hinge in lacking:
                 setattr(hinge, name, guess)
             notes.append(f"Joints without that limit were given {name} = {guess}: {_names(lacking, spans)}.")
+
+
+def _span(rest_rad: float, lying_rad: float, beyond_lying_rad: float) -> tuple[float, float]:
+    if lying_rad < rest_rad:
+        return lying_rad - beyond_lying_rad, rest_rad + _FREE_RANGE_RAD
+    return rest_rad - _FREE_RANGE_RAD, lying_rad + beyond_lying_rad
 
 
 def _names(some: list[Hinge], every: Collection[Hinge]) -> str:

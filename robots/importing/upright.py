@@ -21,8 +21,8 @@ def _name(direction: Array) -> str:
 
 
 def hips_of(root: Body, legs: list[Limb]) -> Array:
-    """Where each leg's second joint is with all joints at zero. The first may lie anywhere along its own axis."""
-    transforms = root.transforms({})
+    """Where each leg's second joint is with the first at home. The first may lie anywhere along its own axis."""
+    transforms = root.transforms({leg.bodies[0]: leg.bodies[0].hinge.home for leg in legs})
     return np.array([transforms[leg.bodies[1]][:3, 3] for leg in legs])
 
 
@@ -73,6 +73,7 @@ def set_upright(
     if (forward, up) != ("+x", "+z") or (
         abs(centre) > _OFF_CENTRE * [*np.ptp(hips, axis=0)[:2], length_m]
     ).any():
+        root.frames[root.name] = np.eye(4)
         root.move_contents(translation(-centre) @ transform)
         notes.append(
             f"The root frame was moved to between the hips, with x along the old {forward} and z along the old {up}. "

@@ -1,6 +1,5 @@
 """The tidy URDF: one link for each rigid body, a ball for each foot, and only shapes that both engines take."""
 
-import warnings
 import xml.etree.ElementTree as ET
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from ...core.arrays import Array
 from .bodies import Body, Hinge
 from .legs import Limb
-from .shapes import Mass, Shape, box_around, translation
+from .shapes import Mass, Shape, box_around, rpy_of, translation
 
 _FOOT_MASS_SHARE = 1e-3  # of the last link's, so that the engines keep the foot as a link
 _GREY, _DARK = np.array([0.78, 0.8, 0.84, 1]), np.array([0.2, 0.22, 0.26, 1])
@@ -124,15 +123,7 @@ def _add(parent: ET.Element, tag: str, **attributes: Any) -> ET.Element:
 
 
 def _add_origin(parent: ET.Element, transform: Array) -> None:
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # at a quarter turn of pitch, any of the equal answers will do
-        _add(
-            parent,
-            "origin",
-            xyz=transform[:3, 3],
-            rpy=Rotation.from_matrix(transform[:3, :3]).as_euler("xyz"),
-        )
+    _add(parent, "origin", xyz=transform[:3, 3], rpy=rpy_of(transform))
 
 
 def _add_geometry(geometry: ET.Element, shape: Shape, files: dict[str, str]) -> None:

@@ -17,7 +17,7 @@ from ...robots.model import RobotModel, load_robot
 from ...robots.world import WorldConfig
 from ...sim_configs import merge
 
-_MAX_PAYLOAD_DISTANCE_M = 2
+_MAX_PAYLOAD_DISTANCE_M = _MAX_PAYLOAD_SHARE = 2
 
 
 class WalkConfig(WorldConfig, ControllerConfig):
@@ -91,6 +91,11 @@ class WalkConfig(WorldConfig, ControllerConfig):
         """Raises `InputError` if the robot cannot walk like this."""
         model = load_robot(self.robot)
         config = ControllerConfig(**{name: getattr(self, name) for name in ControllerConfig.model_fields})
+        if self.payload.mass > _MAX_PAYLOAD_SHARE * model.mass_kg:
+            raise InputError(
+                f"payload.mass = {self.payload.mass:g}: this robot weighs {model.mass_kg:.3g} kg, "
+                "and can carry no more than twice that"
+            )
         narrowed = model.narrowed_limits(*limits)
         check_reach(model, config, narrowed, self.command.gait)
         check_velocity(model, config, self.command)
