@@ -35,7 +35,7 @@ def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
     path = Path(member.name)
     if path.suffix == ".png" or "events" in path.parts or path.name == ".lock":
         return None
-    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
 if __name__ == "__main__":
