@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from helpers import config_and_spec
+from helpers import config_and_spec, trained
 
 from bisam.core.errors import InputError
 from bisam.learning.policies import open_policy, resolve
@@ -80,3 +80,9 @@ def test_under_another_config_a_policy_keeps_its_gait_but_not_its_world():
     policy.table.update(gait={"period_s": 5.5}, terrain={"kind": "slope"})
     config = resolve("crawl-payload", policy, {})[1]
     assert (config.gait.period_s, config.terrain.kind, config.payload.mass) == (5.5, "flat", 5)
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_every_preset_starts_to_train(preset):
+    short = {"learner.envs": 1, "learner.horizon": 8, "workers": 1} if "ppo" in preset else {}
+    assert trained(preset, {"steps": 2} | short)[2]

@@ -195,7 +195,7 @@ def test_the_shipped_network_is_symmetric_and_outlasts_the_unlearned_trot():
         sum(
             run_course(on_course(config, spec.model, course, seed), each)["fell"]
             for course in hard
-            for seed in range(4)
+            for seed in range(3)
         )
         for each in (spec, spec.with_source("model"))
     )

@@ -47,6 +47,7 @@ class Overlay:
     def __init__(self, model: RobotModel) -> None:
         self._radius_m = model.file.feet.radius_m
         self._metres_per_newton = 1.5 * model.rest_height_m / (model.mass_kg * GRAVITY_M_S2)
+        self._longest_n = 0.7 * model.mass_kg * GRAVITY_M_S2
         self._trail: deque[Array] = deque(maxlen=TRAIL_POINTS)
         self._trail_s = -np.inf
 
@@ -74,6 +75,8 @@ class Overlay:
             caption += "  lift-off held"
         if fault := Fault(int(row["fault"][0])):
             caption += f": {FAULT_MEANINGS[fault]}"
+        # A trot lands with several times the weight, for an instant.
+        forces = forces / np.maximum(1, np.linalg.norm(forces, axis=1, keepdims=True) / self._longest_n)
         arrows = [
             line
             for sole, force in zip(soles, forces, strict=True)
