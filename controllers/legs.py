@@ -23,7 +23,7 @@ _MAX_CATCH_SHARE = 0.3  # of the height
 _LOWERING_SWINGS = 5  # the rate at which a trotting foot that landed early gives up the rest of its lift
 _CATCH_FILTER_S = 0.02
 # How much more a leg minds the tilt of its last link than its other angles. It costs joint speed, which a trot lacks.
-UPRIGHT_WEIGHTS = {"crawl": 8, "trot": 1}
+UPRIGHT_WEIGHTS = {"crawl": 16, "trot": 1}
 _POSTURE_PULL = 0.2  # per tick: how fast a leg's spare joint returns to the reference pose
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..robots.model import RobotModel, evaluate
-from ..robots.symbolic import Expr, ca, clip, constant, low_pass, rotation_from_rpy
+from ..robots.symbolic import Expr, ca, clip, constant, low_pass, rotation_from_rpy, where
 from .behaviour import Intent
 from .config import ControllerConfig
 from .correction import Correction
@@ -86,7 +86,9 @@ def carry_body(g: Graph, shift_m: Expr, intent: Intent, correction: Correction) 
     parallel = ca.vertcat(ca.atan(plane.slope[1]), -ca.atan(plane.slope[0]))
     # Lying down, the belly must meet the ground flat whatever the setting.
     following = 1 + (config.posture.slope_following - 1) * intent.risen
-    attitude = on * low_pass(g.last("planned_attitude", 2), following * parallel, _SMOOTHING_S, g.period_s)
+    # A foot that climbs is not on the ground, so the body does not follow it.
+    wanted = where(g.last("climbs"), g.last("planned_attitude", 2), following * parallel)
+    attitude = on * low_pass(g.last("planned_attitude", 2), wanted, _SMOOTHING_S, g.period_s)
 
     lying_m = model.lying_height_m
     height_m = lying_m + (intent.height_m - lying_m) * smooth_step(intent.risen) + correction.height_m

@@ -71,7 +71,7 @@ def touch_down(g: Graph, beat: Beat, skipped: Expr, hanging: Expr, estimate: Est
     late_ticks = g.keep(
         "late_ticks", late * (g.last("late_ticks", 4) + 1), "ticks", "spent feeling for the ground", LEGS
     )
-    gives_up = late_ticks > g.ticks((config.search_depth_m + climbed_m) / search_speed_m_s(g))
+    gives_up = late_ticks > g.ticks((config.search_depth_m + 2 * climbed_m) / search_speed_m_s(g))
     swing = ca.fmax(beat.lift_off * (1 - skipped), was_swinging * (1 - touched_down) * (1 - gives_up))
 
     busy = ca.fmax(swing, beat.in_window)

@@ -109,8 +109,11 @@ def shift_body(
     pressure_margin_m = estimate.triangle.margin(estimate.pressure_centre)
     worst_m = ca.fmin(ca.fmin(estimate.margin_m, settled_margin_m) - lean_m, pressure_margin_m)
     # Decisions stop at the full margin, so asking for all of it here could wait for ever.
+    # While a step lasts, the margins are still those of its own triangle, and say nothing of the next.
     steady = g.count(
-        "safe_ticks", (worst_m >= _LIFTING_SHARE * safe_m) * (1 - waiting), "that a lift-off has looked safe"
+        "safe_ticks",
+        (worst_m >= _LIFTING_SHARE * safe_m) * (1 - waiting) * (1 - mid_step),
+        "that a lift-off has looked safe",
     )
     return Shift(shift, 1 if source == "none" else steady >= g.ticks(_STEADY_S))
 

@@ -145,3 +145,18 @@ def test_the_oscillators_pull_a_disturbed_leg_back_into_step():
             controller.state[controller.program.state["phase_counts"]][0] -= CYCLE_COUNTS // 16
     phases = controller.signal("phase")
     assert (phases - phases[0]) % 1 == pytest.approx([0, 0.5, 0.25, 0.75], abs=0.001)
+
+
+def test_after_a_late_foot_the_next_leg_waits_for_its_own_margin():
+    with WatchedWalk(
+        "crawl",
+        {
+            "terrain.kind": "stairs",
+            "terrain.height": -0.07,
+            "physics.engine": "mujoco",
+            "reflexes.search_speed_m_s": 0.04,
+        },
+    ) as walk:
+        walk.run(9)
+        assert walk.result()["held_s"] > 0.5
+        assert min(swing.ssm_m for swing in walk.scorer.swings) > 0.03
