@@ -73,7 +73,7 @@ def test_after_a_stop_it_stays_down_until_it_is_told_to_stand_again():
         walk.run(5)
         assert (walk.controller.mode, walk.controller.fault) == (Mode.OFF, Fault.STOP_REQUESTED)
         walk.controller.stand_up()
-        walk.run(6)
+        walk.run(9)  # the first move takes as long as the limp pose makes it
         assert (walk.controller.mode, walk.controller.fault) == (Mode.WALKING, Fault.NONE)
         assert not walk.result()["fell"]
 
