@@ -14,12 +14,12 @@ _MAX_SURPRISE = 3  # standard deviations of the TD error that one update may act
 
 class LearnerConfig(Table):
     grid_size: int = setting(7, "", "radial basis functions along each of SSMx and SSMy", 2, 15)
-    actor_rate: float = setting(0.04, "", "the actor's learning rate", 0, 1)
+    actor_rate: float = setting(0.12, "", "the actor's learning rate", 0, 1)
     critic_rate: float = setting(0.35, "", "the critic's learning rate", 0, 1)
     discount: float = setting(0.3, "", "weight of the next state's value", 0, 0.99)
     exploration: float = setting(0.4, "", "standard deviation of the first actions", 0.001, 1)
-    final_share: float = setting(0.15, "", "share of exploration and actor_rate that never fades", 0.01, 1)
-    half_life: int = setting(400, "decisions", "in which the rest of them halves", 1, 10**9)
+    final_share: float = setting(0.1, "", "share of exploration and actor_rate that never fades", 0.01, 1)
+    half_life: int = setting(600, "decisions", "in which the rest of them halves", 1, 10**9)
 
 
 @dataclass
