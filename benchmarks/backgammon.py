@@ -86,10 +86,8 @@ def games_a_second() -> float:
 
 
 def main() -> None:
-    rng, player = (
-        np.random.default_rng(SEED),
-        Player(open_policy(sys.argv[1] if sys.argv[1:] else "backgammon").snapshot),
-    )
+    rng = np.random.default_rng(SEED)
+    player = Player(open_policy(sys.argv[1] if sys.argv[1:] else "backgammon").snapshot)
     against_pubeval = match(player.move, legal(pubeval), GAMES, rng)
     print(f"against pubeval: {against_pubeval}", flush=True)
     print(

@@ -38,10 +38,8 @@ def compiled_code(deployed: Deployment, bundle: Path) -> float:
     config, spec, conversion = deployed.config, deployed.spec, deployed.conversion()
     library, joints = load_controller(bundle, spec), len(spec.model.joints)
     inputs = record_walk(config, spec, conversion, walk_s=60).inputs
-    expected, controller = (
-        python_steps(spec, conversion, inputs),
-        CompiledController(spec, library, conversion),
-    )
+    expected = python_steps(spec, conversion, inputs)
+    controller = CompiledController(spec, library, conversion)
     targets, states = map(np.array, zip(*map(controller.step_from, inputs), strict=True))
     expected_states = expected[:, 2 * joints :]
     whole = (expected_states == expected_states.round()).all(axis=0)

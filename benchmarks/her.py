@@ -74,10 +74,8 @@ def main() -> None:
     with ProcessPoolExecutor(arguments.workers) as pool:
         jobs = {name: [pool.submit(measure, name, seed) for seed in SEEDS] for name in arguments.cases}
         for name, futures in jobs.items():
-            case, (success, seconds, episodes, *gathered) = (
-                CASES[name],
-                np.transpose([each.result() for each in futures]),
-            )
+            case = CASES[name]
+            (success, seconds, episodes, *gathered) = np.transpose([each.result() for each in futures])
             met = case.success[0] <= success.min() and success.max() <= case.success[1]
             met &= seconds.max() <= case.most_s and episodes.max() <= case.most_episodes
             met &= all(each.min() >= LEAST_GATHERED for each in gathered)

@@ -77,9 +77,7 @@ def build_program(
     state_layout, state, next_state = g.state()
     parameter_layout, parameters = g.parameters()
     signal_layout, signals = g.signals()
-    inputs, outputs = (
-        [state, raw_sensors, raw_command, parameters],
-        [next_state, ca.densify(targets), signals],
-    )
+    inputs = [state, raw_sensors, raw_command, parameters]
+    outputs = [next_state, ca.densify(targets), signals]
     function = ca.Function("bisam_generated_tick", inputs, outputs, {"cse": True})
     return Program(function, state_layout, sensors_layout, parameter_layout, signal_layout)

@@ -114,10 +114,8 @@ def limit_targets(
     wanted_rad = where(off, measured_rad, where(unaligned * (1 - aligning), last, wanted_rad))
     # A jammed joint's target retreats to its encoder, while the others lie down.
     slack_rad = _JAMMED_SLACK_RAD + _SERVO_LAG_S * g.last("target_speed", len(joints))
-    low, high = (
-        ca.fmin(measured_rad - slack_rad, last + slow_step_rad),
-        ca.fmax(measured_rad + slack_rad, last - slow_step_rad),
-    )
+    low = ca.fmin(measured_rad - slack_rad, last + slow_step_rad)
+    high = ca.fmax(measured_rad + slack_rad, last - slow_step_rad)
     jammed = (fault == int(Fault.TRACKING)) * (sensors["sensor_age"] <= g.config.safety.stale_s)
     wanted_rad = where(jammed, clip(wanted_rad, low, high), wanted_rad)
     # In the first move all joints arrive together, or the feet would drag over the ground.

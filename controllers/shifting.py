@@ -50,12 +50,10 @@ def shift_body(
     g: Graph, shifter: Shifter, exploration: Expr, estimate: Estimate, intent: Intent, waiting: Expr
 ) -> Shift:
     """While `waiting`, the body must not move onto a foot that has yet to find the ground."""
-    config, gait, gain, source = (
-        g.config.posture,
-        g.config.gait,
-        com_gain(g.model),
-        shifter.source_in("crawl"),
-    )
+    config = g.config.posture
+    gait = g.config.gait
+    gain = com_gain(g.model)
+    source = shifter.source_in("crawl")
     limit = ca.vertcat(config.max_shift_x_m, config.max_shift_y_m)
     shift, goal, mid_step = g.last("shift", 2), g.last("shift_goal", 2), g.last("mid_step")
     walking = is_in(intent.mode, Mode.WALKING)

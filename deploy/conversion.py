@@ -55,11 +55,9 @@ class Conversion:
         self._raw_layout, self._sensor_layout = raw_layout(len(joints)), sensor_layout(model.joints)
 
         self.sensors_function, self.targets_function = self._sensors_function(), self._targets_function()
-        self._raw, self._age_s, self._sensors = (
-            np.zeros(len(self._raw_layout)),
-            np.zeros(1),
-            np.zeros(len(self._sensor_layout)),
-        )
+        self._raw = np.zeros(len(self._raw_layout))
+        self._age_s = np.zeros(1)
+        self._sensors = np.zeros(len(self._sensor_layout))
         self._targets, self._counts = np.zeros((2, len(joints)))
         self._convert_sensors = InPlace(self.sensors_function, [self._raw, self._age_s], [self._sensors])
         self._convert_targets = InPlace(self.targets_function, [self._targets], [self._counts])

@@ -29,10 +29,8 @@ MANIFEST_VERSION = 1
 def export_onnx(config: DeepConfig | PpoConfig, snapshot: Snapshot, path: Path) -> None:
     if isinstance(config, PpoConfig):
         actor = PpoPolicy(snapshot)
-        model, sizes = (
-            box_actor_model(actor.network, *actor.actions.scales),
-            {"observation": actor.network.sizes[0]},
-        )
+        model = box_actor_model(actor.network, *actor.actions.scales)
+        sizes = {"observation": actor.network.sizes[0]}
     else:
         policy = NetworkPolicy.load(snapshot)
         model, sizes = onnx_model(policy), _input_sizes(policy)

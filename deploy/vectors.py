@@ -73,10 +73,8 @@ def python_steps(spec: ControllerSpec, conversion: Conversion, inputs: Array) ->
     )
     sensors = conversion.sensors_function(raw, 0)
     if spec.network:
-        state, (consulting, history, correction) = (
-            state.copy(),
-            (spec.program.state[name] for name in NETWORK_FIELDS),
-        )
+        state = state.copy()
+        (consulting, history, correction) = (spec.program.state[name] for name in NETWORK_FIELDS)
         state[correction] = np.where(state[consulting], spec.network(state[history].T).T, state[correction])
     next_state, targets, _ = spec.program.function(state, sensors, command, spec.parameters())
     parts: list[Any] = [targets, conversion.targets_function(targets), next_state]

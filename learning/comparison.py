@@ -154,11 +154,9 @@ def plot_ranking(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
         path, mosaic, "Means over seeds, with 95% bootstrap intervals", (14, 1 + 4.5 * len(tasks))
     ) as axes:
         for index, task in enumerate(tasks):
-            best, curves, finals = (
-                [row for row in rows if row["task"] == task][:10],
-                axes[chr(65 + index)],
-                axes[chr(97 + index)],
-            )
+            best = [row for row in rows if row["task"] == task][:10]
+            curves = axes[chr(65 + index)]
+            finals = axes[chr(97 + index)]
             metrics = {
                 f"{row['rank']}. {row['label']}": [read_metrics(Path(run)) for run in row["runs"]]
                 for row in best

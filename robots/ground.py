@@ -70,10 +70,8 @@ def lay_ground(model: RobotModel, world: WorldConfig) -> Ground:
             floor_m=heights.min(), heights=heights if heights.any() else None, grid_m=terrain.grid_m
         )
     risers = patch_m[0] + terrain.tread_m * np.arange(terrain.stairs)
-    edges, tops = (
-        [-_LANDING_M, *risers, risers[-1] + _LANDING_M],
-        terrain.height * np.arange(terrain.stairs + 1),
-    )
+    edges = [-_LANDING_M, *risers, risers[-1] + _LANDING_M]
+    tops = terrain.height * np.arange(terrain.stairs + 1)
     floor_m = tops.min()
     # The blocks reach far down, so that a foot that sinks into one is pushed out upwards.
     blocks = [

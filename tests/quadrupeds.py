@@ -104,10 +104,8 @@ class Quadruped:
         ranges = [(-0.2, 2.6), (-2.4, 0.3)] if self.sprawled else [(-0.6, 2.2), (-2.7, -0.2), (-0.5, 1.8)]
         parent = self._link(f"{leg}_hip", 0.045 * self.mass_kg, (2 * width,) * 3, (0, 0, 0))
         hip = (front * self.length_m / 2, left * self.width_m / 2, 0)
-        joints, position = (
-            [self._joint(f"{leg}_roll", trunk, parent, hip, first_axis, (-0.8, 0.8))],
-            0.2 * self.leg_m * out,
-        )
+        joints = [self._joint(f"{leg}_roll", trunk, parent, hip, first_axis, (-0.8, 0.8))]
+        position = 0.2 * self.leg_m * out
         for index in range(self.joints_a_leg - 1):
             end = np.array([0, 0, -share * self.leg_m])
             mass_kg = self.mass_kg * (

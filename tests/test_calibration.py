@@ -29,11 +29,9 @@ def test_the_conversion_matches_a_calculation_by_hand(model):
         table["feet"]["rh"]["channel"] = 0
         table["imu"]["rpy"] = [0, 0, np.pi / 2]  # the chip's x points left
 
-    conversion, raw_names, names = (
-        Conversion(model, edited(model, edit)),
-        raw_layout(21),
-        sensor_layout(model.joints),
-    )
+    conversion = Conversion(model, edited(model, edit))
+    raw_names = raw_layout(21)
+    names = sensor_layout(model.joints)
     raw = np.zeros(len(raw_names))
     for column, value in {
         "joint.20": 1998,

@@ -28,13 +28,11 @@ class Corridor(gymnasium.Env):
     action_space = Discrete(2)
 
     def __init__(self, goal=9, ends_on_success=True, pit=None, cost=0.0, scalar_only=False):
-        self.goal, self.ends_on_success, self.pit, self.cost, self.scalar_only = (
-            goal,
-            ends_on_success,
-            pit,
-            cost,
-            scalar_only,
-        )
+        self.goal = goal
+        self.ends_on_success = ends_on_success
+        self.pit = pit
+        self.cost = cost
+        self.scalar_only = scalar_only
         self.cell = np.zeros(1, np.float32)
 
     def observe(self):

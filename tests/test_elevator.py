@@ -68,9 +68,9 @@ def test_traffic_follows_the_profile():
     st.sampled_from([None, *range(5)]),
 )
 def test_everyone_is_delivered_once_and_no_rule_is_broken(seed, floors, cars, up, heuristic):
-    rng, config = (
-        np.random.default_rng(seed),
-        BuildingConfig(floors=floors, cars=cars, up_per_minute=up, traffic_scale=0.25 * cars * 10 / floors),
+    rng = np.random.default_rng(seed)
+    config = BuildingConfig(
+        floors=floors, cars=cars, up_per_minute=up, traffic_scale=0.25 * cars * 10 / floors
     )
     people = draw_passengers(config, rng)[:500]
     states, scratch, boardings = new_state(config, people), people.copy(), []

@@ -64,10 +64,8 @@ def test_the_tidy_urdf_has_the_originals_kinematics_and_masses_under_the_origina
     robot = Quadruped(untidy=np.random.default_rng(1), root_frame=Y_UP)
     model, notes = imported(tmp_path, robot, Hardware(forward="-z"))
     original = pinocchio.buildModelFromUrdf(str(tmp_path / "dog.urdf"), pinocchio.JointModelFreeFlyer())
-    data, angles = (
-        original.createData(),
-        np.random.default_rng(0).uniform(model.limits.lower_rad, model.limits.upper_rad),
-    )
+    data = original.createData()
+    angles = np.random.default_rng(0).uniform(model.limits.lower_rad, model.limits.upper_rad)
     place = np.r_[0, 0, 0, Y_UP.as_quat(), [angles[model.joints.index(name)] for name in original.names[2:]]]
     pinocchio.framesForwardKinematics(original, data, place)
     feet = [data.oMf[original.getFrameId(foot, pinocchio.BODY)].translation for foot in model.feet]

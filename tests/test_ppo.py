@@ -163,10 +163,8 @@ def test_what_cannot_be_trained_is_refused(preset, settings, message):
 
 def test_a_mirrored_walk_gives_mirrored_observations():
     """This holds the signs of the mirror against the physics. Half a cycle later, left has become right."""
-    columns, settings = (
-        input_layout(3).columns,
-        {"physics.engine": "mujoco", "randomise.enabled": False, "trot.period_s": 0.4},
-    )
+    columns = input_layout(3).columns
+    settings = {"physics.engine": "mujoco", "randomise.enabled": False, "trot.period_s": 0.4}
     settings |= {"sensors.noise_scale": 1e-6, "sensors.bias_scale": 0}
     action, seen = np.linspace(0.05, 0.15, len(OUTPUTS)) * (np.array(OUTPUTS.columns) != "timing"), []
     for side, steps in ((1, 120), (-1, 126)):
@@ -209,10 +207,8 @@ def test_torch_numpy_and_onnx_agree_on_each_activation(activation):
     from bisam.deploy.onnx_graph import box_actor_model
 
     kind, config = resolve("ppo", None, {"network.activation": activation, "network.hidden": [5, 7]})
-    trainer, inputs = (
-        kind.trainer(config, None),
-        np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32),
-    )
+    trainer = kind.trainer(config, None)
+    inputs = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
     policy = PpoPolicy(trainer.policy())
     assert policy.network(inputs) == pytest.approx(
         trainer._model.actor(torch.tensor(inputs)).detach().numpy(), abs=1e-7

@@ -100,11 +100,9 @@ def test_the_forward_and_backward_views_agree_offline(seed, trace_decay, discoun
     learners = [kind(config, 5, 2, Random(0)) for kind in (ForwardLambda, Sarsa)]
     for _ in range(4):
         length = rng.integers(1, 30)
-        states, actions, rewards = (
-            rng.integers(5, size=length + 1).tolist(),
-            rng.integers(2, size=length + 1).tolist(),
-            rng.normal(size=length),
-        )
+        states = rng.integers(5, size=length + 1).tolist()
+        actions = rng.integers(2, size=length + 1).tolist()
+        rewards = rng.normal(size=length)
         states[-1] = states[-1] if timed_out else None
         for learner in learners:
             for step in zip(states, actions, rewards, states[1:], actions[1:], strict=False):

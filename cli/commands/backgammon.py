@@ -65,10 +65,8 @@ def rank(
 
     if not (dice := re.fullmatch(r"([1-6])[-, ]?([1-6])", roll)):
         raise InputError(f"{roll} is not a roll; write two numbers from 1 to 6, such as 4-1")
-    board, player = (
-        unfinished(board_of(START_ID if position == "start" else position)),
-        open_player(policy, plies),
-    )
+    board = unfinished(board_of(START_ID if position == "start" else position))
+    player = open_player(policy, plies)
     ranked = player.rank(board, [int(die) for die in dice.groups()])[:top]
     rows = ranking(board, ranked)
     for row, each in zip(rows, ranked if rollouts else (), strict=False):

@@ -56,11 +56,9 @@ def serve_robot(
         )
         terminal, name = stack.enter_context(_pseudo_terminal())
         say(f"Serving on {name}\nIn another terminal: bisam run BUNDLE --port {name}")
-        overlay, truth, layout = (
-            Overlay(deployed.spec.model),
-            stand_in.robot.truth,
-            stand_in.robot.truth_layout,
-        )
+        overlay = Overlay(deployed.spec.model)
+        truth = stand_in.robot.truth
+        layout = stand_in.robot.truth_layout
         due_s, max_tilt, status = time.perf_counter(), 0.0, "released"
         while (
             stand_in.time_s < (viewing.seconds or math.inf)

@@ -45,10 +45,8 @@ def train_on_robot(
     deployed = deployment(plan.config, start, calibration)
     session = greet(stack.enter_context(closing(SerialPort(port, baud))), deployed)
     require_calibration(session, deployed)
-    keys, stops = (
-        stack.enter_context(terminal_keys("SPACE STOPS the robot, and keeps what it has learned.")),
-        [],
-    )
+    keys = stack.enter_context(terminal_keys("SPACE STOPS the robot, and keeps what it has learned."))
+    stops = []
 
     def open_loop(spec: ControllerSpec) -> LinkWalk:
         write_calibration(plan.folder / CALIBRATION_NAME, deployed.calibration)

@@ -86,10 +86,8 @@ def settings_for(
     values = {
         key: value for prefix, table in tables.items() for key, value, *_ in table.keys_in_depth(prefix)
     }
-    height_m, (half_x, half_y) = (
-        model.rest_height_m,
-        abs(model.rest_feet[:2] - model.rest_feet[:2].mean(axis=1, keepdims=True)).mean(axis=1),
-    )
+    height_m = model.rest_height_m
+    (half_x, half_y) = abs(model.rest_feet[:2] - model.rest_feet[:2].mean(axis=1, keepdims=True)).mean(axis=1)
     keys, speeds = _scaled(values, _SETTINGS, height_m, model.mass_kg), {}
     keys |= {
         "gait.height_m": height_m,

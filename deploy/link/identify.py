@@ -172,10 +172,8 @@ def _positive(text: str) -> float:
 
 def _angle(text: str, lying_deg: float) -> tuple[bool, float]:
     is_jog = text.startswith("jog")
-    degrees, limit = (
-        lying_deg if text == "lying" else float(text.removeprefix("jog")),
-        _MAX_JOG_DEG if is_jog else 360,
-    )
+    degrees = lying_deg if text == "lying" else float(text.removeprefix("jog"))
+    limit = _MAX_JOG_DEG if is_jog else 360
     if not abs(degrees) <= limit:
         raise ValueError(f"at most {limit} degrees either way")
     return is_jog, degrees

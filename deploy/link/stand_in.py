@@ -52,10 +52,8 @@ class Firmware:
         self._memory = np.zeros(size_of(self._library, "bisam_link") // 4, np.uint32)
         self._reply = np.zeros(_REPLY_BYTES, np.uint8)
         channels = len(deployed.spec.model.joints)
-        self.targets, self._status = (
-            self._memory[:channels].view(np.float32),
-            self._memory[channels : channels + 4],
-        )
+        self.targets = self._memory[:channels].view(np.float32)
+        self._status = self._memory[channels : channels + 4]
         self._library.bisam_link_init(pointer(self._memory), simulated)
 
     def tick(self, raw: Array | None, received: bytes) -> bytes:

@@ -128,11 +128,9 @@ def _triangles(axes: Any, cycle: Recording, title: str) -> None:
 
 def _margins(axes: Any, cycles: Mapping[str, Recording]) -> None:
     for (name, cycle), colour in zip(cycles.items(), ("C3", "C2"), strict=True):
-        feet, com, time_s = (
-            cycle.field("true.foot", 4, 3),
-            cycle.field("true.com"),
-            cycle["time"] - cycle["time"][0],
-        )
+        feet = cycle.field("true.foot", 4, 3)
+        com = cycle.field("true.com")
+        time_s = cycle["time"] - cycle["time"][0]
         by_leg = np.column_stack([stability(feet, com, leg)[0] for leg in range(4)])
         ssm_mm = 1000 * (by_leg * cycle.field("stepping_leg")).sum(axis=1)
         axes.plot(time_s, ssm_mm, color=colour, linewidth=0.8, alpha=0.6)

@@ -31,11 +31,9 @@ _NORMALISER_STEPS = 50  # between two updates of the normaliser
 
 class DeepTrainer:
     def __init__(self, config: DeepConfig, start: Snapshot | None) -> None:
-        self._config, self._device, self._envs = (
-            config,
-            open_device(config.device, config.threads),
-            ExitStack(),
-        )
+        self._config = config
+        self._device = open_device(config.device, config.threads)
+        self._envs = ExitStack()
         self._env = self._envs.enter_context(closing(config.open_env()))
         if config.kind == "her" and (missing := missing_for_goals(self._env)):
             raise InputError(
@@ -88,11 +86,9 @@ class DeepTrainer:
                     "the keys under network, and her.goal_inputs, must be those of the policy to start from"
                 )
             network.load(arrays)
-        self._policy.normaliser, self._policy.layers, self._warm_up = (
-            loaded.normaliser,
-            self._agent.actor.layers(),
-            0,
-        )
+        self._policy.normaliser = loaded.normaliser
+        self._policy.layers = self._agent.actor.layers()
+        self._warm_up = 0
 
     def render_from_now_on(self) -> Env:
         self._env = self._envs.enter_context(closing(self._config.open_env(render=True)))
@@ -189,10 +185,8 @@ class DeepTrainer:
                 max(self._reward_range[1], float(rows.reward.max())),
             ]
         low, high = (reward / (1 - self._config.learner.discount) for reward in self._reward_range)
-        now, later = (
-            normalise(inputs(rows.state, rows.achieved, rows.goal)),
-            normalise(inputs(rows.next_state, rows.next_achieved, rows.goal)),
-        )
+        now = normalise(inputs(rows.state, rows.achieved, rows.goal))
+        later = normalise(inputs(rows.next_state, rows.next_achieved, rows.goal))
         a, b, c, d, e = (
             torch.from_numpy(array).to(self._device)
             for array in (now, rows.action, rows.reward, later, rows.terminal)
@@ -233,16 +227,12 @@ class DeepTrainer:
         for name, part in (self._agent.networks | self._experience.parts()).items():
             part.load(_section(checkpoint.arrays, name))
         about = checkpoint.about
-        self._policy.normaliser, self._policy.layers = (
-            NetworkPolicy.load(checkpoint).normaliser,
-            self._agent.actor.layers(),
-        )
-        self.steps, self.episodes, self.updates, self._warm_up = (
-            steps,
-            about["episodes"],
-            about["updates"],
-            about["warm_up"],
-        )
+        self._policy.normaliser = NetworkPolicy.load(checkpoint).normaliser
+        self._policy.layers = self._agent.actor.layers()
+        self.steps = steps
+        self.episodes = about["episodes"]
+        self.updates = about["updates"]
+        self._warm_up = about["warm_up"]
         self._rng.bit_generator.state, self._reward_range = about["rng"], about["reward_range"]
         if self._experience.rules:
             self._experience.rules.ends_on_success = about["ends_on_success"]

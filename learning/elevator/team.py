@@ -117,10 +117,8 @@ def learn(
             unexplained = targets[car] - value - surprise * memory.extras[index]
             error = _relative(unexplained, value)
             descend(critic, 0, memory.truths[index], memory.critic_hidden[index], error, np.float32(0), rate)
-            own_error, extra_error = (
-                _relative(value - memory.expected[index], value),
-                np.float32(_EXTRA_EMPHASIS * surprise * error),
-            )
+            own_error = _relative(value - memory.expected[index], value)
+            extra_error = np.float32(_EXTRA_EMPHASIS * surprise * error)
             descend(
                 team,
                 car % len(team.weights),

@@ -18,11 +18,9 @@ class Actions:
     def __init__(self, space: Space[Any]) -> None:
         if not isinstance(space, spaces.Box):
             raise InputError(f"PPO needs box actions, not {space}; the preset dqn takes discrete ones")
-        self._space, self.low, self.high = (
-            space,
-            space.low.ravel().astype(float),
-            space.high.ravel().astype(float),
-        )
+        self._space = space
+        self.low = space.low.ravel().astype(float)
+        self.high = space.high.ravel().astype(float)
         bounded = np.isfinite(self.low) & np.isfinite(self.high)
         low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
         self.middle, self.half_span = (high + low) / 2, (high - low) / 2
@@ -40,10 +38,8 @@ class PpoPolicy:
     def __init__(self, snapshot: Snapshot) -> None:
         self.network = network = Network.from_arrays(snapshot.arrays, snapshot.about["activation"])
         # A walking bundle holds the network alone.
-        inputs, outputs = (
-            spaces.Box(-np.inf, np.inf, network.sizes[:1]),
-            spaces.Box(-1, 1, network.sizes[-1:]),
-        )
+        inputs = spaces.Box(-np.inf, np.inf, network.sizes[:1])
+        outputs = spaces.Box(-1, 1, network.sizes[-1:])
         if "actions" in snapshot.about:
             inputs, outputs = (space_from_json(snapshot.about[name]) for name in ("observations", "actions"))
         self._observations, self.actions = inputs, Actions(outputs)

@@ -51,10 +51,8 @@ class PpoTrainer:
             *(f"reward_{term}" for term in self._terms), "noise", "value_loss", "divergence", "workers_replaced",
         ]  # fmt: skip
         network, self._normaliser = config.network, Normaliser.identity(inputs)
-        actor, critic = (
-            [trial.observation_size, *network.hidden, len(trial.actions.low)],
-            [inputs, *network.critic_hidden, 1],
-        )
+        actor = [trial.observation_size, *network.hidden, len(trial.actions.low)]
+        critic = [inputs, *network.critic_hidden, 1]
         self._model = ActorAndCritic(actor, critic, network.activation, config.learner.noise, self._rng).to(
             self._device
         )
@@ -106,10 +104,8 @@ class PpoTrainer:
         if segments is None:
             return {}
         row = self._learn(segments) | {"noise": float(order.noise.mean()), "difficulty": order.difficulty}
-        count, episodes = (
-            sum(len(each.rewards) for each in segments),
-            [one for each in segments for one in each.episodes],
-        )
+        count = sum(len(each.rewards) for each in segments)
+        episodes = [one for each in segments for one in each.episodes]
         self.steps += count
         surplus = sum(_WANTED_FALLS - terminated for _, _, terminated in episodes)
         self._progress.difficulty = min(

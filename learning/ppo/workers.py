@@ -84,10 +84,8 @@ class Workers:
                     raise result
                 if result is None:
                     worker.stop()
-                    self._workers[place], self.replaced = (
-                        _Worker(self._config, worker.indices),
-                        self.replaced + 1,
-                    )
+                    self._workers[place] = _Worker(self._config, worker.indices)
+                    self.replaced = self.replaced + 1
                 else:
                     segments.update(zip(worker.indices, result, strict=True))
                     waiting.remove(place)

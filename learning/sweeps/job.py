@@ -36,10 +36,8 @@ def run_job(config: Files, cancelled: Callable[[], bool] | None = None) -> Files
     with TemporaryDirectory(prefix="bisam-job-") as scratch:
         folder = Path(scratch)
         unpack(config, folder / "config")
-        command, environment = (
-            [sys.executable, "-m", __name__, scratch],
-            os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        )
+        command = [sys.executable, "-m", __name__, scratch]
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         with (
             (folder / "log").open("wb") as log,
             subprocess.Popen(

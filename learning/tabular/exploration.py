@@ -17,11 +17,9 @@ class Explorer:
     """Epsilon falls linearly over the schedule, and k rises geometrically."""
 
     def __init__(self, config: ExplorationConfig, total_steps: int, rng: Random) -> None:
-        self._rng, self._by_power, self._steps = (
-            rng,
-            config.rule == "power",
-            max(config.schedule * total_steps, 1),
-        )
+        self._rng = rng
+        self._by_power = config.rule == "power"
+        self._steps = max(config.schedule * total_steps, 1)
         ends = (
             map(math.log, (config.k_start, config.k_end))
             if self._by_power

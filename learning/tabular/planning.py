@@ -85,10 +85,8 @@ class Planner(Learner):
         for state, action, after, chance in arrays.get("onwards", np.zeros(0)).tolist():
             self.model[int(state), int(action)].onwards[int(after)] = chance
             self.leading_to[int(after)][int(state), int(action)] = None
-        self.tried, self.time = (
-            list(self.model),
-            max((each.tried_at for each in self.model.values()), default=0),
-        )
+        self.tried = list(self.model)
+        self.time = max((each.tried_at for each in self.model.values()), default=0)
 
 
 class DynaQ(Planner):

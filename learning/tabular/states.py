@@ -24,11 +24,9 @@ class Numbering:
                 f"The {able} preset can learn it, and for a goal environment so can her"
             )
         self.sizes, self._starts = [size for size, _ in parts], [start for _, start in parts]
-        self.states, self.actions, self.first_action = (
-            math.prod(self.sizes),
-            int(actions.n),
-            int(actions.start),
-        )
+        self.states = math.prod(self.sizes)
+        self.actions = int(actions.n)
+        self.first_action = int(actions.start)
         if self.states * self.actions > MAX_ENTRIES:
             raise InputError(
                 f"the table would have {self.states} x {self.actions} entries; the limit is {MAX_ENTRIES}. "

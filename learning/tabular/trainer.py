@@ -101,13 +101,11 @@ class TabularTrainer:
         return float(np.abs(errors).max())
 
     def _walk(self, until_steps: int, returns: list[float]) -> float:
-        learner, number, choose, take, errors = (
-            self.learner,
-            self.number,
-            self._explorer.choose,
-            self.env.step,
-            0.0,
-        )
+        learner = self.learner
+        number = self.number
+        choose = self._explorer.choose
+        take = self.env.step
+        errors = 0.0
         if self._now is None:
             age_world(self.env, self.steps)
             self._now = self._first_step(
@@ -134,11 +132,9 @@ class TabularTrainer:
                 self.steps, self.episodes = steps, self.episodes + 1
                 observation, state, action = self._first_step(self.env.reset()[0])
             else:
-                observation, state, action = (
-                    seen,
-                    next_state,
-                    next_action if learner.on_policy else choose(learner.q[next_state], steps),
-                )
+                observation = seen
+                state = next_state
+                action = next_action if learner.on_policy else choose(learner.q[next_state], steps)
         self.steps, self._now = until_steps, (observation, state, action)
         return errors
 

@@ -86,10 +86,8 @@ def plot_suite(card: Scorecard, title: str, path: Path) -> None:
         for axes, measure in zip(panels.values(), measures, strict=True):
             for index, name in enumerate(next(iter(card.values()))):
                 rows = [by_name[name] for by_name in card.values()]
-                means, ends = (
-                    np.array([row[measure] for row in rows]),
-                    np.array([row[f"{measure}_ci95"] for row in rows]),
-                )
+                means = np.array([row[measure] for row in rows])
+                ends = np.array([row[f"{measure}_ci95"] for row in rows])
                 colour = "C0" if name == "learned" else "0.55"
                 axes.errorbar(
                     means,

@@ -44,10 +44,8 @@ class Table:
             self._box([CUBE_M / 2] * 3, (0, 0, -1), colour, _CUBE_KG) for colour in _CUBE_COLOURS[:cubes]
         ]
         for axis, side in np.ndindex(2 * tray, 2):
-            half, offset = (
-                np.array([*TRAY_HALF_M, TRAY_WALL_M / 2]),
-                np.array([*TRAY_OFFSET_M, TRAY_WALL_M / 2]),
-            )
+            half = np.array([*TRAY_HALF_M, TRAY_WALL_M / 2])
+            offset = np.array([*TRAY_OFFSET_M, TRAY_WALL_M / 2])
             offset[axis] += (2 * side - 1) * half[axis]
             half[axis] = 0.003
             self._box(half, self.centre + offset, (0.3, 0.33, 0.38, 1))

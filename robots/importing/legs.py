@@ -139,11 +139,9 @@ def _find_ball(leg: Limb) -> None:
         leg.radius_m = float(np.clip(half_width_m, *np.multiply(_RADIUS_SHARES, leg.length_m)))
         leg.foot, leg.fitted = along * ((tip @ along).max() - leg.radius_m), True
     elif toe_m:
-        leg.foot, leg.radius_m, leg.fitted = (
-            moved(last.frames[toe], np.zeros(3)),
-            _RADIUS_SHARES[0] * leg.length_m,
-            True,
-        )
+        leg.foot = moved(last.frames[toe], np.zeros(3))
+        leg.radius_m = _RADIUS_SHARES[0] * leg.length_m
+        leg.fitted = True
     if np.linalg.norm(leg.foot) <= 2 * leg.radius_m or not leg.radius_m:
         raise InputError(
             f"link {last.name} has no shape or toe link that reaches away from its joint, so it has no foot. "

@@ -51,10 +51,8 @@ def add_feet(root: Body, legs: list[Limb], radius_m: float) -> list[str]:
         name = leg.toe or f"{last.name}_foot"
         while name in taken or f"{name}_mount" in taken:
             name += "_"
-        ball, kg = (
-            Shape(name, "sphere", np.eye(4), np.array([radius_m]), rgba=_DARK),
-            _FOOT_MASS_SHARE * last.mass.kg,
-        )
+        ball = Shape(name, "sphere", np.eye(4), np.array([radius_m]), rgba=_DARK)
+        kg = _FOOT_MASS_SHARE * last.mass.kg
         hinge = Hinge(
             f"{name}_mount", "fixed", last.frames[leg.toe] if leg.toe else translation(leg.foot), np.zeros(3)
         )

@@ -34,10 +34,8 @@ class Elevator(gymnasium.Env[Array, int]):
         return self._run_on()
 
     def _run_on(self) -> tuple[Array, dict[str, Any]]:
-        self._car, inputs = (
-            next_choice(self._states[0], self._people),
-            np.zeros(INPUTS, np.float32),
-        )
+        self._car = next_choice(self._states[0], self._people)
+        inputs = np.zeros(INPUTS, np.float32)
         if self._car == FINISHED:
             return inputs, {"measures": measures(self._people)}
         observe(self._states[0], self._car, inputs)

@@ -45,10 +45,8 @@ def draw_passengers(config: BuildingConfig, rng: np.random.Generator) -> Array:
     kinds, interval = np.divmod(np.repeat(np.arange(3 * intervals), rng.poisson(rates).ravel()), intervals)
     floor, other = rng.integers(upper, size=len(kinds)), rng.integers(1, upper, size=len(kinds))
     times = (interval + rng.random(len(kinds))) * _INTERVAL_S
-    origins, destinations = (
-        np.where(kinds == 2, 0, floor + 1),
-        np.choose(kinds, [0 * floor, (floor + other) % upper + 1, floor + 1]),
-    )
+    origins = np.where(kinds == 2, 0, floor + 1)
+    destinations = np.choose(kinds, [0 * floor, (floor + other) % upper + 1, floor + 1])
     transfers = rng.gamma(_ERLANG_ORDER, 1 / _ERLANG_ORDER, (2, len(kinds))).clip(*_TRANSFER_RANGE_S)
     return passenger_list(times, origins, destinations, *transfers)
 

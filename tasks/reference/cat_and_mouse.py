@@ -63,11 +63,9 @@ class CatAndMouse(gymnasium.Env[Observation, int]):
         self._mouse, reward = _AFTER_MOVE[self._mouse][action], 0.0
         if self._mouse != self._cat:
             if self._mouse == self._cheese:
-                self._cheese, self._eaten, reward = (
-                    self._free_cell(self._mouse, self._cat),
-                    self._eaten + 1,
-                    _CHEESE,
-                )
+                self._cheese = self._free_cell(self._mouse, self._cat)
+                self._eaten = self._eaten + 1
+                reward = _CHEESE
             ahead = _AFTER_CHASE[self._cat][self._mouse]
             self._cat = (
                 ahead

@@ -31,10 +31,8 @@ class GridWorld(TableTask):
             raise InputError(f"task.map = {map!r}: must be a map's name, a file, or a list of rows")
         self.rows = read_map(map) if isinstance(map, str) else checked_map(map, "task.map")
         self.shape, self._symbols = (len(self.rows), len(self.rows[0])), "".join(self.rows)
-        self._slip, self._change_at = (
-            checked_number("slip", slip, 0, 1),
-            checked_count("change_at", change_at, 0, 10**12),
-        )
+        self._slip = checked_number("slip", slip, 0, 1)
+        self._change_at = checked_count("change_at", change_at, 0, 10**12)
         rewards = {"goal_reward": goal_reward, "pit_reward": pit_reward, "step_reward": step_reward}
         self._rewards = dict(
             zip(

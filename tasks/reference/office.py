@@ -42,10 +42,8 @@ class OfficeRobot(TableTask):
         ]
 
     def _picture(self) -> Array:
-        (place, charge, waiting, carried), canvas = (
-            map(int, np.unravel_index(self.state, _SHAPE)),
-            Canvas(_PLACES, 2.5),
-        )
+        (place, charge, waiting, carried) = map(int, np.unravel_index(self.state, _SHAPE))
+        canvas = Canvas(_PLACES, 2.5)
         for index in range(_PLACES):
             canvas.box(index, 1, "white")
             canvas.text(
