@@ -14,7 +14,7 @@ import numpy as np
 
 from bisam.learning.deep.policy import NetworkPolicy
 from bisam.learning.deep.trainer import DeepTrainer
-from bisam.learning.environments import score_episodes
+from bisam.learning.episodes import score_episodes
 from bisam.learning.policies import resolve
 
 SEEDS = range(200, 205)  # the presets were tuned on seeds below 200

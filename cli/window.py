@@ -117,9 +117,8 @@ def _serve(
         name: pb.addUserDebugParameter(name, slider.low, slider.high, slider.start)
         for name, slider in sliders.items()
     }
-    handles |= {
-        name: pb.addUserDebugParameter(name, 1, 0, 0) for name in buttons
-    }  # an empty range makes a button
+    # An empty range makes a button.
+    handles |= {name: pb.addUserDebugParameter(name, 1, 0, 0) for name in buttons}
     scene = make_scene(client)
     pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 1)
     time.sleep(_FIRST_FRAME_S)

@@ -12,8 +12,9 @@ from ..robots.symbolic import InPlace
 from .actor import ACTORS, Shifter, Source, grid_size_of
 from .config import Command, ControllerConfig, GaitName, Velocity
 from .correction import NETWORK_FIELDS
-from .modes import Fault, Mode
+from .modes import FAULT_MEANINGS, Fault, Mode
 from .program import COMMAND, Layer, Program, build_program
+from .safety import SERVO_LAG_S
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +25,7 @@ class ControllerSpec:
     config: ControllerConfig
     limits: JointLimits
     source: Source
-    actors: dict[GaitName, Array] = field(
-        default_factory=dict
-    )  # if learned: a row of weights for x and one for y
+    actors: dict[GaitName, Array] = field(default_factory=dict)  # rows of weights, for x and for y
     history: int = 0  # frames that a correction is made from, or 0 for no correction
     network: Network | None = None  # what makes it, unless a learner writes `Controller.correction` itself
     layers: tuple[Layer, ...] = ()
@@ -129,3 +128,18 @@ class Controller:
     @property
     def fault(self) -> Fault:
         return Fault(int(self.signal("fault")[0]))
+
+    def explain_fault(self) -> str:
+        """Call it on the tick that the fault appears, while the readings still show which joint it is."""
+        model, limits, meaning = self.spec.model, self.spec.limits, FAULT_MEANINGS[self.fault]
+        angles = self.sensors[self.program.sensors["q"]]
+        if self.fault == Fault.TRACKING:
+            speeds = self.state[self.program.state["target_speed"]]
+            joint = np.argmax(np.abs(angles - self.targets) - SERVO_LAG_S * speeds)
+            wanted = f"its target is {self.targets[joint]:.2f}"
+        elif self.fault == Fault.OUT_OF_RANGE:
+            joint = np.argmax(np.maximum(limits.lower_rad - angles, angles - limits.upper_rad))
+            wanted = f"its limits are {limits.lower_rad[joint]:.2f} to {limits.upper_rad[joint]:.2f}"
+        else:
+            return meaning
+        return f"{meaning} ({model.joints[joint]} reads {angles[joint]:.2f} rad, and {wanted})"

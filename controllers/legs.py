@@ -1,10 +1,9 @@
-"""Legs: footholds and swing paths in the path frame, and the joint angles that follow them."""
+"""Legs: footholds and swing paths in the path frame."""
 
 import math
 
-from ..robots.layout import XY, XYZ
-from ..robots.model import RobotModel
-from ..robots.robot_file import LEGS, Leg
+from ..robots.layout import XYZ
+from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, constant, low_pass, shorten, towards, where
 from .behaviour import Intent
 from .correction import Correction
@@ -17,14 +16,10 @@ from .strides import body_speed_at
 
 _LEVELLING_S = 0.5  # time constant with which the body rises and sinks with the mean of its feet
 _MAX_STEP_SHARE = 0.4  # of the body's height: how far a foot may stand above or below the rest
-_DAMPING_SHARE = 0.02  # of the leg's height: keeps the solution finite at full stretch
 _BACKING_SHARE = 0.02  # of the height: how far a stubbed foot draws back
 _MAX_CATCH_SHARE = 0.3  # of the height
 _LOWERING_SWINGS = 5  # the rate at which a trotting foot that landed early gives up the rest of its lift
 _CATCH_FILTER_S = 0.02
-# How much more a leg minds the tilt of its last link than its other angles. It costs joint speed, which a trot lacks.
-UPRIGHT_WEIGHTS = {"crawl": 16, "trot": 1}
-_POSTURE_PULL = 0.2  # per tick: how fast a leg's spare joint returns to the reference pose
 
 
 def swing_path(progress: Expr) -> tuple[Expr, Expr]:
@@ -102,73 +97,3 @@ def _height_rates(g: Graph, ground: Expr, estimate: Estimate, intent: Intent, bo
     gain_hz = g.by_gait(g.config.posture.attitude_gain_hz, g.config.trot.attitude_gain_hz)
     error = trusted * gain_hz * (estimate.attitude - body.attitude)
     return error[0] * ground[1, :] - error[1] * ground[0, :] - body.ground.centre[2] / _LEVELLING_S
-
-
-def _spare_pull(model: RobotModel, leg: Leg, away_rad: Expr, pitch_rad: Expr, weight: Expr) -> Expr:
-    """A fourth joint keeps the leg near its reference pose, and its last link upright, clear of the edges of stairs."""
-    if len(leg.joints) == 3:
-        return ca.SX.zeros(3)
-    along_y = constant([model.rest_axes[joint][1] for joint in leg.joints])
-    tipped_rad = ca.dot(along_y, away_rad) + pitch_rad
-    return -_POSTURE_PULL * (away_rad + weight * along_y * tipped_rad) / (1 + weight)
-
-
-def ik_step(
-    model: RobotModel,
-    angles_rad: Expr,
-    trunk_rad: Expr,
-    feet: Expr,
-    reference_rad: Expr,
-    pitch_rad: Expr,
-    upright: Expr,
-) -> Expr:
-    """One damped least-squares step towards `feet`. A tick's move is small enough that one suffices."""
-    angles_rad = ca.SX(angles_rad)
-    if model.file.trunk:
-        angles_rad[model.indices(model.file.trunk)] = trunk_rad
-    pose = model.pose(angles_rad)
-    damping = (_DAMPING_SHARE * model.rest_height_m) ** 2 * ca.SX.eye(3)
-    for index, leg in enumerate(model.legs):
-        joints, jacobian = model.indices(leg.joints), pose.jacobian(leg.foot, leg.joints)
-        pull = _spare_pull(model, leg, angles_rad[joints] - reference_rad[joints], pitch_rad, upright)
-        miss = feet[:, index] - pose.position[leg.foot] - jacobian @ pull
-        angles_rad[joints] += pull + clip(
-            jacobian.T @ (ca.inv_minor(jacobian @ jacobian.T + damping) @ miss), -0.5, 0.5
-        )
-    return angles_rad
-
-
-def solve_joints(g: Graph, feet: Expr, body: Body, intent: Intent, low_rad: Expr, high_rad: Expr) -> Expr:
-    model = g.model
-    reference = constant(model.lying_pose) + constant(model.rest_pose - model.lying_pose) * smooth_step(
-        intent.risen
-    )
-    start = where(is_in(g.last("mode"), Mode.OFF), reference, g.last("solution", len(model.joints)))
-    upright = UPRIGHT_WEIGHTS["crawl"] + (UPRIGHT_WEIGHTS["trot"] - UPRIGHT_WEIGHTS["crawl"]) * g.last(
-        "trot_share"
-    )
-    # After a stop, a spare joint must not go on moving either.
-    holding = is_in(intent.mode, Mode.HOLDING)
-    reference, pitch_rad = where(holding, start, reference), (1 - holding) * body.attitude[1]
-    solution = clip(
-        ik_step(model, start, body.trunk_rad, feet, reference, pitch_rad, upright), low_rad, high_rad
-    )
-
-    # A ball foot rolls as its leg turns. A plan that ignored this would make the legs fight each other.
-    turned: list[Expr] = [
-        sum(
-            constant(model.rest_axes[joint]) * (solution - start)[model.joints.index(joint)]
-            for joint in leg.joints
-        )
-        for leg in model.legs
-    ]
-    rolled = ca.horzcat(*(ca.vertcat(turn[1], -turn[0]) for turn in turned)) * model.file.feet.radius_m
-    g.keep(
-        "rolled",
-        rolled * is_in(intent.mode, Mode.RISING, Mode.STANDING, Mode.WALKING, Mode.LOWERING),
-        "m",
-        "by each foot in this tick",
-        LEGS,
-        XY,
-    )
-    return g.keep("solution", solution, "rad", "of the inverse kinematics", model.joints)

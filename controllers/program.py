@@ -9,7 +9,18 @@ from ..robots.interface import sensor_layout
 from ..robots.layout import XY, Field, Layout
 from ..robots.model import RobotModel
 from ..robots.symbolic import ca
-from . import behaviour, correction, estimation, legs, posture, reflexes, rhythm, safety, shifting
+from . import (
+    behaviour,
+    correction,
+    estimation,
+    inverse_kinematics,
+    legs,
+    posture,
+    reflexes,
+    rhythm,
+    safety,
+    shifting,
+)
 from .actor import Shifter
 from .graph import Graph
 
@@ -69,7 +80,7 @@ def build_program(
     beat = rhythm.advance(g, oscillators, held, intent.pausing, intent.mode)
     steps = reflexes.touch_down(g, beat, skipped, hanging, estimate, intent.mode)
     feet = legs.place_feet(g, estimate, intent, body, steps, corrected)
-    angles = legs.solve_joints(
+    angles = inverse_kinematics.solve_joints(
         g, feet, body, intent, limits.lower_rad + limits.gap_rad, limits.upper_rad - limits.gap_rad
     )
     targets = safety.limit_targets(g, angles, sensors, intent.mode, fault, limits)

@@ -11,7 +11,8 @@ from ..core.errors import InputError
 from ..robots.model import JointLimits, RobotModel, evaluate
 from ..robots.symbolic import Expr, ca, clip, constant
 from .config import Command, ControllerConfig, GaitConfig, GaitName, TrotConfig, Velocity
-from .legs import UPRIGHT_WEIGHTS, ik_step, swing_path
+from .inverse_kinematics import UPRIGHT_WEIGHTS, ik_step
+from .legs import swing_path
 from .posture import trunk_angles
 from .strides import home_positions, stride_share
 

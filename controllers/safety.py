@@ -12,7 +12,7 @@ from .graph import Graph
 from .modes import Fault, Mode, is_in
 
 _ABSURD = 1e6  # no sensor reads this in SI units, and its square still fits a float
-_SERVO_LAG_S = 0.08  # a moving joint may trail its target by this much without counting as stuck
+SERVO_LAG_S = 0.08  # a moving joint may trail its target by this much without counting as stuck
 _MOVING_RAD_S = 0.02
 _ENCODER_TRAVEL_RAD = 0.02  # more than backlash and a count: encoders must have changed by then
 _ARRIVED_RAD = 0.01
@@ -54,7 +54,7 @@ def watch(
     config, joints = g.config.safety, len(g.model.joints)
     off = is_in(g.last("mode"), Mode.OFF)
     target_speed = g.last("target_speed", joints)
-    lag = ca.fabs(sensors["q"] - g.last("target", joints)) - _SERVO_LAG_S * target_speed
+    lag = ca.fabs(sensors["q"] - g.last("target", joints)) - SERVO_LAG_S * target_speed
     beyond = ca.fmax(limits.lower_rad - sensors["q"], sensors["q"] - limits.upper_rad)
     frozen, age_s = _frozen(g, sensors, ca.mmax(target_speed)), sensors["sensor_age"]
     fault = 0
@@ -113,7 +113,7 @@ def limit_targets(
     unaligned = ca.fmax(aligning, g.last("unaligned") * is_in(mode, Mode.HOLDING))
     wanted_rad = where(off, measured_rad, where(unaligned * (1 - aligning), last, wanted_rad))
     # A jammed joint's target retreats to its encoder, while the others lie down.
-    slack_rad = _JAMMED_SLACK_RAD + _SERVO_LAG_S * g.last("target_speed", len(joints))
+    slack_rad = _JAMMED_SLACK_RAD + SERVO_LAG_S * g.last("target_speed", len(joints))
     low = ca.fmin(measured_rad - slack_rad, last + slow_step_rad)
     high = ca.fmax(measured_rad + slack_rad, last - slow_step_rad)
     jammed = (fault == int(Fault.TRACKING)) * (sensors["sensor_age"] <= g.config.safety.stale_s)
@@ -125,7 +125,7 @@ def limit_targets(
 
     recent_speed = ca.fmax(
         ca.fabs(targets - last) / g.period_s,
-        g.last("target_speed", len(joints)) * math.exp(-g.period_s / _SERVO_LAG_S),
+        g.last("target_speed", len(joints)) * math.exp(-g.period_s / SERVO_LAG_S),
     )
     g.keep(
         "target_speed", recent_speed, "rad/s", "each target's speed, fading as its servo catches up", joints

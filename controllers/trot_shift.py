@@ -6,9 +6,8 @@ from .actor import Source
 from .estimation import Estimate
 from .graph import Graph
 
-CYCLES_A_DECISION = (
-    3  # one to make the move, and two to feel its effect, since a trot may rock at half its own rate
-)
+# One to make the move, and two to feel its effect, since a trot may rock at half its own rate.
+CYCLES_A_DECISION = 3
 STANCE_SHARE = 0.3  # of half the stance: a way that the actor sees as 1
 _WAY_PER_RAD = 5  # heights: roughly how far off a COM is that keeps the body rolled by a radian
 

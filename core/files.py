@@ -1,11 +1,12 @@
 """Bounded reading and atomic writing of files that carry a format version."""
 
+import hashlib
 import json
 import os
 import shutil
 import tomllib
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
@@ -28,6 +29,11 @@ def read_bytes(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> bytes:
     if len(data) > limit_bytes:
         raise InputError(f"{path} is larger than the limit of {limit_bytes // 2**20} MiB")
     return data
+
+
+def digest_of(paths: Iterable[Path]) -> str:
+    """SHA-256 of the files' contents, one after another."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 def read_text(path: Path) -> str:

@@ -20,6 +20,10 @@ ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
 }
 
 
+def _normalised(inputs: Array, mean: Array, deviation: Array) -> Array:
+    return np.minimum(np.maximum((inputs - mean) / deviation, -INPUT_CLIP), INPUT_CLIP)
+
+
 @dataclass
 class Normaliser:
     mean: Array
@@ -43,7 +47,7 @@ class Normaliser:
         self.sums[:, :count] = _ASSUMED_SAMPLES * np.array([np.ones(count), mean, mean**2 + deviation**2])
 
     def __call__(self, inputs: Array) -> Array:
-        return np.minimum(np.maximum((inputs - self.mean) / self.deviation, -INPUT_CLIP), INPUT_CLIP)
+        return _normalised(inputs, self.mean, self.deviation)
 
 
 def layers_of(arrays: Mapping[str, Array]) -> list[tuple[Array, Array]]:
@@ -73,7 +77,7 @@ class Network:
         return [len(self.mean), *(len(bias) for _, bias in self.layers)]
 
     def __call__(self, inputs: Array) -> Array:
-        values = np.minimum(np.maximum((inputs - self.mean) / self.deviation, -INPUT_CLIP), INPUT_CLIP)
+        values = _normalised(inputs, self.mean, self.deviation)
         activate = ACTIVATIONS[self.activation]
         for weights, bias in self.layers[:-1]:
             values = activate(values @ weights + bias)

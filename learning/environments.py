@@ -1,8 +1,7 @@
 """Opening any Gymnasium environment from a config, and playing episodes in it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -14,14 +13,11 @@ import numpy as np
 from ..core.errors import BisamError, InputError
 from ..core.schema import setting
 from ..core.streams import silenced
-from .intervals import half_interval
-from .kinds import RunConfig, Score, Snapshot
+from .kinds import RunConfig
 from .seeds import Stream, generator
-from .spaces import require_fit
 
 Env = gymnasium.Env[Any, Any]
 Act = Callable[[Any], Any]
-_SCORED_EPISODES = 100
 
 
 class EnvConfig(RunConfig):
@@ -86,6 +82,11 @@ class Step:
     def ends_episode(self) -> bool:
         return self.terminated or self.truncated
 
+    @property
+    def success(self) -> float:
+        """NaN where the environment reports none."""
+        return float(self.info.get("is_success", self.info.get("success", math.nan)))
+
 
 def take_step(env: Env, action: Any) -> Step:
     observation, reward, terminated, truncated, info = env.step(action)
@@ -102,63 +103,6 @@ def play(env: Env, act: Act, observation: Any) -> Iterator[Step]:
         if step.ends_episode:
             return
         observation = step.observation
-
-
-def measures_of(steps: Sequence[Step]) -> dict[str, float]:
-    """Success, distance and a task's own `measures` are those at the episode's end, where it has them."""
-    last, found = steps[-1], {}
-    if (success := last.info.get("is_success", last.info.get("success"))) is not None:
-        found["success"] = float(success)
-    found |= {"return": sum(step.reward for step in steps), "length": len(steps)}
-    if isinstance(last.observation, dict) and "desired_goal" in last.observation:
-        gap = np.subtract(last.observation["achieved_goal"], last.observation["desired_goal"], dtype=float)
-        found["distance"] = float(np.linalg.norm(gap))
-    return found | last.info.get("measures", {})
-
-
-def episode_measures(
-    config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
-) -> dict[str, list[float]]:
-    seen: dict[str, list[float]] = defaultdict(list)
-    for episode in range(episodes):
-        for name, value in measures_of(
-            list(play(env, act, config.start_episode(env, stream, episode)))
-        ).items():
-            seen[name].append(value)
-    return seen
-
-
-def summarise(measures: Mapping[str, Sequence[float]]) -> dict[str, Any]:
-    means = {name: float(np.mean(values)) for name, values in measures.items()}
-    return means | {"return_ci95": half_interval(measures["return"]), "episodes": len(measures["return"])}
-
-
-def score_episodes(
-    config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
-) -> dict[str, Any]:
-    return summarise(episode_measures(config, env, act, episodes, stream))
-
-
-def score_beside_baselines(config: EnvConfig, policy: Snapshot, act: Act, episodes: int) -> dict[str, Any]:
-    with closing(config.open_env()) as env:
-        require_fit(policy.about, env)
-        contestants = {"learned": act, "random": random_actions(env, config.seed)}
-        if env.has_wrapper_attr("demonstration"):
-            contestants["scripted"] = env.get_wrapper_attr("demonstration")
-        return {name: score_episodes(config, env, each, episodes) for name, each in contestants.items()}
-
-
-def task_score(config: EnvConfig, policy: Snapshot, act: Act) -> Score:
-    """Success where the task has it. Returns compare only under equal arguments, since those may change the reward."""
-    with closing(config.open_env()) as env:
-        age_world(env, policy.about.get("steps", 0))
-        result = score_episodes(config, env, act, _SCORED_EPISODES)
-    if "success" in result:
-        return Score(config.env, "success", result["success"])
-    arguments = (
-        f"{key}={Path(value).name if key == 'map' else value}" for key, value in sorted(config.task.items())
-    )
-    return Score(" ".join([config.env, *arguments]), "return", result["return"])
 
 
 def age_world(env: Env, steps: int) -> None:

@@ -84,6 +84,11 @@ class Trainer(Protocol):
     def close(self) -> None: ...
 
 
+def end_of_row(steps: int, steps_a_row: int, until_steps: int) -> int:
+    """Rows end on whole multiples, so that a resumed run has them where an unbroken one does."""
+    return min(until_steps, (steps // steps_a_row + 1) * steps_a_row)
+
+
 @runtime_checkable
 class Watchable(Protocol):
     """A trainer that can show its environment as it learns."""

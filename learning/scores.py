@@ -1,11 +1,10 @@
 """A run's score on its task's own measure, which no change of its reward can move."""
 
-import hashlib
 import math
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..core.files import read_json, write_json
+from ..core.files import digest_of, read_json, write_json
 from .kinds import Score
 from .policies import CONFIG_NAME, POLICY_NAME, open_policy, resolve
 
@@ -14,9 +13,7 @@ SCORE_NAME = "score.json"
 
 
 def _digest(run: Path) -> str:
-    return hashlib.sha256(
-        b"".join((run / name).read_bytes() for name in (CONFIG_NAME, POLICY_NAME))
-    ).hexdigest()
+    return digest_of([run / CONFIG_NAME, run / POLICY_NAME])
 
 
 def score_of(run: Path) -> Score:

@@ -75,6 +75,5 @@ def parse_value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
-        return (
-            float(text) if re.fullmatch(r"[+-]?\.\d+", text) else text
-        )  # TOML wants a zero before the point
+        # TOML wants a zero before the point.
+        return float(text) if re.fullmatch(r"[+-]?\.\d+", text) else text

@@ -35,9 +35,7 @@ def bisam(*arguments, status=0, env=NO_DISPLAY, cwd=".", input=""):
         process = _SERVER.Process(
             target=run_command, args=(list(map(str, arguments)), dict(env), Path(cwd).resolve(), streams)
         )
-        with mock.patch.dict(
-            os.environ, PYTHONPATH=str(Path(__file__).parent)
-        ):  # so that the server finds `preloaded`
+        with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):  # for `preloaded`
             process.start()
         try:
             process.join(600)
@@ -101,12 +99,10 @@ def trained(preset, settings, start=None):
         return config, trainer.policy(), rows
 
 
-class WatchedWalk(SimulatedWalk):
-    def __init__(self, policy="model", settings=None, seed=0):
-        config, spec = config_and_spec(policy, settings)
-        super().__init__(config, spec, np.random.default_rng(seed))
-        self.scorer, self._blocks = Scorer(spec.model, config), []
-        self._recorder = Recorder(self, self.scorer, self._blocks.append)
+class Watched:
+    def _watch(self, loop, config):
+        self.scorer, self._blocks = Scorer(loop.controller.spec.model, config), []
+        self._recorder = Recorder(loop, self.scorer, self._blocks.append)
 
     def recording(self):
         self._recorder.flush()
@@ -115,3 +111,10 @@ class WatchedWalk(SimulatedWalk):
     def result(self):
         self._recorder.flush()
         return self.scorer.result()
+
+
+class WatchedWalk(SimulatedWalk, Watched):
+    def __init__(self, policy="model", settings=None, seed=0):
+        config, spec = config_and_spec(policy, settings)
+        super().__init__(config, spec, np.random.default_rng(seed))
+        self._watch(self, config)

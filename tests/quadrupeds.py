@@ -28,9 +28,7 @@ class Quadruped:
     untidy: np.random.Generator | None = (
         None  # shuffles names, axis signs, link frames and the order of declaration
     )
-    root_frame: Rotation = field(
-        default_factory=Rotation.identity
-    )  # from the root link's frame to x forward, z up
+    root_frame: Rotation = field(default_factory=Rotation.identity)  # to x forward and z up
 
     def __post_init__(self):
         self.robot, self._frames, self.legs, self.signs = ET.Element("robot", name="dog"), {}, {}, {}

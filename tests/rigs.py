@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 import numpy as np
+from helpers import Watched
 
 from bisam.deploy.bundle import deployment
 from bisam.deploy.calibration import Calibration, write_calibration
@@ -10,8 +11,6 @@ from bisam.deploy.link.robot import LinkWalk, greet
 from bisam.deploy.link.stand_in import DirectPort, StandIn
 from bisam.learning.policies import open_policy, resolve
 from bisam.robots.robot_file import LEGS
-from bisam.tasks.gait.recording import Recorder, Recording
-from bisam.tasks.gait.scoring import Scorer
 
 BAUD = 460_800
 
@@ -48,24 +47,15 @@ def scrambled_file(model, folder):
     return folder / "scrambled.toml"
 
 
-class LinkRig:
+class LinkRig(Watched):
     def __init__(self, deployed):
         self.stand_in = StandIn(deployed, BAUD)
         self.port = DirectPort(self.stand_in, BAUD)
         self.port.sleep_until(1)  # it goes limp
         self.walk = LinkWalk(greet(self.port, deployed), deployed)
         self.walk.robot.truth = self.stand_in.robot.truth
-        self.scorer, self._blocks = Scorer(deployed.spec.model, deployed.config), []
-        self._recorder = Recorder(self.walk, self.scorer, self._blocks.append)
+        self._watch(self.walk, deployed.config)
         self.walk.controller.walk(deployed.config.command)
-
-    def recording(self):
-        self._recorder.flush()
-        return Recording.joined(self._blocks)
-
-    def result(self):
-        self._recorder.flush()
-        return self.scorer.result()
 
 
 @contextmanager

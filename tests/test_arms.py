@@ -14,7 +14,8 @@ from bisam.core.errors import InputError
 from bisam.deploy.onnx_bundle import onnx_model
 from bisam.learning import load_policy
 from bisam.learning.deep.policy import NetworkPolicy
-from bisam.learning.environments import play, score_episodes
+from bisam.learning.environments import play
+from bisam.learning.episodes import score_episodes
 from bisam.learning.policies import open_policy, resolve
 from bisam.robots.arms.model import load_arm
 from bisam.robots.engines.bullet_body import pb

@@ -13,7 +13,7 @@ from bisam.learning.deep.agents import Batch
 from bisam.learning.deep.networks import Network
 from bisam.learning.deep.policy import NetworkPolicy
 from bisam.learning.deep.trainer import DeepTrainer
-from bisam.learning.environments import score_episodes
+from bisam.learning.episodes import score_episodes
 from bisam.learning.policies import resolve
 from bisam.learning.runs import create_run
 from bisam.learning.training import train

@@ -17,7 +17,7 @@ from bisam.core.network import ACTIVATIONS
 from bisam.deploy.bundle import deployment, export_bundle
 from bisam.deploy.check import make
 from bisam.learning import load_policy
-from bisam.learning.environments import score_episodes
+from bisam.learning.episodes import score_episodes
 from bisam.learning.policies import StoredPolicy, resolve
 from bisam.learning.ppo.policy import PpoPolicy
 from bisam.learning.ppo.symmetry import mirrored
@@ -36,10 +36,8 @@ def flags(settings):
 
 def test_advantages_match_a_calculation_by_hand_and_stop_at_an_episodes_end():
     rewards, values = np.array([1.0, 2, 3, 4]), np.array([10.0, 20, 30, 40])
-    next_values, cut = (
-        np.array([20.0, 0, 40, 50]),
-        np.array([False, True, False, True]),
-    )  # terminated, then timed out
+    next_values = np.array([20.0, 0, 40, 50])
+    cut = np.array([False, True, False, True])  # terminated, then timed out
     assert advantages(rewards, values, next_values, cut, 0.5, 0.5).tolist() == [
         1 - 18 / 4,
         -18,

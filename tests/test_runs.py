@@ -28,9 +28,8 @@ def run(tmp_path_factory):
 
 
 def contents(folder):
-    files = (
-        path for path in folder.rglob("*") if path.is_file() and path.parent.name != "events"
-    )  # those hold the time
+    # Events hold the time.
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "events")
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 

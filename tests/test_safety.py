@@ -137,6 +137,15 @@ def test_it_does_not_power_a_joint_that_would_jump_into_its_range(model):
     angles[model.joints.index("lh_knee")] = -0.1
     controller.stand_up()
     assert not len(on_paper(controller, angles, 1))
+    assert "lh_knee reads -0.10 rad, and its limits are" in controller.explain_fault()
+
+
+def test_a_tracking_fault_names_the_jammed_joint(model):
+    controller, angles = Controller(SPEC), model.lying_pose.copy()
+    controller.stand_up()
+    while not controller.fault:
+        on_paper(controller, angles, 1 / 120, jammed=model.joints.index("rh_knee"))
+    assert f"(rh_knee reads {angles[model.joints.index('rh_knee')]:.2f} rad" in controller.explain_fault()
 
 
 @given(

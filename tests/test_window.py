@@ -47,6 +47,7 @@ def test_keys_drive_sliders_save_and_closing_keeps_the_recording(screen, tmp_pat
         started("sim", "--record", "walk.csv", "--json", env=env, cwd=tmp_path, stderr=log) as sim,
     ):
         wait_until(lambda: line_count(tmp_path / "walk.csv") > 1 and shows_the_robot(env))
+        wait_for_message("x emergency stop")
         xdotool("mousemove", 600, 400, "key", "Left")
         wait_for_message("yaw rate +0.0")
         xdotool("mousemove", 1060, 193, "click", 1, "sleep", 3, "mousemove", 1070, 348, "click", 1)
@@ -101,3 +102,11 @@ def test_a_rendered_world_gets_a_window_of_its_own(screen):
         wait_until(lambda: shows_the_robot(env, least_pixels=500))
         sim.terminate()
         assert "steps" in json.loads(sim.communicate(timeout=60)[0])
+
+
+def test_the_stand_in_robot_has_a_window(screen):
+    env, _ = screen
+    with started("sim", "--serve", "--json", env=env) as sim:
+        wait_until(lambda: sim.poll() is not None or shows_the_robot(env))
+        sim.terminate()
+        assert json.loads(sim.communicate(timeout=60)[0])["status"] == "released"

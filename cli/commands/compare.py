@@ -22,7 +22,8 @@ def compare(
 
     Example: bisam compare runs/plain runs/loaded
     """
-    from ...learning.comparison import find_runs, group_runs, plot_ranking, rank
+    from ...learning.comparison import find_runs, group_runs, rank
+    from ...learning.curves import plot_ranking
 
     out = out or unused_name(Path("ranking.png"))
     options.check_picture_name(out)

@@ -17,6 +17,7 @@ def demo(
         float | None,
         typer.Option(help="How long to show each; by default two gait cycles, or one in a video."),
     ] = None,
+    engine: options.Engine = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
@@ -24,6 +25,8 @@ def demo(
     """Train the crawl from nothing, then show it before and after.
 
     With no display, it writes a side-by-side video into the run folder.
+
+    Example: bisam demo --set payload.mass=5
     """
     with deferred_interrupts() as interrupted:
         from ...learning.policies import open_policy
@@ -34,7 +37,11 @@ def demo(
 
         options.check_seconds(seconds)
         plan = plan_training(
-            "crawl", options.changes(assignments, seed), out or unused_name(Path("runs", "demo")), None, False
+            "crawl",
+            options.changes(assignments, seed, engine),
+            out or unused_name(Path("runs", "demo")),
+            None,
+            False,
         )
         result = run_training(plan, interrupted)
         if not interrupted():

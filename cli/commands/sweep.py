@@ -41,7 +41,8 @@ def sweep(
     """
     with deferred_interrupts() as interrupted:
         from ...core.processes import core_count
-        from ...learning.comparison import plot_ranking, rank
+        from ...learning.comparison import rank
+        from ...learning.curves import plot_ranking
         from ...learning.sweeps.grid import jobs_of, parse_variations
         from ...learning.sweeps.places import here, on_cluster
         from ...learning.sweeps.sweep import run_sweep

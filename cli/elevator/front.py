@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...learning.elevator.config import ElevatorConfig
-from ...learning.elevator.trainer import Dispatcher
+from ...learning.elevator.dispatcher import Dispatcher
 from ...learning.kinds import Snapshot
 from ...learning.seeds import Stream, generator
 from ...tasks.elevator.building import (
@@ -54,15 +54,10 @@ def simulate(
                 return False
             if car >= 0:
                 observe(states[0], car, inputs)
-                choose(
-                    states[0],
-                    car,
-                    bool(
-                        learned(inputs, car)
-                        if learned
-                        else stops(HEURISTICS.index(name), states, scratch, car)
-                    ),
+                stop = (
+                    learned(inputs, car) if learned else stops(HEURISTICS.index(name), states, scratch, car)
                 )
+                choose(states[0], car, bool(stop))
         return True
 
     with ExitStack() as stack:

@@ -13,7 +13,8 @@ from gymnasium import spaces
 
 from ...core.errors import InputError
 from ...core.tables import TableWriter
-from ...learning.environments import Env, EnvConfig, Step, age_world, measures_of, random_actions, take_step
+from ...learning.environments import Env, EnvConfig, Step, age_world, random_actions, take_step
+from ...learning.episodes import measures_of
 from ...learning.kinds import Snapshot, Watchable, kind_of
 from ...learning.seeds import Stream
 from ...learning.spaces import require_fit

@@ -8,8 +8,10 @@ from ...controllers.program import COMMAND
 from ...controllers.reach import check_reach, needed_stride_share
 from ...core.errors import InputError
 
-DRIVING_KEYS = "up/down speed, left/right turn, a/d sideways, s stand still, g crawl or trot, "
-"l lie down or get up, x emergency stop"
+DRIVING_KEYS = (
+    "up/down speed, left/right turn, a/d sideways, s stand still, g crawl or trot,\n"
+    "      l lie down or get up, x emergency stop"
+)
 _DIRECTIONS = {"up": (0, 1), "down": (0, -1), "a": (1, 1), "d": (1, -1), "left": (2, 1), "right": (2, -1)}
 _PRESSES_TO_TOP_SPEED = 5
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.tables import TableWriter, read_table
+from ...core.tables import read_table
 from ...learning.kinds import Snapshot
 from ...learning.seeds import Stream, generator
 from ...learning.walking.config import WalkRun
@@ -45,10 +45,7 @@ def simulate(
         if viewing.video:
             recorder.sinks.append(_film(stack, spec.model, config, title, viewing.video))
         if viewing.record:
-            table = stack.enter_context(
-                closing(TableWriter(viewing.record, recorder.columns, RECORDING_VERSION))
-            )
-            recorder.sinks.insert(0, lambda block: table.write(block.rows))
+            stack.enter_context(closing(recorder.write_to(viewing.record)))
         stack.callback(recorder.flush)
         walk.tick()
         while walk.time_s < seconds - 1e-9 and (playback.running if playback else not interrupted()):

@@ -14,12 +14,11 @@ from ...controllers.config import Command
 from ...controllers.controller import Controller
 from ...controllers.modes import Fault
 from ...core.errors import BisamError
-from ...core.tables import TableWriter
 from ...deploy.bundle import Deployment
 from ...deploy.link.robot import LinkWalk
 from ...deploy.link.session import Session
 from ...robots.robot_file import LEGS
-from ...tasks.gait.recording import RECORDING_VERSION, Recorder
+from ...tasks.gait.recording import Recorder
 from ..gait.driving import DRIVING_KEYS, drive
 from ..output import messages, say
 from .keyboard import STOP_KEYS, terminal_keys
@@ -41,8 +40,7 @@ def drive_robot(
         controller, quitting, problems = walk.controller, [], []
         if record:
             recorder = Recorder(walk, block_ticks=1)  # a killed host loses no row
-            table = stack.enter_context(closing(TableWriter(record, recorder.columns, RECORDING_VERSION)))
-            recorder.sinks.append(lambda block: table.write(block.rows))
+            stack.enter_context(closing(recorder.write_to(record)))
 
         def attend() -> None:
             for key in ["c-c"] * interrupted() + keys():

@@ -15,9 +15,8 @@ import numpy as np
 from ...core.errors import BisamError
 from ...deploy.bundle import Deployment
 from ...deploy.link.stand_in import StandIn
-from ...robots.robot_file import LEGS
-from ...tasks.gait.recording import Recording
-from ..gait.overlay import Frame, Overlay
+from ...tasks.gait.recording import Recording, recording_layout
+from ..gait.overlay import Overlay
 from ..gait.scene import WalkScene
 from ..options import Viewing
 from ..output import say
@@ -25,7 +24,6 @@ from ..window import Window
 
 _FRAME_TICKS = 4
 _MAX_LATENESS_S = 0.02
-_UNKNOWN_SIGNALS = ["mode", "held", "fault", *(f"swing.{leg}" for leg in LEGS)]
 
 
 @contextmanager
@@ -56,7 +54,7 @@ def serve_robot(
         )
         terminal, name = stack.enter_context(_pseudo_terminal())
         say(f"Serving on {name}\nIn another terminal: bisam run BUNDLE --port {name}")
-        overlay = Overlay(deployed.spec.model)
+        overlay, columns = Overlay(deployed.spec.model), recording_layout(deployed.spec).columns
         truth = stand_in.robot.truth
         layout = stand_in.robot.truth_layout
         due_s, max_tilt, status = time.perf_counter(), 0.0, "released"
@@ -74,7 +72,7 @@ def serve_robot(
             if status != (status := _status(stand_in)):
                 say(f"{stand_in.time_s:.2f} s: {status}")
             if window and stand_in.ticks % _FRAME_TICKS == 0:
-                frame = replace(_frame(overlay, stand_in), caption=status)
+                frame = replace(overlay.frame(_truth_alone(stand_in, columns)), caption=status)
                 if "q" in window.exchange(((name, frame), "")).keys:
                     break
             due_s = max(due_s, time.perf_counter() - _MAX_LATENESS_S) + stand_in.period_s
@@ -100,7 +98,8 @@ def _status(stand_in: StandIn) -> str:
     )
 
 
-def _frame(overlay: Overlay, stand_in: StandIn) -> Frame:
+def _truth_alone(stand_in: StandIn, columns: list[str]) -> Recording:
+    """The controller is at the cable's other end, so its signals are zero here."""
     robot = stand_in.robot
-    row = np.concatenate([[stand_in.time_s], robot.truth, np.zeros(len(_UNKNOWN_SIGNALS))])
-    return overlay.frame(Recording(["time", *robot.truth_layout.columns, *_UNKNOWN_SIGNALS], row[None]))
+    known = dict(zip(robot.truth_layout.columns, robot.truth, strict=True)) | {"time": stand_in.time_s}
+    return Recording(columns, np.array([[known.get(column, 0) for column in columns]]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...controllers.controller import Controller, ControllerSpec
 from ...controllers.loop import Loop
-from ...controllers.modes import FAULT_MEANINGS, Mode
+from ...controllers.modes import Mode
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..bundle import Deployment
@@ -73,7 +73,7 @@ class LinkWalk(Loop[LinkRobot]):
         """Why the robot stopped by itself, if it did."""
         if not self.robot.session.in_control:
             return "its watchdog took over, because no targets reached it in time"
-        return FAULT_MEANINGS[self.controller.fault] if self.controller.fault else None
+        return self.controller.explain_fault() if self.controller.fault else None
 
     def close(self) -> None:
         """Finish the steps in hand and lie down; stop at once if that takes too long."""

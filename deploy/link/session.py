@@ -76,9 +76,8 @@ class Session:
         return bool(flags & 1)
 
     def configure(self, failsafe: Failsafe) -> None:
-        self._session = 1 + (self._robot_session + secrets.randbelow(2**16 - 2)) % (
-            2**16 - 1
-        )  # never 0, nor the last one
+        # Never 0, nor the last one.
+        self._session = 1 + (self._robot_session + secrets.randbelow(2**16 - 2)) % (2**16 - 1)
         times_ms = [
             round(1000 * seconds) for seconds in (failsafe.watchdog_s, failsafe.hold_s, failsafe.lowering_s)
         ]

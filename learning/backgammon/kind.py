@@ -13,7 +13,7 @@ from ...tasks.backgammon.env import spaces
 from ...tasks.backgammon.rules import workspace
 from ..environments import EnvConfig
 from ..figures import figure
-from ..kinds import Kind, Score, Snapshot
+from ..kinds import Kind, Score, Snapshot, end_of_row
 from ..policies import open_policy
 from ..seeds import Stream, generator
 from ..spaces import spaces_to_json
@@ -63,7 +63,7 @@ class SelfPlayTrainer:
 
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
         learner, first, totals, rate = self._config.learner, self.steps, np.zeros(3), 0.0
-        until_steps = min(until_steps, (first // _GAMES_A_ROW + 1) * _GAMES_A_ROW)
+        until_steps = end_of_row(first, _GAMES_A_ROW, until_steps)
         while self.steps < until_steps and not interrupted():
             games = min(_GAMES_BETWEEN_CHECKS, until_steps - self.steps)
             rate = learner.rate + (learner.final_rate - learner.rate) * self.steps / self._config.steps

@@ -10,7 +10,6 @@ from ...controllers.actor import ACTORS, grid_size_of
 from ...controllers.config import GaitName
 from ...controllers.controller import ControllerSpec
 from ...controllers.loop import Loop
-from ...controllers.modes import FAULT_MEANINGS
 from ...core.arrays import Array
 from ...core.errors import BisamError, InputError
 from ...robots.interface import Robot
@@ -107,9 +106,7 @@ class CrawlTrainer:
             if decisions.stopped:
                 if interrupted():
                     break
-                raise BisamError(
-                    f"the robot stopped after {loop.time_s:.1f} s: {FAULT_MEANINGS[controller.fault]}"
-                )
+                raise BisamError(f"the robot stopped after {loop.time_s:.1f} s: {controller.explain_fault()}")
             reward = sum(outcome.reward_terms.values())
             td_error = learner.update(features, noise, reward, learner.features(outcome.observation), fade)
             weights[:] = learner.actor.ravel()

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...sim_configs import with_keys
-from ..comparison import plot_curves
+from ..curves import plot_curves
 from ..figures import figure
 from .config import DeepConfig
 from .trainer import DeepTrainer

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array
-from ..environments import score_beside_baselines, score_episodes, task_score
+from ..episodes import score_beside_baselines, score_episodes, task_score
 from ..figures import figure
-from ..kinds import Kind, Score, Snapshot, Trainer
+from ..kinds import Kind, Snapshot, Trainer
 from .config import DeepConfig
 from .policy import NetworkPolicy
 
@@ -22,10 +23,6 @@ def _trainer(config: DeepConfig, start: Snapshot | None) -> Trainer:
     from .trainer import DeepTrainer
 
     return DeepTrainer(config, start)
-
-
-def evaluate(config: DeepConfig, snapshot: Snapshot, episodes: int | None) -> dict[str, Any]:
-    return score_beside_baselines(config, snapshot, NetworkPolicy.load(snapshot), episodes or _EPISODES)
 
 
 def report(
@@ -50,8 +47,6 @@ def report(
     return {name: result[name] for name in ("success", "return") if name in result}
 
 
-def score(config: DeepConfig, snapshot: Snapshot) -> Score:
-    return task_score(config, snapshot, NetworkPolicy.load(snapshot))
-
-
+evaluate = partial(score_beside_baselines, NetworkPolicy.load, _EPISODES)
+score = partial(task_score, NetworkPolicy.load)
 KIND = Kind(DeepConfig, _trainer, NetworkPolicy.load, evaluate, report, score, ("robot", "network", "her"))

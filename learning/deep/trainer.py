@@ -13,8 +13,9 @@ import torch
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.network import Normaliser
-from ..environments import Env, score_episodes, take_step
-from ..kinds import SOLVED, UNTIMED_S, Snapshot
+from ..environments import Env, take_step
+from ..episodes import score_episodes
+from ..kinds import SOLVED, UNTIMED_S, Snapshot, end_of_row
 from ..seeds import Stream, generator
 from ..spaces import require_fit
 from ..torch_state import open_device
@@ -96,7 +97,7 @@ class DeepTrainer:
 
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
         config, seen = self._config, defaultdict(list)
-        until_steps = min(until_steps, (self.steps // config.test.every + 1) * config.test.every)
+        until_steps = end_of_row(self.steps, config.test.every, until_steps)
         while self.steps < until_steps and not interrupted():
             self._act(seen)
             self._learn(seen)
@@ -131,9 +132,7 @@ class DeepTrainer:
         if step.ends_episode:
             self._now, self.episodes = None, self.episodes + 1
             seen["train_return"].append(self._return)
-            seen["train_success"].append(
-                float(step.info.get("is_success", step.info.get("success", math.nan)))
-            )
+            seen["train_success"].append(step.success)
 
     def _explore(self, before: tuple[Array, Array, Array], shown: Array | None) -> Any:
         """Demonstrations get noise too, so that they also show how to recover."""
@@ -168,11 +167,8 @@ class DeepTrainer:
                 if experience.shown.count
                 else None
             )
-            seen["value_loss"].append(
-                float(
-                    self._agent.update(self._batch(experience.sample(config.batch, self._rng), True), shown)
-                )
-            )
+            batch = self._batch(experience.sample(config.batch, self._rng), has_rewards=True)
+            seen["value_loss"].append(float(self._agent.update(batch, shown)))
         if due:
             self.updates += due
             policy.layers = self._agent.actor.layers()
@@ -187,11 +183,9 @@ class DeepTrainer:
         low, high = (reward / (1 - self._config.learner.discount) for reward in self._reward_range)
         now = normalise(inputs(rows.state, rows.achieved, rows.goal))
         later = normalise(inputs(rows.next_state, rows.next_achieved, rows.goal))
-        a, b, c, d, e = (
-            torch.from_numpy(array).to(self._device)
-            for array in (now, rows.action, rows.reward, later, rows.terminal)
-        )
-        return Batch(a, b, c, d, e, (low, high))
+        arrays = now, rows.action, rows.reward, later, rows.terminal
+        tensors: Any = (torch.from_numpy(array).to(self._device) for array in arrays)
+        return Batch(*tensors, value_range=(low, high))
 
     def policy(self) -> Snapshot:
         """With the critic, so that `--init` can go on from it."""

@@ -16,7 +16,8 @@ from ..intervals import half_interval
 from ..kinds import Kind, Score, Snapshot
 from ..seeds import Stream, generator
 from .config import ElevatorConfig
-from .trainer import Dispatcher, ElevatorTrainer
+from .dispatcher import Dispatcher
+from .trainer import ElevatorTrainer
 
 _HOURS = 200
 MEASURES = ("wait", "squared_wait", "system_time", "percent_over_60")

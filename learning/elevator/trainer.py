@@ -1,20 +1,18 @@
 """Learning to dispatch, one simulated hour after another."""
 
 from collections.abc import Callable
-from typing import Any
-
-import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...tasks.elevator.building import GIVE_UP_S, measures, new_state
 from ...tasks.elevator.observation import INPUTS, truth_count
-from ...tasks.elevator.traffic import BuildingConfig, draw_passengers
-from ..kinds import Snapshot
+from ...tasks.elevator.traffic import draw_passengers
+from ..kinds import Snapshot, end_of_row
 from ..seeds import Stream, generator
 from .config import ElevatorConfig
-from .networks import costs, new_networks
-from .team import CRITIC_UNITS, explore, learn, new_memory, run_greedily
+from .dispatcher import Dispatcher
+from .networks import new_networks
+from .team import CRITIC_UNITS, explore, learn, new_memory
 
 _HOURS_A_ROW = 200
 _SCALE_HOURS = 100
@@ -42,7 +40,7 @@ class ElevatorTrainer:
 
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
         config, learner, rows = self._config, self._config.learner, []
-        until_steps = min(until_steps, (self.steps // _HOURS_A_ROW + 1) * _HOURS_A_ROW)
+        until_steps = end_of_row(self.steps, _HOURS_A_ROW, until_steps)
         while self.steps < until_steps and not interrupted():
             done = self.steps / config.steps
             rate = learner.rate * (learner.final_rate / learner.rate) ** done
@@ -94,29 +92,3 @@ class ElevatorTrainer:
 
     def close(self) -> None:
         """It holds nothing but memory."""
-
-
-class Dispatcher:
-    """A trained team. Call it with an observation, and with `info["car"]` if each car has its own network."""
-
-    def __init__(self, policy: Snapshot) -> None:
-        self.weights, self._floors = policy.arrays["weights"].copy(), policy.about["floors"]
-        self._hidden = np.zeros(policy.about["hidden"], np.float32)
-
-    def fitting(self, building: BuildingConfig) -> "Dispatcher":
-        if building.floors != self._floors or len(self.weights) not in (1, building.cars):
-            cars = f" and {len(self.weights)} cars" * (len(self.weights) > 1)
-            raise InputError(
-                f"the policy was trained for {self._floors} floors{cars}; train one for this building"
-            )
-        return self
-
-    def __call__(self, observation: Any, car: int = 0) -> int:
-        inputs = np.array(observation, np.float32)
-        if inputs.shape != (INPUTS,) or not np.isfinite(inputs).all():
-            raise InputError(f"an observation is {INPUTS} finite numbers")
-        _, extra = costs(self.weights[car % len(self.weights)], inputs, self._hidden)
-        return int(extra <= 0)
-
-    def run_hour(self, states: Array, people: Array) -> None:
-        run_greedily(self.weights, np.zeros(INPUTS, np.float32), self._hidden, states, people)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ...core.arrays import Array
-from ..environments import score_beside_baselines, score_episodes, task_score
+from ..episodes import score_beside_baselines, score_episodes, task_score
 from ..figures import figure
-from ..kinds import Kind, Score, Snapshot, Trainer
+from ..kinds import Kind, Snapshot, Trainer
 from .config import PpoConfig, PpoRun
 from .policy import PpoPolicy
 
@@ -22,10 +23,6 @@ def open_trainer(config: PpoRun, start: Snapshot | None) -> Trainer:
     from .trainer import PpoTrainer
 
     return PpoTrainer(config, start)
-
-
-def evaluate(config: PpoConfig, snapshot: Snapshot, episodes: int | None) -> dict[str, Any]:
-    return score_beside_baselines(config, snapshot, PpoPolicy(snapshot), episodes or _EPISODES)
 
 
 def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
@@ -54,8 +51,6 @@ def report(config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], 
         return {"return": score_episodes(config, env, PpoPolicy(snapshot), _EPISODES // 2)["return"]}
 
 
-def score(config: PpoConfig, snapshot: Snapshot) -> Score:
-    return task_score(config, snapshot, PpoPolicy(snapshot))
-
-
+evaluate = partial(score_beside_baselines, PpoPolicy, _EPISODES)
+score = partial(task_score, PpoPolicy)
 KIND = Kind(PpoConfig, open_trainer, PpoPolicy, evaluate, report, score, ("robot", "network"))

@@ -10,7 +10,7 @@ import torch
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.network import Network, Normaliser, layers_of
+from ...core.network import Network, Normaliser
 from ..environments import take_step
 from ..kinds import Snapshot
 from ..seeds import Stream, generator
@@ -74,7 +74,7 @@ class PpoTrainer:
                 f"the policy to start from has layers of {given.sizes} with {given.activation}, "
                 f"but this config has {own.sizes} with {own.activation}"
             )
-        arrays = [array for weights, bias in layers_of(policy.arrays) for array in (weights.T, bias)]
+        arrays = [array for weights, bias in given.layers for array in (weights.T, bias)]
         for parameter, array in zip(self._model.actor.parameters(), arrays, strict=True):
             parameter.data[:] = torch.tensor(array)
         self._normaliser.assume(given.mean, given.deviation)
@@ -132,9 +132,8 @@ class PpoTrainer:
         if not progress.return_scale:
             plain = advantages(rewards, 0 * rewards, 0 * rewards, cut, config.discount, 1)
             progress.return_scale = float(np.sqrt(np.mean(plain**2))) / 2 or 1.0
-            if not self._normaliser.sums[
-                0
-            ].all():  # the untrained actor ignores its inputs, so they may change
+            # The untrained actor ignores its inputs, so they may change.
+            if not self._normaliser.sums[0].all():
                 self._normaliser.learn(seen)
 
         def tensor(array: Array) -> torch.Tensor:

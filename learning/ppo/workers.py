@@ -85,7 +85,7 @@ class Workers:
                 if result is None:
                     worker.stop()
                     self._workers[place] = _Worker(self._config, worker.indices)
-                    self.replaced = self.replaced + 1
+                    self.replaced += 1
                 else:
                     segments.update(zip(worker.indices, result, strict=True))
                     waiting.remove(place)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..environments import Act, age_world, episode_measures, random_actions, summarise
+from ..environments import Act, age_world, random_actions
+from ..episodes import episode_measures, summarise
 from ..intervals import half_interval
 from ..kinds import Snapshot
 from ..spaces import require_fit

@@ -23,9 +23,7 @@ class Outcomes:
     """A running average of what one action did. Old outcomes fade, so the model follows a world that changes."""
 
     reward: float = 0.0
-    onwards: dict[int, float] = field(
-        default_factory=dict
-    )  # the chance of each state in which the episode went on
+    onwards: dict[int, float] = field(default_factory=dict)  # chances of the states that it went on in
     tried_at: int = 0
 
     def add(self, reward: float, next_state: int | None, share: float) -> None:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ..environments import Env, age_world, play, score_episodes
+from ..environments import Env, age_world, play
+from ..episodes import score_episodes
 from ..figures import figure
 from ..kinds import Snapshot
 from ..seeds import Stream
@@ -112,9 +113,7 @@ def _learning_curve(axes: Any, metrics: Mapping[str, Array], optimal_value: floa
     if optimal_value is not None:
         axes.axhline(optimal_value, color="0.5", linestyle="--", label="optimal")
         axes.legend(loc="lower right")
-        if known.any() and metrics[column][known].min() < (
-            floor := optimal_value - 3 * max(abs(optimal_value), 0.1)
-        ):
-            axes.set_ylim(
-                floor, optimal_value + 0.1 * (optimal_value - floor)
-            )  # a policy that never ends would flatten the rest
+        # A policy that never ends would flatten the rest.
+        floor = optimal_value - 3 * max(abs(optimal_value), 0.1)
+        if known.any() and metrics[column][known].min() < floor:
+            axes.set_ylim(floor, optimal_value + 0.1 * (optimal_value - floor))

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import BisamError, InputError
 from ..environments import Env, age_world
-from ..kinds import Snapshot
+from ..kinds import Snapshot, end_of_row
 from ..seeds import Stream, generator
 from ..spaces import require_fit, spaces_to_json
 from .config import TabularConfig
@@ -75,7 +75,7 @@ class TabularTrainer:
 
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
         row_steps = max(1, self._config.steps // _ROWS)
-        until_steps, first = min(until_steps, (self.steps // row_steps + 1) * row_steps), self.steps
+        until_steps, first = end_of_row(self.steps, row_steps, until_steps), self.steps
         returns, errors, stride = [], 0.0, 1 if self.on_step or self.observer else _STEPS_BETWEEN_CHECKS
         while self.steps < until_steps and not interrupted():
             errors += (

@@ -38,9 +38,7 @@ class Arm:
             if info[12].decode() == (file.tool_link if file.fingers else gripper.GRASP_LINK)
         )
         self.lower, self.upper, forces, self.speeds = np.array([info[8:12] for info in driven]).T
-        self.rest = np.array(
-            [*file.rest_pose, 0, 0]
-        )  # like every joint vector here, it ends with the two fingers
+        self.rest = np.array([*file.rest_pose, 0, 0])  # every joint vector ends with the two fingers
         self._forces, self._gains = forces.tolist(), [_SERVO_GAIN] * len(driven)
         self._down = pb.getQuaternionFromEuler(file.down_rpy)
         # PyBullet's solver lists the movable joints by index, fingers included.

@@ -22,9 +22,8 @@ def translation(offset: Array) -> Array:
 
 
 def rpy_of(transform: Array) -> Array:
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # at a quarter turn of pitch, any of the equal answers will do
+    # At a quarter turn of pitch, any of the equal answers will do.
+    with warnings.catch_warnings(action="ignore"):
         return Rotation.from_matrix(transform[:3, :3]).as_euler("xyz")
 
 

@@ -1,6 +1,6 @@
 """What the arm tasks share. Positions are in the frame of the arm's base, which stands on the table."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gymnasium
 import numpy as np
@@ -69,12 +69,6 @@ class ArmTask(GoalTask):
                 f"the arm cannot point down at {start.round(2).tolist()}; check workspace_centre, down_rpy and rest_pose"
             )
         return np.array([*pose[:-2], 0, 0])
-
-    def _checked(self, action: Any) -> Array:
-        action = np.asarray(action, float)
-        if action.shape != self.action_space.shape or not np.isfinite(action).all():
-            raise ValueError(f"an action is {len(self.action_layout)} finite numbers, not {action!r}")
-        return np.minimum(np.maximum(action, -1), 1)
 
     def _move_tool(self, move: Array, pointing_down: bool, opening: float = 0) -> None:
         """`opening` is the fingers' target, from 0 for closed to 1."""

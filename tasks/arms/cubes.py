@@ -7,6 +7,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...robots.arms.layout import CUBE_M
 from ...robots.layout import XYZ, Field, Layout
+from ..actions import checked_action
 from . import demonstrations
 from .base import MOVE, TOOL, ArmTask
 
@@ -42,7 +43,7 @@ class Push(ArmTask):
         self.table.start(self.start_pose, cube[None])
 
     def _move(self, action: Any) -> None:
-        self._move_tool(self._checked(action), pointing_down=True)
+        self._move_tool(checked_action(action, self.action_space), pointing_down=True)
 
     def _sense(self) -> tuple[Array, Array]:
         arm = self.table.arm
@@ -74,7 +75,7 @@ class PickPlace(Push):
             self.goal[2] = self.np_random.uniform(CUBE_M / 2 + _LOWEST_LIFT_M, self.goal_high[2])
 
     def _move(self, action: Any) -> None:
-        action = self._checked(action)
+        action = checked_action(action, self.action_space)
         self._move_tool(action[:3], pointing_down=True, opening=(action[3] + 1) / 2)
 
     def demonstration(self, observation: dict[str, Array]) -> Array:

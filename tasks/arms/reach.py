@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...robots.layout import Field, Layout
+from ..actions import checked_action
 from .base import MOVE, TOOL, ArmTask
 
 MAX_TURN_RAD = 0.1
@@ -22,7 +23,7 @@ class Reach(ArmTask):
         self.goal = self.np_random.uniform(self.goal_low, self.goal_high)
 
     def _move(self, action: Any) -> None:
-        self._move_tool(self._checked(action), pointing_down=False)
+        self._move_tool(checked_action(action, self.action_space), pointing_down=False)
 
     def _sense(self) -> tuple[Array, Array]:
         tool = self.table.arm.tool_state()
@@ -44,7 +45,7 @@ class ReachJoints(Reach):
 
     def _move(self, action: Any) -> None:
         angles = self.table.arm.joint_state()[0, :-2]
-        self._drive(np.append(angles + MAX_TURN_RAD * self._checked(action), (0, 0)))
+        self._drive(np.append(angles + MAX_TURN_RAD * checked_action(action, self.action_space), (0, 0)))
 
     def _sense(self) -> tuple[Array, Array]:
         tool = self.table.arm.tool_state()[0]

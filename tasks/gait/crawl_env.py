@@ -9,6 +9,7 @@ import numpy as np
 from ...controllers.actor import OBSERVATION, OBSERVATION_LIMIT, feature_names
 from ...core.arrays import Array
 from ...sim_configs import with_keys
+from ..actions import checked_action
 from .decisions import Decisions, ShiftTask
 from .env import WalkingEnv
 from .walk import SimulatedWalk
@@ -42,7 +43,7 @@ class CrawlEnv(WalkingEnv):
         return self._decisions.observe().astype(np.float32), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        walk, action = self.walk, self._checked(action)
+        walk, action = self.walk, checked_action(action, self.action_space)
         outcome = self._decisions.act(action, action)
         observation = self._decisions.observe().astype(np.float32)
         info = {"reward_terms": outcome.reward_terms, "step_began": outcome.step_began, "time_s": walk.time_s}

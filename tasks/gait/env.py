@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 import gymnasium
-import numpy as np
 
 from ...core.arrays import Array
 from .walk import SimulatedWalk
@@ -19,14 +18,6 @@ class WalkingEnv(gymnasium.Env[Array, Array]):
         if self._walk is None:
             raise gymnasium.error.ResetNeeded("call reset() first")
         return self._walk
-
-    def _checked(self, action: Array) -> Array:
-        action = np.asarray(action, float)
-        if action.shape != self.action_space.shape or not np.isfinite(action).all():
-            raise ValueError(
-                f"an action is finite numbers of shape {self.action_space.shape}, not {action!r}"
-            )
-        return np.minimum(np.maximum(action, -1), 1)
 
     def render(self) -> Any:
         from ...robots.engines.bullet_camera import Camera  # needs PyBullet

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...controllers.controller import ControllerSpec
 from ...controllers.loop import Loop
 from ...controllers.program import COMMAND
 from ...core.arrays import Array
+from ...core.tables import TableWriter
 from ...robots.interface import Robot
 from ...robots.layout import Field, Layout
 from ...robots.truth import truth_layout
@@ -88,6 +90,12 @@ class Recorder:
         self._slots = list(self._block[:, 1:])
         self._filled, self._first_tick, self._period_s = 0, loop.ticks, controller.spec.period_s
         loop.watchers.append(self._capture)
+
+    def write_to(self, path: Path) -> TableWriter:
+        """Rows reach the file before any other sink. Close it after the last `flush`."""
+        table = TableWriter(path, self.columns, RECORDING_VERSION)
+        self.sinks.insert(0, lambda block: table.write(block.rows))
+        return table
 
     def _capture(self) -> None:
         np.concatenate(self._parts, out=self._slots[self._filled])

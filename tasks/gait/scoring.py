@@ -67,9 +67,8 @@ class Scorer:
     swings: list[Swing] = field(default_factory=list)
     _in_the_air: dict[int, Swing] = field(default_factory=dict)
     _last_row: Array | None = None
-    odometer: Array = field(
-        default_factory=lambda: np.zeros(4)
-    )  # time, and distance forwards, to the left and turned
+    # Time, and distance forwards, to the left and turned.
+    odometer: Array = field(default_factory=lambda: np.zeros(4))
     _sums: Counter[str] = field(default_factory=Counter)
     _peaks: dict[str, Array] = field(default_factory=dict)
     _fault: Fault = Fault.NONE

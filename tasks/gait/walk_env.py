@@ -19,6 +19,7 @@ from ...robots.layout import XYZ
 from ...robots.model import GRAVITY_M_S2
 from ...robots.robot_file import LEGS
 from ...sim_configs import with_keys
+from ..actions import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
 from .mirroring import mirror_of
@@ -105,7 +106,12 @@ class WalkEnv(WalkingEnv):
         return self._observation(), {"truth": self._critic_view(np.zeros(6), self._before[0])}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        walk, action, truth, model = self.walk, self._checked(action), self._truth, self._spec.model
+        walk, action, truth, model = (
+            self.walk,
+            checked_action(action, self.action_space),
+            self._truth,
+            self._spec.model,
+        )
         controller = walk.controller
         controller.correction[:] = action
         seconds = self._run_to_decision()

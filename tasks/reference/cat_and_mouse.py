@@ -64,7 +64,7 @@ class CatAndMouse(gymnasium.Env[Observation, int]):
         if self._mouse != self._cat:
             if self._mouse == self._cheese:
                 self._cheese = self._free_cell(self._mouse, self._cat)
-                self._eaten = self._eaten + 1
+                self._eaten += 1
                 reward = _CHEESE
             ahead = _AFTER_CHASE[self._cat][self._mouse]
             self._cat = (

@@ -42,7 +42,7 @@ class OfficeRobot(TableTask):
         ]
 
     def _picture(self) -> Array:
-        (place, charge, waiting, carried) = map(int, np.unravel_index(self.state, _SHAPE))
+        place, charge, waiting, carried = map(int, np.unravel_index(self.state, _SHAPE))
         canvas = Canvas(_PLACES, 2.5)
         for index in range(_PLACES):
             canvas.box(index, 1, "white")

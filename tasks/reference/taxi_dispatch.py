@@ -49,9 +49,9 @@ class TaxiDispatch(gymnasium.Env[Observation, int]):
         empty = abs(stop - self._caller)
         self._taxis[action] = self._destination, busy + empty + abs(self._destination - self._caller)
         self._taxis = [(stop, max(minutes - _MINUTES_BETWEEN_REQUESTS, 0)) for stop, minutes in self._taxis]
-        self._waits = self._waits + busy + empty
-        self._empty = self._empty + empty
-        self._requests = self._requests + 1
+        self._waits += busy + empty
+        self._empty += empty
+        self._requests += 1
         measures = {"wait_minutes": self._waits / self._requests, "empty_stops": self._empty / self._requests}
         return (
             self._next_request(),

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ...core.arrays import Array
+from ..actions import checked_action
 from ..drawing import AGENT, GOAL, RENDERING, Canvas
 from ..goals import GoalTask
 
@@ -24,7 +25,8 @@ class PointWorld(GoalTask):
         self._path, self.goal = [np.zeros(2)], self.np_random.uniform(3.5, 4.5, 2)
 
     def _move(self, action: Any) -> None:
-        self._path = [*self._path[-49:], np.clip(self._path[-1] + np.clip(action, -1, 1), 0, _SIDE)]
+        place = self._path[-1] + checked_action(action, self.action_space)
+        self._path = [*self._path[-49:], np.clip(place, 0, _SIDE)]
 
     def _sense(self) -> tuple[Array, Array]:
         return self._path[-1], self._path[-1]
