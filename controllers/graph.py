@@ -57,6 +57,8 @@ class Graph:
 
     def keep(self, name: str, value: Expr, unit: str, meaning: str, *axes: Sequence[str]) -> Expr:
         """Name a value so that the next tick can read it."""
+        if name in self._values:
+            raise ValueError(f"two layers name a value {name!r}")
         self._values[name] = Field(name, unit, meaning, axes), value
         return value
 
@@ -81,6 +83,8 @@ class Graph:
 
     def state(self) -> tuple[Layout, Expr, Expr]:
         """The state's layout, its symbols, and its value after the tick."""
+        if unkept := sorted(self._memory.keys() - self._values.keys()):
+            raise ValueError(f"{', '.join(unkept)}: read with `last`, but never named with `keep` or `show`")
         layout = Layout(self._values[name][0] for name in self._memory)
         return layout, layout.join(self._memory), self._joined(layout)
 

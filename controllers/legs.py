@@ -20,6 +20,7 @@ _BACKING_SHARE = 0.02  # of the height: how far a stubbed foot draws back
 _MAX_CATCH_SHARE = 0.3  # of the height
 _LOWERING_SWINGS = 5  # the rate at which a trotting foot that landed early gives up the rest of its lift
 _CATCH_FILTER_S = 0.02
+_UNDOING_S = 0.025
 
 
 def swing_path(progress: Expr) -> tuple[Expr, Expr]:
@@ -76,7 +77,10 @@ def place_feet(
     g.keep("covered", steps.swing * covered, "", "share of the stride that a swing has covered", LEGS)
     g.keep("ground", ground, "m", "the point under each foot, in the path frame", LEGS, XYZ)
     g.show("lift", lift, "m", "planned height of each foot above the ground", LEGS)
-    feet = body.to_root(ground + ca.vertcat(ca.SX.zeros(2, 4), lift.T))
+    # Undone in one tick, a crawling foot's overshoot would take a stiff servo to its torque limit.
+    sunk = low_pass(g.last("sunk", 4) + (1 - g.trotting) * kept * overshoot, 0, _UNDOING_S, g.period_s)
+    g.keep("sunk", sunk, "m", "the overshoot of a touchdown that is still to be undone", LEGS)
+    feet = body.to_root(ground + ca.vertcat(ca.SX.zeros(2, 4), (lift - sunk).T))
     return g.show("planned_foot", feet, "m", "foot centres in the root frame", LEGS, XYZ)
 
 

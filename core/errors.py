@@ -9,6 +9,11 @@ class InputError(BisamError):
     """A file, setting or argument cannot be used. The command exits with 2."""
 
 
+class MissingExtraError(InputError):
+    def __init__(self, needed_by: str, extra: str) -> None:
+        super().__init__(f"{needed_by} needs the {extra} extra: pip install '.[{extra}]' in a clone")
+
+
 class DivergedError(BisamError):
     """The physics produced values that no robot could have."""
 

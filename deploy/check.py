@@ -5,7 +5,6 @@ import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
@@ -13,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..controllers.modes import Mode
-from ..core.errors import BisamError
+from ..core.errors import BisamError, MissingExtraError
 from ..learning.seeds import Stream, generator
 from ..learning.walking.config import WalkRun
 from ..robots.model import load_robot
@@ -79,15 +78,14 @@ def check_bundle(folder: Path, deployed: Deployment) -> Iterator[tuple[str, Verd
     yield "cortex-m4", make(folder, "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
     for name, changes in walks.items():
         config = deployed.config.parse(with_keys(deployed.config.model_dump(), changes))
-        if find_spec(config.physics.engine):
-            yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, library)))
-        else:
-            yield name, Verdict("skipped", f"{config.physics.engine} is not installed")
+        yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, library)))
 
 
 def _guarded(part: Callable[[], Verdict]) -> Verdict:
     try:
         return part()
+    except MissingExtraError as error:
+        return Verdict("skipped", str(error))
     except BisamError as error:
         return Verdict("fail", str(error))
 

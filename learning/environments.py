@@ -18,6 +18,15 @@ from .seeds import Stream, generator
 
 Env = gymnasium.Env[Any, Any]
 Act = Callable[[Any], Any]
+_OPENING_ERRORS = (
+    gymnasium.error.Error,
+    ImportError,
+    AttributeError,
+    TypeError,
+    ValueError,
+    KeyError,
+    AssertionError,
+)
 
 
 class EnvConfig(RunConfig):
@@ -41,7 +50,7 @@ class EnvConfig(RunConfig):
         try:
             with silenced():
                 env = gymnasium.make(self.env, disable_env_checker=True, **arguments)
-        except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError, AssertionError) as error:
+        except _OPENING_ERRORS as error:
             reason = str(error).partition(" was raised from the environment creator")[0]
             raise InputError(
                 f"env = {self.env} cannot be opened"

@@ -75,7 +75,9 @@ class Trainer(Protocol):
         """Learn for a short while, and return a row of metrics."""
         ...
 
-    def policy(self) -> Snapshot: ...
+    def policy(self) -> Snapshot:
+        """Under an `EnvConfig`, its `about` must include `spaces_to_json`."""
+        ...
 
     def checkpoint(self) -> Snapshot: ...
 
@@ -104,7 +106,7 @@ _C = TypeVar("_C", bound=RunConfig)
 @dataclass(frozen=True)
 class Kind(Generic[_C]):
     config: type[_C]
-    # Given a policy to start from, or None. Refuses what cannot be trained.
+    # Given a policy to start from, or None. Refuses what cannot be trained, as `require_fit` does.
     trainer: Callable[[_C, Snapshot | None], Trainer]
     greedy: Callable[[Snapshot], Callable[[Any], Any]]
     # Given the episodes, or None for its default. Returns measures by contestant.

@@ -11,7 +11,7 @@ ENGINES = {"pybullet": "bullet", "mujoco": "mujoco"}
 
 
 class PhysicsConfig(Table):
-    engine: str = setting("pybullet", "", "pybullet, or mujoco with that extra")
+    engine: str = setting("pybullet", "", f"one of {', '.join(ENGINES)}")
     rate_hz: int = setting(240, "Hz", "physics steps a second; a multiple of control.rate_hz", 100, 10000)
     solver_iterations: int = setting(20, "", "constraint solver iterations a step", 5, 1000)
     mass_scale: float = setting(

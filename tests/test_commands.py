@@ -34,6 +34,8 @@ def test_a_recording_has_the_documented_columns_and_replays(tmp_path, model):
     assert header[: len(leading) + 1] == [*leading, "swing.lf"]
     assert np.array(rows, float)[:, 0] == pytest.approx(np.arange(240) / 120)
 
+    # As if a later version had added a signal.
+    path.write_text(path.read_text().replace("margin_ratio", "older_signal"))
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"2,0.1,0.")
     assert len(read_table(path, 1)[1]) == 240
     replayed = bisam_json("sim", "--replay", path, "--headless")

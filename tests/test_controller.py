@@ -1,5 +1,7 @@
 """The layered controller on the simulated robot."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import PAYLOAD, WatchedWalk, config_and_spec
@@ -160,3 +162,25 @@ def test_after_a_late_foot_the_next_leg_waits_for_its_own_margin():
         walk.run(9)
         assert walk.result()["held_s"] > 0.5
         assert min(swing.ssm_m for swing in walk.scorer.swings) > 0.03
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda g: g.show("trotting", 0, "", ""), "two layers name a value 'trotting'"),
+        (lambda g: g.last("crouch"), "crouch: read with `last`, but never named"),
+    ],
+)
+def test_a_layer_that_misuses_a_name_is_refused(mistake, message):
+    def layer(g, estimate, intent, body):
+        mistake(g)
+        return body
+
+    with pytest.raises(ValueError, match=message):
+        Controller(replace(config_and_spec()[1], layers=(layer,)))
+
+
+def test_a_crawling_foot_lands_without_a_jolt_in_stiff_servos():
+    with WatchedWalk("crawl", PAYLOAD | {"physics.engine": "mujoco"}) as walk:
+        walk.run(14)
+        assert walk.result()["max_torque_share"] < 0.8

@@ -11,12 +11,12 @@ from bisam.robots.interface import sensor_layout
 from bisam.robots.model import GRAVITY_M_S2, evaluate
 from bisam.robots.simulator import SimulatedRobot
 from bisam.robots.symbolic import constant
-from bisam.robots.world import WorldConfig
+from bisam.robots.world import ENGINES, WorldConfig
 
 PERFECT = {"noise_scale": 0, "bias_scale": 0}
 
 
-@pytest.fixture(params=["pybullet", "mujoco"])
+@pytest.fixture(params=ENGINES)
 def open_robot(request, model):
     def open_(seed=0, **world):
         config = WorldConfig.parse({"sensors": PERFECT, "physics": {"engine": request.param}} | world)

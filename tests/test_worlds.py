@@ -10,9 +10,8 @@ from bisam.robots.engines.bullet_body import pb
 from bisam.robots.ground import lay_ground
 from bisam.robots.pushes import Pushes
 from bisam.robots.simulator import SimulatedRobot
-from bisam.robots.world import WorldConfig
+from bisam.robots.world import ENGINES, WorldConfig
 
-ENGINES = ("pybullet", "mujoco")
 ROUGH = {"kind": "rough", "height": 0.05, "cells": 100}
 
 

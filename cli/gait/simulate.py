@@ -15,7 +15,7 @@ from ...learning.seeds import Stream, generator
 from ...learning.walking.config import WalkRun
 from ...learning.walking.policy import controller_of
 from ...robots.model import RobotModel, load_robot
-from ...tasks.gait.recording import RECORDING_VERSION, Recorder, Recording, recording_layout
+from ...tasks.gait.recording import RECORDING_VERSION, Recorder, Recording, required_columns
 from ...tasks.gait.scoring import Scorer
 from ...tasks.gait.walk import SimulatedWalk
 from ..options import Viewing
@@ -55,7 +55,7 @@ def simulate(
 
 def read_recording(path: Path, config: WalkRun) -> Recording:
     recording = Recording(*read_table(path, RECORDING_VERSION))
-    for column in recording_layout(config.controller_spec("none")).columns:
+    for column in required_columns(config.controller_spec("none")):
         if column not in recording.columns:
             raise InputError(
                 f"{path} has no column {column}; if it shows another robot, give its config or --policy"

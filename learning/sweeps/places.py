@@ -10,7 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from ...core.errors import BisamError, InputError
+from ...core.errors import BisamError, InputError, MissingExtraError
 from .job import Files, run_job
 
 Submit = Callable[[Files], Future[Files]]
@@ -31,7 +31,7 @@ def here(workers: int) -> Iterator[Submit]:
 def on_cluster(address: str, tell: Callable[[str], None]) -> Iterator[Submit]:
     """The scheduler gives the job of a worker that dies to another."""
     if not find_spec("distributed"):
-        raise InputError("--cluster needs the dask extra: pip install '.[dask]' in a clone")
+        raise MissingExtraError("--cluster", "dask")
     distributed: Any = import_module("distributed")
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures reach the user as ours
     try:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import InputError
+from ...core.errors import InputError, MissingExtraError
 from ..ground import Ground
 from ..model import GRAVITY_M_S2, RobotModel
 from ..world import WorldConfig
@@ -84,9 +84,7 @@ def _import_mujoco() -> Any:
     try:
         mj: Any = import_module("mujoco")
     except ImportError as error:
-        raise InputError(
-            "physics.engine = mujoco needs the mujoco extra: pip install '.[mujoco]' in a clone"
-        ) from error
+        raise MissingExtraError("physics.engine = mujoco", "mujoco") from error
     mj.set_mju_user_warning(lambda _: None)  # it would write a log file; divergence is caught in the state
     return mj
 

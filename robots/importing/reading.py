@@ -14,7 +14,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from ...core.arrays import Array
-from ...core.errors import InputError
+from ...core.errors import InputError, MissingExtraError
 from ...core.processes import CONTEXT
 from ..urdf_xml import MAX_MESH_BYTES, depth_first_joints, find_mesh, read_xml
 from .bodies import Body, Hinge
@@ -74,7 +74,7 @@ def _xacro_text(path: Path) -> tuple[bool, str]:
 
 def _expand_xacro(path: Path) -> ET.Element:
     if not find_spec("xacrodoc"):
-        raise InputError("it is a xacro file, which needs the xacro extra: pip install '.[xacro]' in a clone")
+        raise MissingExtraError("a xacro file", "xacro")
     with CONTEXT.Pool(1) as pool, TemporaryDirectory() as scratch:  # macros can expand without end
         try:
             worked, text = pool.apply_async(_xacro_text, [path]).get(_XACRO_S)

@@ -18,6 +18,11 @@ from ...robots.truth import truth_layout
 
 RECORDING_VERSION = 1
 _LEADING = ("time", "base", "q", "target", "torque", "force", "swing")
+# The signals that pictures and scores read. A recording need not have the others, so that layers can add theirs.
+_READ_SIGNALS = (
+    "mode", "fault", "risen", "powered", "trotting", "held", "swing", "lift",
+    "force", "foot", "com", "margin", "shift", "attitude",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,11 @@ def recording_layout(spec: ControllerSpec) -> Layout:
             *(field for name, field in fields.items() if name not in _LEADING),
         ]
     )
+
+
+def required_columns(spec: ControllerSpec) -> list[str]:
+    optional = spec.program.signals.fields.keys() - _READ_SIGNALS
+    return Layout(field for field in recording_layout(spec) if field.name not in optional).columns
 
 
 class Recorder:
