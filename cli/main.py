@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -22,13 +23,16 @@ from .commands import (
     sweep,
     train,
 )
-from .output import print_json, say
+from .interrupts import INTERRUPTED_STATUS
+from .output import keep_stdout_for_json, print_json, say
 
 app = typer.Typer(
     help="Simulate, train and export robot controllers. Start with: bisam demo",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 120, "help_option_names": ["-h", "--help"]},
 )
 for _name, _command in {
     "demo": demo.demo,
@@ -47,14 +51,46 @@ for _name, _command in {
     "play": backgammon.play,
     "rank": backgammon.rank,
 }.items():
-    app.command(_name)(_command)
+    _help = _command.__doc__ or ""
+    # \b keeps the example on one line, so that it can be copied.
+    app.command(
+        _name, help=_help.replace("Example:", "\b\n    Example:"), short_help=_help.partition("\n")[0]
+    )(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bisam {version('bisam')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    # Every matrix here is small, so BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # Gymnasium's renderers would open the sound card
 
 
 def main() -> None:
-    # Every matrix here is small, so BLAS threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    as_json = "--json" in sys.argv and not {"-h", "--help"} & set(sys.argv)
+    if as_json:
+        keep_stdout_for_json()
     try:
         app(prog_name="bisam")
+    except SystemExit as leaving:
+        if as_json and leaving.code:
+            print_json(
+                {
+                    "error": "interrupted"
+                    if leaving.code == INTERRUPTED_STATUS
+                    else "bad arguments; stderr says which"
+                }
+            )
+        raise
     except (BisamError, OSError) as error:
         about_a_file = isinstance(error, OSError) and error.filename is not None
         message = (
@@ -63,6 +99,6 @@ def main() -> None:
             else str(error)
         )
         say(f"Error: {message}")
-        if "--json" in sys.argv:
+        if as_json:
             print_json({"error": message})
         sys.exit(2 if isinstance(error, InputError) or about_a_file else 1)

@@ -59,6 +59,19 @@ def check_seconds(seconds: float | None) -> None:
 def check_picture_name(path: Path, flag: str = "--out") -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{flag} {path}: must end in .png, .svg or .pdf")
+    _spare_runs(path, flag)
+
+
+def _spare_runs(path: Path, flag: str) -> None:
+    if path.name in ("metrics.csv", "report.png") and path.with_name("run.json").exists():
+        raise InputError(f"{flag} {path} is one of a run's own files; choose another name")
+
+
+def check_link_flags(calibration: Path | None, baud: int, needed: str, given: object) -> None:
+    if (calibration or baud != DEFAULT_BAUD) and not given:
+        raise InputError(
+            f"--calibration and --baud describe the robot of {needed}, and have no effect without it"
+        )
 
 
 @dataclass(frozen=True)
@@ -72,6 +85,8 @@ class Viewing:
         check_seconds(self.seconds)
         if self.record and (self.record.suffix.lower() != ".csv" or self.record.is_dir()):
             raise InputError(f"--record {self.record}: must be a file that ends in .csv")
+        if self.record:
+            _spare_runs(self.record, "--record")
 
     @property
     def in_window(self) -> bool:

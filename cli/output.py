@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.table import Table
@@ -16,8 +18,26 @@ def say(text: str) -> None:
     messages.print(text, soft_wrap=True)
 
 
+@dataclass
+class _JsonOutput:
+    stream: TextIO | None = None
+    written: bool = False
+
+
+_json_output = _JsonOutput()
+
+
+def keep_stdout_for_json() -> None:
+    """From now on all else that is printed goes to stderr, also by users' code and by child processes."""
+    _json_output.stream = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+
 def print_json(result: Mapping[str, Any]) -> None:
-    print(json.dumps(_plain(result), allow_nan=False))
+    """Only the first call prints."""
+    if not _json_output.written:
+        print(json.dumps(_plain(result), allow_nan=False), file=_json_output.stream, flush=True)
+        _json_output.written = True
 
 
 def _plain(value: Any) -> Any:
@@ -31,15 +51,15 @@ def _plain(value: Any) -> Any:
 def cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if _is_unknown(value):
+        return "-"
     if isinstance(value, float):
-        return (
-            "-"
-            if math.isnan(value)
-            else f"{value:.0f}"
-            if abs(value) >= 1000
-            else f"{round(value, 3) + 0:.3f}"
-        )
-    return "-" if value is None else str(value)
+        return f"{value:.0f}" if abs(value) >= 1000 else f"{round(value, 3) + 0:.3f}"
+    return str(value)
+
+
+def _is_unknown(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], numbers: bool = False) -> None:
@@ -55,7 +75,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], numbers: b
 
 
 def print_result(result: Mapping[str, Any], as_json: bool) -> None:
-    """Values that are themselves tables become columns side by side."""
+    """Values that are themselves tables become columns side by side. Rows with nothing to show are left out."""
     if as_json:
         print_json(result)
         return
@@ -63,10 +83,17 @@ def print_result(result: Mapping[str, Any], as_json: bool) -> None:
     columns = {}
     for name, table in tables.items():  # a table of tables, too
         columns |= table if all(isinstance(value, Mapping) for value in table.values()) else {name: table}
-    if plain := [(name, value) for name, value in result.items() if name not in tables]:
+    if plain := [
+        (name, value) for name, value in result.items() if name not in tables and not _is_unknown(value)
+    ]:
         print_table(["", ""], plain)
     if columns:
-        measures = dict.fromkeys(measure for column in columns.values() for measure in column)
+        measures = dict.fromkeys(
+            measure
+            for column in columns.values()
+            for measure, value in column.items()
+            if not _is_unknown(value)
+        )
         print_table(
             ["", *columns],
             ([measure, *(column.get(measure) for column in columns.values())] for measure in measures),

@@ -31,9 +31,9 @@ def progress_bar(
         def show(progress: Progress) -> None:
             nonlocal logged
             text = f"{headline} {cell(progress.metrics[headline])}"
-            bar.update(task, completed=progress.steps, description=text)
+            bar.update(task, completed=min(progress.steps, total_steps), description=text)
             if not messages.is_terminal and time.monotonic() - logged > _LOG_S:
                 logged = time.monotonic()
-                say(f"{progress.steps}/{total_steps} steps, {text}")
+                say(f"{min(progress.steps, total_steps)}/{total_steps} steps, {text}")
 
         yield show

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import BisamError, InputError
 from ..core.files import replacing
+from .output import messages
 
 # ffmpeg picks a GIF's palette anew for each frame, so that no frame needs to wait in memory.
 _GIF_FILTER = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none"
@@ -36,7 +38,8 @@ def video_file(path: Path, frames_per_s: int) -> Iterator[Callable[[Array], None
     """Yields a function that adds a picture."""
     check_video_name(path)
     writers: list[Any] = []
-    with replacing(path) as scratch:
+    frames = count(1)
+    with replacing(path) as scratch, messages.status("filming") as status:
         scratch.touch()  # fail now if the folder cannot be written to
 
         def add(picture: Array) -> None:
@@ -50,6 +53,7 @@ def video_file(path: Path, frames_per_s: int) -> Iterator[Callable[[Array], None
                 )
                 writers[0].send(None)
             writers[0].send(np.ascontiguousarray(picture))
+            status.update(f"filmed {next(frames) / frames_per_s:.1f} s")
 
         try:
             yield add

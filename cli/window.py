@@ -4,9 +4,7 @@ Without a display, or when it is closed, that window ends its process on the spo
 can take nothing with it, and slow drawing never delays the control loop.
 """
 
-import multiprocessing
 import os
-import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
 from ..core.errors import BisamError
+from ..core.processes import CONTEXT
 
 _OPENING_S = 60
 _FRAME_S = 1 / 60
@@ -56,9 +55,8 @@ class Window:
         sliders: Mapping[str, Slider] | None = None,
         buttons: Sequence[str] = (),
     ) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(
+        self._pipe, far_end = CONTEXT.Pipe()
+        self._process = CONTEXT.Process(
             target=_serve, args=(far_end, make_scene, sliders or {}, buttons), daemon=True
         )
         self._process.start()
@@ -98,7 +96,6 @@ def _serve(
 ) -> None:
     from ..robots.engines.bullet_body import pb
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     colour = "--background_color_red=0.87 --background_color_green=0.91 --background_color_blue=0.96"
@@ -113,12 +110,13 @@ def _serve(
         pb.configureDebugVisualizer(getattr(pb, f"COV_ENABLE_{view}"), 0)
     pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, bool(sliders or buttons))
     pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 0)  # or each new item would wait for a frame
+    # Some drivers garble the first letter of a label.
     handles = {
-        name: pb.addUserDebugParameter(name, slider.low, slider.high, slider.start)
+        name: pb.addUserDebugParameter(f" {name}", slider.low, slider.high, slider.start)
         for name, slider in sliders.items()
     }
     # An empty range makes a button.
-    handles |= {name: pb.addUserDebugParameter(name, 1, 0, 0) for name in buttons}
+    handles |= {name: pb.addUserDebugParameter(f" {name}", 1, 0, 0) for name in buttons}
     scene = make_scene(client)
     pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 1)
     time.sleep(_FIRST_FRAME_S)

@@ -3,33 +3,55 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
+from multiprocessing.context import SpawnContext, SpawnProcess
+from typing import Any
 
 from .errors import BisamError
 
-# A fork would copy the parent's threads' locks, and torch's.
-CONTEXT = multiprocessing.get_context("spawn")
+
+class _Child(SpawnProcess):
+    def start(self) -> None:
+        """It inherits a blocked Ctrl-C, which would otherwise interrupt its imports."""
+        if sys.platform == "win32":
+            return super().start()
+        resource_tracker.ensure_running()  # starting that later would unblock it
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            super().start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    def run(self) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()
+        super().run()
+
+
+class _Context(SpawnContext):
+    """A fork would copy the parent's threads' locks, and torch's."""
+
+    Process: Any = _Child
+
+
+CONTEXT = _Context()
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def follow_parent() -> None:
-    """Call this first in a child."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()
-
-
 @contextmanager
 def worker_pool() -> Iterator[ProcessPoolExecutor]:
-    pool = ProcessPoolExecutor(core_count(), CONTEXT, follow_parent)
+    pool = ProcessPoolExecutor(core_count(), CONTEXT)
     try:
         yield pool
     except BrokenProcessPool as error:

@@ -32,7 +32,9 @@ def plot_curves(axes: Any, runs: Mapping[str, Sequence[Mapping[str, Array]]], co
                 for at, values in known
             ]
         )
-        (line,) = axes.plot(steps, curves.mean(axis=0), label=label.replace("$", r"\$"))
+        (line,) = axes.plot(
+            steps, curves.mean(axis=0), marker=".", markevery=[-1], label=label.replace("$", r"\$")
+        )
         axes.fill_between(steps, *bootstrap_interval(curves), color=line.get_color(), alpha=0.15, linewidth=0)
     axes.set(xlabel="steps", ylabel=column.replace("_", " "))
     if axes.lines:

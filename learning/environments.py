@@ -52,6 +52,7 @@ class EnvConfig(RunConfig):
                 env = gymnasium.make(self.env, disable_env_checker=True, **arguments)
         except _OPENING_ERRORS as error:
             reason = str(error).partition(" was raised from the environment creator")[0]
+            reason = f"it knows no {reason}" if isinstance(error, KeyError) else reason
             raise InputError(
                 f"env = {self.env} cannot be opened"
                 + (f" with {arguments}" if arguments else "")

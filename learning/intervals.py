@@ -26,6 +26,7 @@ def share_interval(hits: int, trials: int) -> list[float]:
 
 def bootstrap_interval(values: Array) -> Array:
     """The two ends, for the mean over the first axis. The same values always give the same interval."""
-    count = len(values)
+    if (count := len(values)) == 1:
+        return np.full((2, *values.shape[1:]), np.nan)
     weights = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES) / count
     return np.quantile(weights @ values, [0.025, 0.975], axis=0)

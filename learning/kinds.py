@@ -34,8 +34,8 @@ class RunConfig(Table):
     steps: int = setting(..., "", "length of training", 0, 10**12)
 
     @classmethod
-    def carried_to(cls, table: dict[str, Any], robot: Any) -> dict[str, Any]:
-        """What remains of a policy's config when it runs on `robot`."""
+    def carried_to(cls, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        """What remains of a policy's config under the keys that the user has `given`."""
         return table
 
     def for_one_core(self) -> Self:

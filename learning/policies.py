@@ -17,6 +17,10 @@ POLICY_VERSION = 1
 POLICY_NAME = "policy.safetensors"
 CONFIG_NAME = "config.toml"
 UNLEARNED_SOURCES = ("none", "model")
+_FLAG_KEYS = {
+    "physics.engine": "--engine (physics.engine) is for walking robots",
+    "device": "--device (device) is for the learners that use torch",
+}
 _SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -76,27 +80,30 @@ def resolve(
     """
     table = policy.table if policy else {}
     given = {} if config is None else load_config(config)
-    if policy and (robot := changes.get("robot", given.get("robot"))):
-        table = kind_of(table).config.carried_to(table, robot)
+    if policy:
+        table = kind_of(table).config.carried_to(table, with_keys(given, changes))
     if config is not None:
         kind = kind_of(with_keys(given, changes))
         if policy and kind is not kind_of(table):
-            given = _for_another_walker(config, given, kind, kind_of(table)) | {"kind": table["kind"]}
+            if not kind.config.front == kind_of(table).config.front == "gait":
+                raise InputError(
+                    f"{config} is of kind {given.get('kind', 'crawl')}, and the policy of kind {table['kind']}"
+                )
+            given = _world_of_walk(config, given, kind) | {"kind": table["kind"]}
             kind = kind_of(table)
         table = merge({key: value for key, value in table.items() if key in kind.policy_keys}, given)
     table = with_keys(table, changes)
     kind = kind_of(table)
     if policy and kind is not kind_of(policy.table):
         raise InputError(f"kind cannot be changed; the policy is of kind {policy.table['kind']}")
+    for key, users in _FLAG_KEYS.items():
+        if key in changes and key.partition(".")[0] not in kind.config.model_fields:
+            raise InputError(f"{users}, and this is of kind {table.get('kind', 'crawl')}")
     return kind, kind.config.parse(table)
 
 
-def _for_another_walker(
-    name: str, given: dict[str, Any], kind: Kind[Any], policy_kind: Kind[Any]
-) -> dict[str, Any]:
+def _world_of_walk(name: str, given: dict[str, Any], kind: Kind[Any]) -> dict[str, Any]:
     """Any walking policy can walk in the world of any walking config."""
-    if not kind.config.front == policy_kind.config.front == "gait":
-        raise InputError(f"{name} is of kind {given.get('kind', 'crawl')}, and the policy is of another kind")
     from ..tasks.gait.config import WalkConfig  # needs CasADi
 
     kind.config.parse(given, name)

@@ -76,6 +76,12 @@ def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
     """Put the trainer and the metrics back to the last checkpoint, and keep other processes out."""
     with exclusive(folder):
         arrays, about = read_arrays(folder / CHECKPOINT_NAME, RUN_VERSION)
+        for name, array in trainer.checkpoint().arrays.items():
+            if array.size and (name not in arrays or arrays[name].shape != array.shape):
+                raise InputError(
+                    f"{folder / CHECKPOINT_NAME} does not fit {CONFIG_NAME}, so one was edited or replaced. "
+                    "Undo that, or start a new run"
+                )
         trainer.restore(Snapshot(arrays, about["trainer"]), about["steps"])
         for leftover in folder.glob(".*.partial.*"):
             leftover.unlink()

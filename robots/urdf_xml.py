@@ -40,6 +40,8 @@ def read_xml(path: Path) -> ET.Element:
 
 def find_robot_file(name: str | Path, shipped: Path) -> Path:
     path = shipped / f"{name}.toml" if name in described_files(shipped) else Path(name)
+    if path.suffix.lower() == ".toml" and not path.exists():
+        raise InputError(f"the robot file {path} does not exist")
     if not path.is_file():
         raise InputError(
             f"robot = {name}: must be a robot file (.toml) or one of: {', '.join(described_files(shipped))}"

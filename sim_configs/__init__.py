@@ -21,11 +21,17 @@ def presets() -> dict[str, str]:
 def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> dict[str, Any]:
     """A preset or TOML file, merged over whatever it `extends`. Paths count from the file that names them."""
     path = _FOLDER / f"{name}.toml" if name in presets() else folder / name
+    if (path / "config.toml").is_file():
+        raise InputError(
+            f"{name} is a run or a bundle. Name it as the policy, or give {path / 'config.toml'} as CONFIG"
+        )
     if not path.is_file():
         raise InputError(f"{name} is neither a file nor a preset; presets: {', '.join(presets())}")
     if depth > MAX_EXTENDS_DEPTH:
         raise InputError(f"{path}: `extends` goes in a circle or deeper than {MAX_EXTENDS_DEPTH} files")
     table = read_toml(path, CONFIG_VERSION)
+    if "urdf" in table:
+        raise InputError(f"{name} is a robot file, and not a config; use it with: crawl --set robot={name}")
     if isinstance(robot := table.get("robot"), str) and robot.lower().endswith(".toml"):
         table["robot"] = str((path.parent / robot).resolve())
     task = table.get("task")

@@ -1,4 +1,4 @@
-"""What every task with continuous actions does to one before it acts."""
+"""What every task does to an action before it acts."""
 
 from typing import Any
 
@@ -14,3 +14,10 @@ def checked_action(action: Any, space: Space[Any]) -> Array:
     if action.shape != space.shape or not np.isfinite(action).all():
         raise ValueError(f"an action is finite numbers of shape {space.shape}, not {action!r}")
     return np.minimum(np.maximum(action, -1), 1)
+
+
+def checked_choice(action: Any, count: int) -> int:
+    """Without this, Python would take -1 for the last."""
+    if not 0 <= (choice := int(action)) < count:
+        raise ValueError(f"an action is a whole number from 0 to {count - 1}, not {action!r}")
+    return choice

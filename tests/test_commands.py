@@ -1,11 +1,13 @@
 import csv
+import json
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from helpers import bisam, bisam_json
+from helpers import bisam, bisam_json, started
 from PIL import Image
 
+from bisam.cli.main import app
 from bisam.core.tables import read_table
 
 
@@ -68,6 +70,11 @@ def test_with_no_display_the_demo_writes_a_video(tmp_path):
         ("sim --headless --seconds nan", "--seconds"),
         ("sim --video walk.avi", ".mp4 or .gif"),
         ("eval nowhere", "nowhere is not a folder"),
+        ("train cliff --engine mujoco", "is for walking robots"),
+        ("train crawl --baud 9600", "no effect without it"),
+        ("sim cliff --policy crawl", "and the policy of kind crawl"),
+        ("sim --set robot=lost.toml", "lost.toml does not exist"),
+        ("train elevator --init elevator-separate", "learner.shared"),
     ],
 )
 def test_bad_input_exits_with_2_and_leaves_nothing_behind(tmp_path, arguments, message):
@@ -80,3 +87,24 @@ def test_ablate_plots_all_six_variants(tmp_path):
     result = bisam_json("ablate", *short, cwd=tmp_path)
     assert list(result) == ["plot", "future", "final", "episode", "random", "no hindsight", "goal not shown"]
     assert np.asarray(Image.open(tmp_path / "hindsight.png")).std() > 10
+
+
+def test_stdout_holds_one_json_object_whatever_else_happens(tmp_path):
+    (tmp_path / "chatty.py").write_text(
+        "import gymnasium\nprint('hello')\n"
+        "gymnasium.register('Chatty-v0', lambda: print('opened') or gymnasium.make('CartPole-v1'))"
+    )
+    with started("sim", "dqn", "--set", "env=chatty:Chatty-v0", "--headless", "--json", cwd=tmp_path) as sim:
+        assert json.loads(sim.communicate(timeout=60)[0])["episodes"] > 0
+    assert "bad arguments" in bisam_json("train", "--bogus", status=2)["error"]
+
+
+def test_each_commands_help_has_an_example_of_itself():
+    assert bisam("--version").stdout.startswith("bisam 0.")
+    for command in app.registered_commands:
+        assert f"Example: bisam {command.name} " in command.callback.__doc__
+
+
+def test_a_video_needs_no_display_and_says_nothing_of_one(tmp_path):
+    done = bisam("sim", "cart-pole", "--seconds", 0.1, "--video", tmp_path / "a.mp4")
+    assert done.stderr == "No --policy was given, so the actions are random.\n"

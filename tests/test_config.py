@@ -3,6 +3,7 @@ import re
 import pytest
 from helpers import config_and_spec, trained
 
+from bisam.controllers.config import Command
 from bisam.core.errors import InputError
 from bisam.learning.policies import open_policy, resolve
 from bisam.sim_configs import parse_assignments, presets
@@ -86,3 +87,11 @@ def test_under_another_config_a_policy_keeps_its_gait_but_not_its_world():
 def test_every_preset_starts_to_train(preset):
     short = {"learner.envs": 1, "learner.horizon": 8, "workers": 1} if "ppo" in preset else {}
     assert trained(preset, {"steps": 2} | short)[2]
+
+
+def test_in_another_gait_a_policy_starts_from_that_gaits_speed():
+    crawl, trot = open_policy("crawl"), open_policy("trot")
+    assert resolve("trot-payload", crawl, {})[1].command.vx == 0.3
+    assert resolve(None, crawl, {"command.gait": "trot"})[1].command.vx == 0.3
+    assert resolve("crawl", trot, {})[1].command == Command(gait="crawl", vx=0.045)
+    assert resolve(None, trot, {"command.gait": "crawl", "command.vx": 0.02})[1].command.vx == 0.02

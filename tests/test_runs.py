@@ -1,7 +1,9 @@
 """Run folders, through the command."""
 
+import pickle
 import shutil
 import signal
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -10,8 +12,8 @@ from helpers import bisam, bisam_json, line_count, started, wait_until
 from bisam.core.arrays import read_arrays, write_arrays
 from bisam.core.errors import InputError
 from bisam.learning import load_policy
-from bisam.learning.policies import open_policy
-from bisam.learning.runs import read_metrics
+from bisam.learning.policies import open_policy, resolve, shipped_policies
+from bisam.learning.runs import create_run, read_metrics
 from bisam.learning.training import resumed_config
 
 pytestmark = pytest.mark.xdist_group("runs")
@@ -51,7 +53,27 @@ def test_out_never_overwrites(run, tmp_path):
     before = contents(run)
     assert "--resume" in bisam(*SHORT, run, status=2).stderr
     assert "not empty" in bisam("export", "crawl", "--out", run, status=2).stderr
+    assert "own files" in bisam("sim", "--headless", "--record", run / "metrics.csv", status=2).stderr
+    assert "is a run" in bisam("sweep", "cliff", "--out", run, status=2).stderr
     assert contents(run) == before
+
+
+@pytest.mark.parametrize(
+    ("preset", "old", "new"),
+    [("dqn", "depth = 2", "depth = 3"), ("q-learning", "FrozenLake-v1", "FrozenLake8x8-v1")],
+)
+def test_a_config_that_was_edited_away_from_its_checkpoint_is_refused(tmp_path, preset, old, new):
+    kind, config = resolve(preset, None, {})
+    with closing(kind.trainer(config, None)) as trainer:
+        create_run(tmp_path / "run", config, trainer)
+    path = tmp_path / "run/config.toml"
+    path.write_text(path.read_text().replace(old, new))
+    assert "does not fit config.toml" in bisam("train", "--resume", "--out", path.parent, status=2).stderr
+
+
+@pytest.mark.parametrize("name", shipped_policies())
+def test_a_policy_can_be_sent_to_another_process(name):
+    assert type(pickle.loads(pickle.dumps(load_policy(name)))) is type(load_policy(name))
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])

@@ -247,3 +247,10 @@ def test_a_drawn_map_trains_resumes_and_plays_without_its_file(tmp_path):
     )
     with pytest.raises(InputError, match="not in Discrete"):
         load_policy(run)(-1)
+
+
+@pytest.mark.parametrize("preset", ["mitchell", "value-iteration"])
+def test_without_discounting_the_optimal_policy_still_goes_to_the_goal(preset):
+    config, policy, _ = trained(preset, {"learner.discount": 1, "steps": 30})
+    results = evaluate(config, policy, 3)
+    assert results["optimal"]["exact_value"] > 99 > results["optimal"]["length"]

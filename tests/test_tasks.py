@@ -24,6 +24,10 @@ def test_it_conforms_renders_and_is_fixed_by_its_seed(name):
         first, _, again = episode(1), episode(2), episode(1)
         assert data_equivalence(first, again, exact=True)
         assert env.render().std() > 5
+        if "Blackjack" not in name:  # Gymnasium's own
+            env.reset(seed=1)
+            with pytest.raises(ValueError, match="an action is"):
+                env.step(np.full(env.action_space.shape, np.nan) if env.action_space.shape else -1)
         if isinstance(first[0][0], dict):
             assert not np.array_equal(first[0][0]["desired_goal"], env.reset(seed=5)[0]["desired_goal"])
             rows = [

@@ -16,7 +16,9 @@ def ablate(
     assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
-    """Plot hindsight against none and against a policy that is not shown the goal, and its four strategies.
+    """Plot what hindsight replay is worth.
+
+    It trains with each of the four strategies, with none, and with a policy that is not shown the goal.
 
     Example: bisam ablate point-world --seeds 3
     """

@@ -33,6 +33,7 @@ def play(
         try:
             return input(f"{question} ")
         except EOFError:
+            print()
             return "quit"
 
     Game(open_player(policy, plies), np.random.default_rng(seed), ask, print).play()
@@ -42,7 +43,7 @@ def rank(
     position: Annotated[
         str, typer.Argument(metavar="POSITION_ID", help="GNU Backgammon's ID of the position, or `start`.")
     ],
-    roll: Annotated[str, typer.Argument(help="Such as 4-1.")],
+    roll: Annotated[str, typer.Argument(metavar="ROLL", help="Such as 4-1.")],
     policy: _Policy = "backgammon",
     plies: _Plies = 2,
     top: Annotated[int, typer.Option(min=1, help="How many plays to show.")] = 8,

@@ -21,7 +21,9 @@ def check(
     seed: options.Seed = None,
     as_json: options.Json = False,
 ) -> None:
-    """Compile a bundle's C code and let it walk the simulated robot, in two engines and under errors.
+    """Compile a bundle's C code and let it walk the simulated robot.
+
+    It walks in each engine, and with more delay, noise and mass.
 
     Example: bisam check bundle
     """

@@ -11,7 +11,7 @@ from ..ranking import print_ranking
 
 def compare(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Run folders, or folders that hold them.")
+        list[Path], typer.Argument(metavar="RUN", help="Run folders, or folders that hold them.")
     ],
     out: Annotated[
         Path | None, typer.Option(metavar="F.png", help="The plot; by default a new ranking.png.")

@@ -23,7 +23,9 @@ def evaluate(
     assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a policy beside its baselines, on random draws that training never uses.
+    """Score a policy beside its baselines.
+
+    The random draws are ones that training never uses.
 
     Example: bisam eval gait-ppo --suite --episodes 5
     """

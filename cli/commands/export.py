@@ -1,10 +1,11 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from .. import options
-from ..output import print_result
+from ..output import print_result, say
 
 
 def export(
@@ -14,7 +15,7 @@ def export(
     assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write a policy as a bundle for a real robot.
+    """Write a policy as a bundle for a real robot: C for a walker, or else ONNX.
 
     Example: bisam export crawl --out bundle
     """
@@ -25,3 +26,5 @@ def export(
     _, config = resolve(None, stored, options.changes(assignments))
     front_of(config).export(config, stored, out, calibration)
     print_result({"bundle": str(out)}, as_json)
+    if config.front == "gait":
+        say(f"Its README has the bring-up steps. Next: bisam check {shlex.quote(str(out))}")

@@ -35,7 +35,10 @@ def plot(
         raise InputError("give a simulated recording, or --policy to simulate one")
     options.check_picture_name(out)
     stored = open_policy(policy or "model")
-    deployed = deployment(resolve(None, stored, options.changes(assignments, engine=engine))[1], stored)
+    config = resolve(None, stored, options.changes(assignments, engine=engine))[1]
+    if config.front != "gait":
+        raise InputError(f"plot compares walks, and {policy} is not a walking policy")
+    deployed = deployment(config, stored)
     recording = read_recording(real, deployed.config)
     reference = (
         read_recording(simulated, deployed.config) if simulated else simulate_like(recording, deployed)

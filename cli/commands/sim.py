@@ -54,8 +54,7 @@ def sim(
             raise InputError(
                 "--serve does not go with --record, --video or --replay; record with `bisam run --record`"
             )
-        if calibration and not serve:
-            raise InputError("--calibration wires the robot of --serve, and has no effect without it")
+        options.check_link_flags(calibration, baud, "--serve", serve)
         viewing = options.Viewing(headless, seconds, record, video)
         stored = open_policy(policy) if policy else None
         _, settings = resolve(config, stored, options.changes(assignments, seed, engine))

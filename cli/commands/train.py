@@ -47,8 +47,7 @@ def train(
 
         if port and (gui or engine):
             raise InputError("--port trains on a real robot, so --gui and --engine do not apply")
-        if calibration and not port:
-            raise InputError("--calibration describes the robot at --port, and has no effect without it")
+        options.check_link_flags(calibration, baud, "--port", port)
         plan = plan_training(config, options.changes(assignments, seed, engine, device), out, init, resume)
 
         if port:

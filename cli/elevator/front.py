@@ -77,7 +77,8 @@ def simulate(
             if playback:
                 playback.show(picture(states, name, time_s), 1 / _FRAMES_PER_S)
     delivered = people[np.isfinite(people["delivered_s"])]
-    return {"dispatcher": name, "delivered": len(delivered)} | measures(delivered)
+    means = {measure: value if len(delivered) else None for measure, value in measures(delivered).items()}
+    return {"dispatcher": name, "delivered": len(delivered)} | means
 
 
 def _unsupported(*_: object) -> NoReturn:

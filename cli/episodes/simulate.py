@@ -1,6 +1,7 @@
 """`bisam sim` for a policy in a Gymnasium environment."""
 
 import math
+import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from itertools import count, takewhile
@@ -32,6 +33,8 @@ def simulate(
     config: EnvConfig, policy: Snapshot | None, viewing: Viewing, interrupted: Callable[[], bool]
 ) -> dict[str, Any]:
     """A second is as many steps as the environment renders in one."""
+    if not viewing.in_window:  # or pygame would look for a display, and complain
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     with ExitStack() as stack:
         env = stack.enter_context(closing(config.open_env(render=viewing.in_window or bool(viewing.video))))
         if policy:

@@ -24,9 +24,7 @@ def show_scorecard(
     name: str, config: WalkRun, policy: Snapshot, runs: int | None, plot: Path, as_json: bool
 ) -> None:
     runs = runs or RUNS
-    say(
-        f"Walking each course {runs} times in {config.physics.engine}. Fewer --episodes, or --engine mujoco, is quicker."
-    )
+    say(f"Walking each course {runs} times in {config.physics.engine}; --episodes and --engine change that.")
     with messages.status("walking") as status:
         card = score_suite(
             config, policy, runs, on_course_done=lambda course: status.update(f"done: {course}")

@@ -55,6 +55,8 @@ def simulate(
 
 def read_recording(path: Path, config: WalkRun) -> Recording:
     recording = Recording(*read_table(path, RECORDING_VERSION))
+    if "time" not in recording.columns:
+        raise InputError(f"{path} has no column time, so it is not the recording of a walk")
     for column in required_columns(config.controller_spec("none")):
         if column not in recording.columns:
             raise InputError(

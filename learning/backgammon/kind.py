@@ -35,7 +35,7 @@ class LearnerConfig(Table):
 
 
 class BackgammonConfig(EnvConfig):
-    env: str = setting("bisam/Backgammon-v0", "", "where `sim` shows it play")
+    env: Literal["bisam/Backgammon-v0"] = setting("bisam/Backgammon-v0", "", "where `sim` shows it play")  # pyright: ignore[reportIncompatibleVariableOverride]
     steps: int = setting(300_000, "games", "of self-play", 0, 10**10)
     plies: Literal[1, 2] = setting(
         1, "", "for `eval`: 1 asks the network alone, and 2 also weighs the opponent's replies"

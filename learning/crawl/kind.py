@@ -1,6 +1,7 @@
 """The learned shift's parts, as `train`, `eval` and `load_policy` find them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,17 +19,16 @@ from .trainer import CrawlTrainer, learned_actors
 
 def greedy(policy: Snapshot) -> Callable[[Any], Array]:
     """The crawl's actor, or the trot's if the policy has no other."""
-    actor = next(iter(learned_actors(policy).values()))
+    return partial(_act, next(iter(learned_actors(policy).values())))
 
-    def act(observation: Any) -> Array:
-        observation = np.asarray(observation, float)
-        if observation.shape != (len(OBSERVATION),) or not np.isfinite(observation).all():
-            raise InputError(
-                f"an observation is four finite numbers ({', '.join(OBSERVATION)}), not {observation!r}"
-            )
-        return np.tanh(actor @ feature_values(observation, grid_size_of(actor))).astype(np.float32)
 
-    return act
+def _act(actor: Array, observation: Any) -> Array:
+    observation = np.asarray(observation, float)
+    if observation.shape != (len(OBSERVATION),) or not np.isfinite(observation).all():
+        raise InputError(
+            f"an observation is four finite numbers ({', '.join(OBSERVATION)}), not {observation!r}"
+        )
+    return np.tanh(actor @ feature_values(observation, grid_size_of(actor))).astype(np.float32)
 
 
 def score(config: CrawlConfig, policy: Snapshot) -> Score:

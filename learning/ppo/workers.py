@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from ...core.errors import BisamError, InputError
-from ...core.processes import CONTEXT, core_count, follow_parent
+from ...core.processes import CONTEXT, core_count
 from .config import PpoRun
 from .rollouts import Order, Roller, Segment
 
@@ -16,7 +16,6 @@ _POLL_S = 0.1
 
 
 def _serve(connection: Connection) -> None:
-    follow_parent()
     try:
         config, indices = connection.recv()
         rollers = [Roller(config, index) for index in indices]

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from ...core.errors import InputError
 from ...core.files import new_folder
-from ..policies import POLICY_NAME, resolve
+from ..policies import CONFIG_NAME, POLICY_NAME, resolve
 from ..runs import METRICS_NAME, exclusive, write_config
 from ..scores import SCORE_NAME
 from .grid import Job
@@ -43,6 +43,8 @@ def run_sweep(
     interrupted: Callable[[], bool],
 ) -> Outcome:
     """Jobs that were cut short start again, since a resumed run may differ from an unbroken one."""
+    if (folder / CONFIG_NAME).exists():
+        raise InputError(f"{folder} is a run or a bundle; choose another --out")
     outcome, configs, shared = Outcome(), {}, {}
     for job in jobs:
         try:

@@ -15,7 +15,8 @@ from .states import Numbering
 
 _MAX_SWEEPS = 100_000
 _PRECISION = 1e-13
-_ALMOST_ONE = 1 - 1e-9  # keeps the value of a policy that never ends finite
+# Keeps the value of a policy that never ends finite, and a move towards the goal better than one that waits.
+_ALMOST_ONE = 1 - 1e-9
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class KnownModel:
         )
 
     def action_values(self, values: Array, discount: float) -> Array:
-        return self.rewards + discount * (self.onwards @ values).reshape(self.rewards.shape)
+        return self.rewards + min(discount, _ALMOST_ONE) * (self.onwards @ values).reshape(self.rewards.shape)
 
     def optimal_q(self, discount: float) -> Array:
         """Value iteration."""

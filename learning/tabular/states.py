@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ class Numbering:
                 f"the table would have {self.states} x {self.actions} entries; the limit is {MAX_ENTRIES}. "
                 "The dqn preset needs no table"
             )
+        self.space = observations
         self._is_plain = isinstance(observations, spaces.Discrete)
 
     def __call__(self, observation: Any) -> int:
@@ -67,11 +69,10 @@ def numbering_of(policy: Snapshot) -> Numbering:
 
 def greedy(policy: Snapshot) -> Callable[[Any], int]:
     number = numbering_of(policy)
-    best = (policy.arrays["q"].argmax(axis=1) + number.first_action).tolist()
+    return partial(_look_up, number, (policy.arrays["q"].argmax(axis=1) + number.first_action).tolist())
 
-    def act(observation: Any) -> int:
-        if not number.holds(observation):
-            raise InputError(f"{observation!r} is not in {space_from_json(policy.about['observations'])}")
-        return best[number(observation)]
 
-    return act
+def _look_up(number: Numbering, best: list[int], observation: Any) -> int:
+    if not number.holds(observation):
+        raise InputError(f"{observation!r} is not in {number.space}")
+    return best[number(observation)]

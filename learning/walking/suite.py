@@ -101,4 +101,6 @@ def plot_suite(card: Scorecard, title: str, path: Path) -> None:
             axes.set_xlim(left=min(0, axes.get_xlim()[0]))
         panels["A"].set_yticks(places, card)
         panels["A"].invert_yaxis()
-        panels["A"].legend(fontsize=8)
+        panels["A"].figure.legend(
+            *panels["A"].get_legend_handles_labels(), loc="outside lower center", ncols=2
+        )

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from ...core.arrays import Array
+from ..actions import checked_choice
 from ..drawing import AGENT, INK, PALE, RENDERING, WALL, Canvas
 from .positions import plays_from, position_id
 from .rules import BAR, CHECKERS, START, points_won, roll
@@ -41,7 +42,7 @@ class Backgammon(gymnasium.Env[Array, int]):
         return points_won(self._board)
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if points := self._move(int(action)):
+        if points := self._move(checked_choice(action, MOST_PLAYS)):
             self._board = self._board[::-1].copy()
         else:
             points = -self._move(int(self.np_random.integers(2**31)))

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from ...core.arrays import Array
+from ..actions import checked_choice
 from ..drawing import RENDERING
 from .building import FINISHED, GIVE_UP_S, choose, measures, new_state, next_choice
 from .observation import INPUTS, observe
@@ -44,7 +45,7 @@ class Elevator(gymnasium.Env[Array, int]):
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         s = self._states[0]
         if self._car != FINISHED:
-            choose(s, self._car, bool(action))
+            choose(s, self._car, bool(checked_choice(action, 2)))
         inputs, info = self._run_on()
         paid, self._paid = self._paid, float(s["finished_squares_s2"] + s["squares_s2"])
         cleared = bool(s["delivered"] == s["until"])

@@ -54,13 +54,19 @@ class WalkConfig(WorldConfig, ControllerConfig):
         return merge(own | ({} if model.has_encoders else {"start": "lying"}), defaults)
 
     @classmethod
-    def carried_to(cls, table: dict[str, Any], robot: Any) -> dict[str, Any]:
-        """A policy's settings, except where another robot has other defaults than the policy's own."""
-        if not isinstance(robot, str):
-            return table
-        gait = table.get("command", {}).get("gait", cls.default_gait)
-        old, new = (cls._defaults_of(load_robot(name), gait) for name in (table.get("robot", "bisam"), robot))
-        return _without_changed(table, old, new)
+    def carried_to(cls, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        """A policy's settings, except where another robot has other defaults, and except its speeds in another gait."""
+        own_robot, own_gait = (
+            table.get("robot", "bisam"),
+            table.get("command", {}).get("gait", cls.default_gait),
+        )
+        robot, command = given.get("robot"), given.get("command")
+        if isinstance(robot, str):
+            old, new = (cls._defaults_of(load_robot(name), own_gait) for name in (own_robot, robot))
+            table = _without_changed(table, old, new)
+        if isinstance(command, dict) and command.get("gait", own_gait) != own_gait:
+            table = table | {"command": {}}
+        return table
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:

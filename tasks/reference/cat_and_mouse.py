@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 from gymnasium.spaces import Discrete, Tuple
 
+from ..actions import checked_choice
 from ..drawing import AGENT, DANGER, RENDERING, WALL, Canvas
 
 _PLAN = ("........", ".##...#.", ".#....#.", "....#...", "...##...", ".#......", ".##..##.", "........")
@@ -60,7 +61,7 @@ class CatAndMouse(gymnasium.Env[Observation, int]):
         return (self._mouse, self._cat, self._cheese), {}
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        self._mouse, reward = _AFTER_MOVE[self._mouse][action], 0.0
+        self._mouse, reward = _AFTER_MOVE[self._mouse][checked_choice(action, len(_MOVES))], 0.0
         if self._mouse != self._cat:
             if self._mouse == self._cheese:
                 self._cheese = self._free_cell(self._mouse, self._cat)

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from ...core.arrays import Array
+from ..actions import checked_choice
 from ..drawing import RENDERING
 
 Outcome = tuple[float, int, float, bool]  # probability, next state, reward, whether the episode ends
@@ -45,11 +46,11 @@ class TableTask(gymnasium.Env[int, int]):
         return self.state, {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        outcomes, luck = self.P[self.state][int(action)], self.np_random.random()
+        self.action = action = checked_choice(action, len(self.action_names))
+        outcomes, luck = self.P[self.state][action], self.np_random.random()
         _, self.state, reward, terminated = next(
             (each for each in outcomes if (luck := luck - each[0]) < 0), outcomes[-1]
         )
-        self.action = int(action)
         return self.state, float(reward), terminated, False, {}
 
     def render(self) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 from gymnasium.spaces import Discrete, Tuple
 
+from ..actions import checked_choice
 from ..drawing import AGENT, GOAL, ITEM, RENDERING, Canvas
 
 _STOPS, _TAXIS = 7, 2
@@ -45,7 +46,7 @@ class TaxiDispatch(gymnasium.Env[Observation, int]):
         return self._next_request(), {}
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        stop, busy = self._taxis[action]
+        stop, busy = self._taxis[checked_choice(action, _TAXIS)]
         empty = abs(stop - self._caller)
         self._taxis[action] = self._destination, busy + empty + abs(self._destination - self._caller)
         self._taxis = [(stop, max(minutes - _MINUTES_BETWEEN_REQUESTS, 0)) for stop, minutes in self._taxis]

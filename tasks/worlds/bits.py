@@ -5,6 +5,7 @@ from typing import Any
 from gymnasium.spaces import Box, Discrete
 
 from ...core.arrays import Array
+from ..actions import checked_choice
 from ..drawing import AGENT, GOAL, RENDERING, Canvas
 from ..goals import GoalObservation, GoalTask
 from ..settings import checked_count
@@ -26,7 +27,7 @@ class BitFlipping(GoalTask):
             self.goal = self.np_random.integers(2, size=self._count)
 
     def _move(self, action: Any) -> None:
-        self._bits[action] ^= 1
+        self._bits[checked_choice(action, len(self._bits))] ^= 1
         self._steps += 1
 
     def step(self, action: Any) -> tuple[GoalObservation, float, bool, bool, dict[str, Any]]:

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from ...core.arrays import Array
+from ..actions import checked_choice
 from ..drawing import AGENT, GOAL, ITEM, RENDERING, WALL, Canvas
 from ..goals import GoalTask
 from ..reference.maps import MOVES
@@ -62,7 +63,8 @@ class Maze(GoalTask):
         self.goal, self._has_key = self._encoded(self._goal_cell), False
 
     def _move(self, action: Any) -> None:
-        ahead = (self._cell[0] + MOVES[action][0], self._cell[1] + MOVES[action][1])
+        down, right = MOVES[checked_choice(action, len(MOVES))]
+        ahead = self._cell[0] + down, self._cell[1] + right
         symbol = self._cells.get(ahead, "#")
         if symbol != "#" and (symbol != "D" or self._has_key):
             self._cell, self._has_key = ahead, self._has_key or symbol == "K"
