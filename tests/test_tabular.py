@@ -254,3 +254,10 @@ def test_without_discounting_the_optimal_policy_still_goes_to_the_goal(preset):
     config, policy, _ = trained(preset, {"learner.discount": 1, "steps": 30})
     results = evaluate(config, policy, 3)
     assert results["optimal"]["exact_value"] > 99 > results["optimal"]["length"]
+
+
+def test_a_task_without_choices_is_judged_by_the_error_of_its_values():
+    _, policy, rows = trained("random-walk", {"steps": 20_000})
+    errors = policy.arrays["q"][1:20, 0] - np.arange(1, 20) / 20
+    assert rows[-1]["rms_error"] == pytest.approx(np.sqrt(np.mean(errors**2)), abs=1e-6)
+    assert rows[-1]["rms_error"] < rows[0]["rms_error"] / 2

@@ -29,7 +29,8 @@ def report(
     config: DeepConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
 ) -> dict[str, Any]:
     scores = [name for name in ("success", "return") if f"test_{name}" in metrics]
-    with figure(path, "ABC"[: len(scores) + 1], config.env, (5 * len(scores) + 5, 4.5)) as axes:
+    title = config.env + f" with robot = {Path(config.robot).name}" * bool(config.robot)
+    with figure(path, "ABC"[: len(scores) + 1], title, (5 * len(scores) + 5, 4.5)) as axes:
         for each, name in zip(axes.values(), [*scores, "value_loss"], strict=True):
             curves = {"without exploration": f"test_{name}", "while exploring": f"train_{name}", "": name}
             for label, column in curves.items():

@@ -73,6 +73,18 @@ class KnownModel:
         chances = np.eye(q.shape[1])[q.argmax(axis=1)[self.observed]]
         return float(self.starts @ self.values_under(chances, discount))
 
+    @property
+    def visited(self) -> Array:
+        """True for the states that an action can be taken in, unlike those that only end an episode."""
+        return (self.starts > 0) | (self.onwards.sum(axis=0) > 0)
+
+    def measure(self, q: Array, discount: float) -> dict[str, float]:
+        """How good a learner's table is. With one action there is no policy to judge, only the values."""
+        if q.shape[1] > 1:
+            return {"greedy_value": self.start_value(q, discount)}
+        errors = q[self.observed, 0] - self.values_under(np.ones_like(self.rewards), discount)
+        return {"rms_error": float(np.sqrt(np.mean(errors[self.visited] ** 2)))}
+
     def as_table(self, q: Array, rows: int) -> Array:
         """Values by the model's states, as a learner's table."""
         table = np.zeros((rows, q.shape[1]))

@@ -85,12 +85,12 @@ def draw_strategy(axes: Any, q: Array, optimal: Array, title: str) -> None:
     axes.grid(False)
 
 
-def draw_values(axes: Any, q: Array, optimal: Array | None) -> None:
+def draw_values(axes: Any, q: Array, optimal: Array | None, states: Array | None) -> None:
     if optimal is None:
         axes.hist(q.max(axis=1)[q.any(axis=1)], 50)
         axes.set(title="Learned values of the states that it has met", xlabel="value", ylabel="states")
         return
-    axes.plot(optimal.max(axis=1), "-", color="0.6", label="exact")
-    axes.plot(q.max(axis=1), ".", label="learned")
+    axes.plot(states, optimal.max(axis=1)[states], "-", color="0.6", label="exact")
+    axes.plot(states, q.max(axis=1)[states], ".", label="learned")
     axes.set(title="The value of each state", xlabel="state", ylabel="value")
     axes.legend()

@@ -22,6 +22,11 @@ from .states import greedy, numbering_of
 
 _EPISODES = 200
 _DETOUR_SHARE = 0.5
+_CURVES = {
+    "rms_error": "RMS error of the values",
+    "greedy_value": "Exact value of the greedy policy",
+    "train_return": "Return of an episode while exploring",
+}
 
 
 def first_episode_values(config: TabularConfig, env: Env, optimal: Array) -> list[Array]:
@@ -67,7 +72,9 @@ def report(
         age_world(env, policy.about["steps"])
         model, grid = known_model(env, number), grid_of(env.unwrapped)
         optimal = model.as_table(model.optimal_q(discount), number.states) if model else None
-        if model and optimal is not None:
+        if model and number.actions == 1:
+            result = model.measure(q, discount)
+        elif model and optimal is not None:
             result = {
                 "exact_value": model.start_value(q, discount),
                 "optimal_value": model.start_value(optimal, discount),
@@ -96,22 +103,17 @@ def report(
                 draw_strategy(axes["A"], q, optimal, "Learned; ! differs")
                 draw_strategy(axes["B"], optimal, optimal, "Optimal")
             else:
-                draw_values(axes["A"], q, optimal)
+                draw_values(axes["A"], q, optimal, model.observed[model.visited] if model else None)
     return result
 
 
 def _learning_curve(axes: Any, metrics: Mapping[str, Array], optimal_value: float | None) -> None:
-    column = "train_return" if optimal_value is None else "greedy_value"
+    column = next(name for name in _CURVES if name in metrics)
     known = np.isfinite(metrics[column])
     axes.plot(metrics["steps"][known], metrics[column][known], ".-", label="learned")
-    axes.set(
-        xlabel="steps",
-        title="Return of an episode while exploring"
-        if optimal_value is None
-        else "Exact value of the greedy policy",
-    )
+    axes.set(xlabel="steps", title=_CURVES[column])
     if optimal_value is not None:
-        axes.axhline(optimal_value, color="0.5", linestyle="--", label="optimal")
+        axes.axhline(optimal_value, color="0.5", linestyle="--", label="optimal, at the end")
         axes.legend(loc="lower right")
         # A policy that never ends would flatten the rest.
         floor = optimal_value - 3 * max(abs(optimal_value), 0.1)

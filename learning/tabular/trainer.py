@@ -56,9 +56,8 @@ class TabularTrainer:
                 f"These need none: {', '.join(LEARNERS)}"
             )
         self._model, self._sweeps = model, algorithm == "value-iteration"
-        self.columns = (
-            ["greedy_value"] * bool(model) + ["train_return"] * (not self._sweeps) + ["td_error", "episodes"]
-        )
+        exact = model.measure(np.zeros((number.states, number.actions)), 0) if model else ()
+        self.columns = [*exact, *["train_return"] * (not self._sweeps), "td_error", "episodes"]
         self.steps = self.episodes = 0
         self.on_step: Callable[[], None] | None = None
         self.observer: Observer | None = None
@@ -89,7 +88,7 @@ class TabularTrainer:
         if self.env.has_wrapper_attr("age"):  # such a world may have changed
             self._model = known_model(self.env, self.number)
         if model := self._model:
-            row["greedy_value"] = model.start_value(self.learner.arrays()["q"], self._config.learner.discount)
+            row |= model.measure(self.learner.arrays()["q"], self._config.learner.discount)
         return row | {"td_error": errors / max(self.steps - first, 1)}
 
     def _sweep(self) -> float:
