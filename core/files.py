@@ -82,7 +82,9 @@ def _parse(path: Path, parse: Callable[[str], Any], language: str) -> dict[str, 
 
 def check_version(path: Path, version: object, newest_version: int) -> None:
     if type(version) is not int or version < 1:
-        raise InputError(f"{path} has no valid {VERSION_KEY}; it is damaged or not a bisam file")
+        raise InputError(
+            f"{path} needs a whole number as its {VERSION_KEY}; it is damaged or not a bisam file"
+        )
     if version > newest_version:
         raise InputError(
             f"{path} has format version {version}, but this bisam reads up to {newest_version}; upgrade bisam"
