@@ -5,7 +5,7 @@ import typer
 
 from ...core.errors import InputError
 from .. import options
-from ..output import print_json, print_table
+from ..output import messages, print_json, print_table
 
 _Policy = Annotated[str, typer.Option(metavar="POLICY", help="A run folder or a shipped policy.")]
 _Plies = Annotated[
@@ -71,7 +71,8 @@ def rank(
     ranked = player.rank(board, [int(die) for die in dice.groups()])[:top]
     rows = ranking(board, ranked)
     for row, each in zip(rows, ranked if rollouts else (), strict=False):
-        points = player.roll_out(each.play.board, rollouts, np.random.default_rng(seed))
+        with messages.status(f"playing out {row['play']}"):
+            points = player.roll_out(each.play.board, rollouts, np.random.default_rng(seed))
         row |= {"rollout": float(points.mean()), "rollout_ci95": half_interval(points)}
     if as_json:
         print_json({"plays": rows})

@@ -6,7 +6,7 @@ import typer
 from ...core.errors import InputError
 from ...core.files import unused_name
 from .. import options
-from ..output import print_result
+from ..output import messages, print_result
 
 
 def evaluate(
@@ -36,7 +36,9 @@ def evaluate(
     if out and not suite:
         raise InputError("--out names the plot of --suite, and has no effect without it")
     if not suite:
-        print_result(kind.evaluate(config, stored.snapshot, episodes), as_json)
+        with messages.status("scoring"):
+            result = kind.evaluate(config, stored.snapshot, episodes)
+        print_result(result, as_json)
         return
     if config.front != "gait":
         raise InputError(f"--suite walks courses, and {policy} is not a walking policy")
