@@ -11,7 +11,7 @@ class CrawlConfig(ShiftTask, WalkRun):
     steps: int = setting(
         2000,
         "decisions",
-        "length of training; about four a second in the crawl, and one in the trot",
+        "length of training; about three a second in the crawl, and one in the trot",
         0,
         10**9,
     )
