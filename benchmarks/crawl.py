@@ -19,7 +19,7 @@ from bisam.learning.policies import resolve
 from bisam.learning.runs import create_run, read_metrics
 from bisam.learning.training import train
 
-SEEDS = range(500, 510)  # the defaults were tuned on seeds below 500
+SEEDS = range(700, 710)  # the defaults were tuned on seeds below 700
 # measure: (at least, at most)
 SHARED_TARGETS = {
     "learning.walk_s": (0, 900),

@@ -24,7 +24,7 @@ from bisam.learning.policies import open_policy, resolve
 from bisam.robots.model import load_robot
 from bisam.sim_configs import with_keys
 
-SEED = 200
+SEED = 700
 SCORED_CYCLES = 8  # with the two that warm up, 60 s
 missed = []
 

@@ -16,12 +16,12 @@ from bisam.learning.walking.evaluation import scored_walk
 from bisam.learning.walking.policy import controller_of
 from bisam.learning.walking.suite import course_runs
 
-SEED, RUNS, PASSES = 600, 20, 19
+SEED, RUNS, PASSES = 700, 20, 19
 COURSES = {
     "crawl": ("up 15 deg", "down 15 deg", "rough 5 cm", "stairs 6 cm"),
     "trot": ("fast", "turn", "up 10 deg", "down 10 deg", "rough 3 cm", "push 10 N s"),
 }
-LEARNING_SEEDS = range(600, 605)
+LEARNING_SEEDS = range(700, 705)
 PERIODS_S = (0.33, 0.36, 0.39, 0.42, 0.45, 0.5, 0.55, 0.6)
 
 

@@ -15,7 +15,7 @@ import pybullet_data
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from quadrupeds import HOBBY_FLAGS, Quadruped
 
-SEED = 400
+SEED = 700
 URDFS = {"a1": "a1/a1.urdf", "aliengo": "aliengo/aliengo.urdf", "laikago": "laikago/laikago_toes_zup.urdf"}
 
 

@@ -100,9 +100,11 @@ class PostureConfig(Table):
     settle_s: float = setting(0.3, "s", "no decisions this long before a lift-off that is safe", 0, 5)
     acceleration_x_m_s2: float = setting(2.0, "m/s^2", "largest fore-aft acceleration of the shift", 0.01, 10)
     acceleration_y_m_s2: float = setting(0.9, "m/s^2", "largest sideways acceleration of the shift", 0.01, 10)
-    smoothing_s: float = setting(0.08, "s", "time constant that rounds the shift's path", 0, 2)
+    smoothing_s: float = setting(0.05, "s", "time constant that rounds the shift's path", 0, 2)
     edge_guard_m: float = setting(0.055, "m", "room left to the four feet's edges while a shift brakes", 0, 1)
-    attitude_gain_hz: float = setting(1.0, "1/s", "how fast the IMU corrects the planned ground", 0, 10)
+    attitude_gain_hz: float = setting(
+        0.5, "1/s", "how fast the IMU corrects the ground; from about 2, it rocks", 0, 10
+    )
     slope_following: float = setting(1.0, "", "0 keeps the body level, 1 parallel to the ground", 0, 1)
     spine_shift: float = setting(0.15, "", "share of a sideways shift made by bending the trunk", 0, 0.5)
     spine_turn: float = setting(

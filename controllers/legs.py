@@ -62,8 +62,9 @@ def place_feet(
     kept = steps.touched_down * g.by_gait(1, g.config.trot.yielding)
     overshoot = clip(behind[2, :].T, 0, gait.clearance_m / 2)
     kept *= g.model.has_foot_forces
+    undone = (kept + steps.regained) * overshoot
     climbed = steps.climbing * g.config.reflexes.climb_m * g.period_s / g.config.reflexes.climb_s
-    heights = ground[2, :] + (kept * (last_lift + overshoot) + climbed - steps.searching * search_step_m).T
+    heights = ground[2, :] + (kept * last_lift + undone + climbed - steps.searching * search_step_m).T
     ground = ca.vertcat(
         ground[:2, :], clip(heights, -_MAX_STEP_SHARE * gait.height_m, _MAX_STEP_SHARE * gait.height_m)
     )
@@ -78,7 +79,7 @@ def place_feet(
     g.keep("ground", ground, "m", "the point under each foot, in the path frame", LEGS, XYZ)
     g.show("lift", lift, "m", "planned height of each foot above the ground", LEGS)
     # Undone in one tick, a crawling foot's overshoot would take a stiff servo to its torque limit.
-    sunk = low_pass(g.last("sunk", 4) + (1 - g.trotting) * kept * overshoot, 0, _UNDOING_S, g.period_s)
+    sunk = low_pass(g.last("sunk", 4) + (1 - g.trotting) * undone, 0, _UNDOING_S, g.period_s)
     g.keep("sunk", sunk, "m", "the overshoot of a touchdown that is still to be undone", LEGS)
     feet = body.to_root(ground + ca.vertcat(ca.SX.zeros(2, 4), (lift - sunk).T))
     return g.show("planned_foot", feet, "m", "foot centres in the root frame", LEGS, XYZ)

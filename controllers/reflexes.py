@@ -15,21 +15,26 @@ _CLEAR_OF_GROUND = 0.15  # of the swing
 _STUB_RATIO = 1.1  # level over vertical force: more than friction explains
 _MAX_CLIMBS = 3
 _HANGING_S = 0.06  # without contact, before a standing foot feels for the ground
+_FULL_SPEED_S = 0.25
 
 
 @dataclass(frozen=True)
 class Steps:
     swing: Expr
     progress: Expr
-    searching: Expr  # the swing's time is over, and the foot has not found the ground
+    searching: Expr  # share of the search speed, for a foot that should be on the ground and is not
     touched_down: Expr
+    regained: Expr  # on the tick that a hanging foot finds the ground again
     stubbed: Expr  # on the tick that a foot hits something
     climbing: Expr
     climbed_m: Expr  # in this swing
 
 
 def find_hanging(g: Graph, estimate: Estimate, mode: Expr) -> tuple[Expr, Expr]:
-    """The standing feet that touch nothing, as after slipping off an edge, and whether to wait for them."""
+    """How fast each standing foot that touches nothing, as after slipping off an edge, feels for the ground.
+
+    Also whether to wait for them.
+    """
     needed = (
         (1 - g.trotting)
         * is_in(mode, Mode.WALKING)
@@ -40,7 +45,9 @@ def find_hanging(g: Graph, estimate: Estimate, mode: Expr) -> tuple[Expr, Expr]:
     g.keep("hanging_ticks", ticks, "ticks", "that a standing foot has had no contact", LEGS)
     config, patience = g.config.reflexes, g.ticks(_HANGING_S)
     hanging = (ticks > patience) * (ticks < g.ticks(config.search_depth_m / config.search_speed_m_s))
-    return hanging, greatest(ca.vertsplit(hanging * (ticks > 2 * patience)))
+    # On level ground the foot is only unloaded, and a full-speed push would rock the body before its contact is felt.
+    speed_share = ca.fmin(1, (ticks * g.period_s / _FULL_SPEED_S) ** 2)
+    return hanging * speed_share, greatest(ca.vertsplit(hanging * (ticks > 2 * patience)))
 
 
 def hold_lift_off(g: Graph, due: Expr, safe: Expr) -> tuple[Expr, Expr]:
@@ -84,7 +91,10 @@ def touch_down(g: Graph, beat: Beat, skipped: Expr, hanging: Expr, estimate: Est
         "1 for the leg of the present or coming step",
         LEGS,
     )
-    return Steps(swing, progress, late * swing + hanging, touched_down, stubbed, climbing, climbed_m)
+    regained = (g.last("hanging_ticks", 4) > g.ticks(_HANGING_S)) * estimate.contact
+    return Steps(
+        swing, progress, late * swing + hanging, touched_down, regained, stubbed, climbing, climbed_m
+    )
 
 
 def search_speed_m_s(g: Graph) -> Expr:

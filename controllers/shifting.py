@@ -18,6 +18,7 @@ from .polygons import axis_margins, inradius, safest_point
 
 _ARRIVAL_S = 0.06  # time constant of the last stretch of a shift
 _BRAKING_SHARE = 0.75  # of the acceleration, so that the approach has some in reserve
+_ON_THE_SPOT_SHARE = 0.4  # of the acceleration
 _BRAKING_LEAN_S = 0.15
 _LIFTING_SHARE = 0.85
 _STEADY_S = 0.08
@@ -63,7 +64,11 @@ def shift_body(
     # Decisions look at where the COM will be in mid-swing, once the shift already asked for is made.
     # That makes a decision's effect visible at once, however slowly the body follows.
     travel = intent.velocity[:2] * (until_lift_off_s + gait.swing_s / 2)
-    unshifted = gain * (travel - shift)
+    # The encoders show the body where it was a delay ago, and it has yet to make up that part of the shift.
+    behind = (
+        (estimate.feet_in_root - g.last("planned_foot", 3, 4))[:2, :] @ (1 - g.last("stepping_leg", 4)) / 3
+    )
+    unshifted = gain * (travel - shift + behind)
 
     move = (g.last("event") == int(Event.DECISION)) * _action(g, shifter, exploration)
     trot_goal = trot_shift.aim(g, shifter.source_in("trot"), move, gain, estimate)
@@ -100,7 +105,7 @@ def shift_body(
         "expected in mid-swing; 1 is the best",
     )
 
-    shift, speed = _follow(g, goal, waiting * (source != "none"))
+    shift, speed = _follow(g, goal, waiting * (source != "none"), intent)
     # What is left of the move must be gentle: braking tips the robot as a misplaced COM would.
     lean_m = (length(goal - shift) + length(speed) * _BRAKING_LEAN_S) / 2
     # The centre of pressure shows what the COM cannot: that the body rocks, or a side has unloaded.
@@ -167,10 +172,12 @@ def _observe(g: Graph, margins_m: Expr, shift_share: Expr, deciding: Expr) -> No
     g.show("event", event, "", "1 before the actor decides, 2 when the step that it prepared begins")
 
 
-def _follow(g: Graph, goal: Expr, waiting: Expr) -> tuple[Expr, Expr]:
+def _follow(g: Graph, goal: Expr, waiting: Expr, intent: Intent) -> tuple[Expr, Expr]:
     """Move to the goal within the acceleration limits, then round the corners, which would rock the body."""
     config = g.config.posture
     acceleration = ca.vertcat(config.acceleration_x_m_s2, config.acceleration_y_m_s2)
+    # Stepping on the spot, the COM comes nearer to single feet, and a brisk start would overload them.
+    acceleration *= where(g.trotting + ca.sumsqr(intent.wished_velocity) > 0, 1, _ON_THE_SPOT_SHARE)
     gap, speed = (1 - waiting) * (goal - g.last("raw_shift", 2)), g.last("raw_shift_speed", 2)
     braking_speed = ca.sqrt(2 * _BRAKING_SHARE * acceleration * ca.fabs(gap))
     speed = towards(speed, clip(gap / _ARRIVAL_S, -braking_speed, braking_speed), acceleration * g.period_s)

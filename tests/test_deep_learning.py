@@ -16,6 +16,7 @@ from bisam.learning.deep.trainer import DeepTrainer
 from bisam.learning.episodes import score_episodes
 from bisam.learning.policies import resolve
 from bisam.learning.runs import create_run
+from bisam.learning.seeds import Stream
 from bisam.learning.training import train
 
 
@@ -197,3 +198,17 @@ def test_what_cannot_be_trained_is_refused_with_the_cause(settings, message):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_it_learns_on_cuda():
     assert success("point-world", {"device": "cuda"}) >= 0.9
+
+
+def test_keep_best_stores_the_best_tested_network_also_across_a_resume():
+    kind, config = resolve(
+        "dqn", None, {"steps": 1500, "test.every": 100, "learner.warm_up": 100, "test.episodes": 3}
+    )
+    with closing(kind.trainer(config, None)) as trainer, closing(kind.trainer(config, None)) as resumed:
+        returns = [trainer.advance(config.steps, lambda: False)["test_return"]]
+        while returns[-1] >= max(returns):
+            returns.append(trainer.advance(10**6, lambda: False)["test_return"])
+        resumed.restore(trainer.checkpoint(), trainer.steps)
+        with closing(config.open_env()) as env:
+            again = score_episodes(config, env, kind.greedy(resumed.policy()), 3, Stream.TRAINING_TEST)
+    assert again["return"] == max(returns) > returns[-1]

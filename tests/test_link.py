@@ -34,11 +34,12 @@ def test_it_walks_over_a_lossy_link_with_scrambled_wiring_as_it_does_directly(wi
         rig.stand_in.to_robot.damage, rig.stand_in.to_host.damage = unreliable(0.01, 1), unreliable(0.01, 2)
         with rig.walk:
             rig.walk.run(32)
-            linked = rig.result()
+            linked, walked = rig.result(), rig.recording()
         assert rig.stand_in.firmware.frame_counts["damaged_frames"] > 5
         assert rig.walk.robot.session.decoder.damaged_frames > 5
         assert (rig.stand_in.firmware.powered, rig.walk.problem, rig.result()["fell"]) == (0, None, False)
     assert linked["score"] == pytest.approx(direct["score"], abs=0.05)
+    assert np.degrees(walked["true.tilt"][walked["time"] > 12].max()) < 0.7  # the delay does not make it rock
     assert linked["vx_m_s"] == pytest.approx(direct["vx_m_s"], rel=0.05)
 
 

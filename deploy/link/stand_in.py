@@ -77,13 +77,13 @@ class Firmware:
 
 
 class StandIn:
-    """It starts lying, is wired as the calibration says, and keeps its own time."""
+    """It starts lying, is wired as the calibration says, and keeps its own time. Its sensors err as in `check`."""
 
     def __init__(self, deployed: Deployment, baud: int, simulated: bool = True) -> None:
         config = deployed.config.model_copy(update={"start": "lying"})
         self.firmware, self._wiring = Firmware(deployed, simulated), deployed.conversion()
         self.robot = SimulatedRobot(
-            deployed.spec.model, config, config.control.rate_hz, generator(config.seed, Stream.SIMULATION)
+            deployed.spec.model, config, config.control.rate_hz, generator(config.seed, Stream.EVALUATION)
         )
         self.to_robot, self.to_host = Wire(baud), Wire(baud)
         self.period_s, self.ticks = deployed.spec.period_s, 0

@@ -57,6 +57,9 @@ class DemonstrationConfig(Table):
 class TestConfig(Table):
     every: int = setting(1000, "steps", "between two rows of metrics", 1, 10**9)
     episodes: int = setting(20, "", "played without exploration for each row", 0, 10**4)
+    keep_best: bool = setting(
+        False, "", "the policy is the one that did best in those episodes, and not the last"
+    )
     stop_at_return: float = setting(
         1e30, "", "training ends early once those episodes average this", -1e30, 1e30
     )

@@ -60,6 +60,8 @@ class DeepTrainer:
         self._test_env: Env | None = None
         self._now: tuple[Any, tuple[Array, Array, Array]] | None = None  # the observation, whole and split
         self._return = 0.0
+        self._best: Snapshot | None = None
+        self._best_return = 0.0
         self._reward_range = [0.0, 0.0]
         self._warm_up = config.learner.warm_up
         self.steps = self.episodes = self.updates = 0
@@ -113,6 +115,9 @@ class DeepTrainer:
                 UNTIMED_S: time.perf_counter() - started
             }
             row[SOLVED] = scores["return"] >= config.test.stop_at_return
+            # DQN often forgets what it had mastered.
+            if config.test.keep_best and (self._best is None or scores["return"] >= self._best_return):
+                self._best, self._best_return = self._latest_policy(), scores["return"]
         return row
 
     def _act(self, seen: dict[str, list[float]]) -> None:
@@ -188,6 +193,9 @@ class DeepTrainer:
         return Batch(*tensors, value_range=(low, high))
 
     def policy(self) -> Snapshot:
+        return self._best or self._latest_policy()
+
+    def _latest_policy(self) -> Snapshot:
         """With the critic, so that `--init` can go on from it."""
         snapshot = self._policy.snapshot()
         for name, network in self._agent.networks.items():
@@ -215,6 +223,9 @@ class DeepTrainer:
             "reward_range": self._reward_range,
             "ends_on_success": bool(rules and rules.ends_on_success),
         }
+        if self._best:
+            snapshot.arrays.update({f"best/{key}": array for key, array in self._best.arrays.items()})
+            rest["best_return"] = self._best_return
         return Snapshot(snapshot.arrays, snapshot.about | counts | rest)
 
     def restore(self, checkpoint: Snapshot, steps: int) -> None:
@@ -228,6 +239,11 @@ class DeepTrainer:
         self.updates = about["updates"]
         self._warm_up = about["warm_up"]
         self._rng.bit_generator.state, self._reward_range = about["rng"], about["reward_range"]
+        if best := _section(checkpoint.arrays, "best"):
+            self._best, self._best_return = (
+                Snapshot(best, self._policy.interface.to_json()),
+                about["best_return"],
+            )
         if self._experience.rules:
             self._experience.rules.ends_on_success = about["ends_on_success"]
 
