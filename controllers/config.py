@@ -100,7 +100,7 @@ class PostureConfig(Table):
     settle_s: float = setting(0.3, "s", "no decisions this long before a lift-off that is safe", 0, 5)
     acceleration_x_m_s2: float = setting(2.0, "m/s^2", "largest fore-aft acceleration of the shift", 0.01, 10)
     acceleration_y_m_s2: float = setting(0.9, "m/s^2", "largest sideways acceleration of the shift", 0.01, 10)
-    smoothing_s: float = setting(0.05, "s", "time constant that rounds the shift's path", 0, 2)
+    smoothing_s: float = setting(0.05, "s", "time constant that rounds the crawl's shift", 0, 2)
     edge_guard_m: float = setting(0.055, "m", "room left to the four feet's edges while a shift brakes", 0, 1)
     attitude_gain_hz: float = setting(
         0.5, "1/s", "how fast the IMU corrects the ground; from about 2, it rocks", 0, 10

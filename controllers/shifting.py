@@ -184,7 +184,8 @@ def _follow(g: Graph, goal: Expr, waiting: Expr, intent: Intent) -> tuple[Expr, 
     raw = g.keep(
         "raw_shift", g.last("raw_shift", 2) + speed * g.period_s, "m", "the shift before smoothing", XY
     )
-    shift = low_pass(g.last("shift", 2), raw, config.smoothing_s, g.period_s)
+    smoothing_s = g.by_gait(config.smoothing_s, trot_shift.SMOOTHING_CYCLES * g.config.trot.period_s)
+    shift = low_pass(g.last("shift", 2), raw, smoothing_s, g.period_s)
     g.keep("raw_shift_speed", speed, "m/s", "of the shift before smoothing", XY)
     g.show("shift_goal", goal, "m", "where the shift is heading", XY)
     return g.show("shift", shift, "m", "of the body from its path", XY), (

@@ -8,6 +8,7 @@ from .graph import Graph
 
 # One to make the move, and two to feel its effect, since a trot may rock at half its own rate.
 CYCLES_A_DECISION = 3
+SMOOTHING_CYCLES = 0.25
 STANCE_SHARE = 0.3  # of half the stance: a way that the actor sees as 1
 _WAY_PER_RAD = 5  # heights: roughly how far off a COM is that keeps the body rolled by a radian
 

@@ -20,7 +20,6 @@ from .c_source import write_sources
 from .calibration import CALIBRATION_NAME, Calibration, read_calibration, template, write_calibration
 from .conversion import Conversion
 from .manual import manual
-from .onnx_graph import box_actor_model
 from .vectors import record_walk, vector_file
 
 
@@ -56,6 +55,8 @@ def export_bundle(deployed: Deployment, path: Path) -> None:
         write_description(folder / DESCRIPTION_NAME, spec)
         write_config(folder, config, without=ControllerConfig.model_fields)
         if network := spec.network:
+            from .onnx_graph import box_actor_model  # takes half a second
+
             ones = np.ones(network.sizes[-1])
             write_bytes(
                 folder / "policy.onnx",

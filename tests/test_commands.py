@@ -19,7 +19,7 @@ def test_list_shows_what_is_installed():
 
 
 def test_eval_puts_the_learned_shift_beside_the_others():
-    result = bisam_json("eval", "crawl", "--episodes", 1)
+    result = bisam_json("eval", "crawl", "--episodes", 1, "--engine", "mujoco")
     assert list(result) == ["learned", "model", "none"]
     assert min(result["learned"]["score"], result["model"]["score"]) > 0.6 > 0.2 > result["none"]["score"]
     assert result["learned"]["vx_m_s"] > 0.04
@@ -54,7 +54,9 @@ def test_with_no_display_sim_says_what_to_do():
 
 
 def test_with_no_display_the_demo_writes_a_video(tmp_path):
-    video = bisam_json("demo", "--set", "steps=20", "--seconds", 0.2, cwd=tmp_path)["video"]
+    video = bisam_json("demo", "--set", "steps=20", "--seconds", 0.2, "--engine", "mujoco", cwd=tmp_path)[
+        "video"
+    ]
     about, *frames = imageio_ffmpeg.read_frames(str(tmp_path / video))
     assert len(frames) == 4
     before, after = np.hsplit(np.frombuffer(frames[0], np.uint8).reshape(about["size"][1], -1, 3), 2)

@@ -17,7 +17,7 @@ from bisam.robots.simulator import SimulatedRobot
 
 
 def test_it_learns_to_beat_the_model_under_an_unknown_payload_without_tipping():
-    config, policy, rows = trained("crawl", PAYLOAD | {"steps": 700})
+    config, policy, rows = trained("crawl", PAYLOAD | {"steps": 500})
     spec = controller_of(config, policy)
     learned, model = (
         scored_walk(config, each, 0, cycles=2)["score"] for each in (spec, spec.with_source("model"))

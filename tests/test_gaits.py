@@ -142,12 +142,13 @@ def test_a_stubbed_foot_climbs_a_riser_that_its_swing_cannot_clear():
 
 def test_the_trot_learns_to_carry_a_payload_level_and_keeps_the_crawl_that_it_started_from():
     crawl = open_policy("crawl").snapshot
-    config, policy, rows = trained("trot", PAYLOAD | {"steps": 250}, crawl)
+    config, policy, rows = trained("trot", PAYLOAD | {"steps": 140}, crawl)
     spec = controller_of(config, policy)
     before, after = (
         scored_walk(config, each, 0, cycles=12)["rms_tilt_deg"] for each in (spec.with_source("none"), spec)
     )
     assert after < 0.8 * before
+    assert config.command.vx == 0.3
     assert rows[-1]["reward_rates"] < 0 == rows[-1]["reward_margin"]
     assert np.array_equal(policy.arrays["actor"], crawl.arrays["actor"])
 

@@ -79,7 +79,7 @@ def test_a_policy_can_be_sent_to_another_process(name):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes_with_its_metrics_whole(tmp_path, how):
     folder = tmp_path / "run"
-    with started("train", "crawl", "--out", folder) as process:
+    with started("train", "crawl", "--engine", "mujoco", "--out", folder) as process:
         wait_until(lambda: line_count(folder / "metrics.csv") > 2)
         wait_until(lambda: read_arrays(folder / "checkpoint.safetensors", 1)[1]["steps"] > 0)
         process.send_signal(how)

@@ -79,11 +79,11 @@ def test_a_dry_run_commands_nothing_and_a_killed_host_leaves_its_log(tmp_path):
     with served(tmp_path) as (port, log, robot):
         script = "import atexit, sys; from bisam.cli.main import main; atexit.register(lambda: print(*sys.modules)); main()"
         arguments = ["run", "crawl", "--port", port, "--dry-run", "--seconds", "0.2", "--json"]
-        readings, modules = subprocess.check_output(
-            [sys.executable, "-c", script, *arguments], text=True
-        ).splitlines()
-        assert json.loads(readings)["imu.linear_acceleration.z"] == pytest.approx(9.8, abs=0.5)
-        assert not {"torch", "pybullet"} & set(modules.split())
+        done = subprocess.run(
+            [sys.executable, "-c", script, *arguments], text=True, capture_output=True, check=True
+        )
+        assert json.loads(done.stdout)["imu.linear_acceleration.z"] == pytest.approx(9.8, abs=0.5)
+        assert {"numpy", "torch", "pybullet"} & set(done.stderr.split()) == {"numpy"}
         assert "following" not in log.read_text()
 
         with started("run", "crawl", "--port", port, "--record", record, *PATIENT) as host:

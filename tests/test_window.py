@@ -73,7 +73,17 @@ def test_keys_drive_sliders_save_and_closing_keeps_the_recording(screen, tmp_pat
 def test_training_goes_on_when_its_window_is_closed(screen, tmp_path):
     env, server = screen
     with started(
-        "train", "crawl", "--gui", "--set", "steps=200", "--out", tmp_path / "run", "--json", env=env
+        "train",
+        "crawl",
+        "--gui",
+        "--set",
+        "steps=200",
+        "--engine",
+        "mujoco",
+        "--out",
+        tmp_path / "run",
+        "--json",
+        env=env,
     ) as training:
         wait_until(lambda: line_count(tmp_path / "run" / "metrics.csv") > 1 and shows_the_robot(env))
         server.terminate()
