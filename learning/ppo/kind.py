@@ -42,7 +42,8 @@ def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
                 )
             each.set(title=heading, xlabel="steps")
             each.legend(ncols=2, fontsize=8)
-        axes["C"].set_yscale("symlog", linthresh=0.05)
+        if len(axes["C"].lines) > 1:  # terms differ by orders of magnitude
+            axes["C"].set_yscale("symlog", linthresh=0.05)
 
 
 def report(config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
