@@ -6,7 +6,6 @@ import pytest
 from hypothesis import settings
 from quadrupeds import Quadruped
 
-from bisam.core.processes import core_count
 from bisam.deploy.importing.importer import Hardware, import_robot
 from bisam.robots.model import load_robot
 
@@ -29,8 +28,3 @@ def hobby(tmp_path_factory):
         Hardware(sensors=("imu",), servo_hz=50, backlash_deg=1),
     )
     return folder / "dog.toml"
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since the tests of the link and the window mostly wait."""
-    return core_count() + 1
