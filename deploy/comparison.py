@@ -29,9 +29,11 @@ def simulate_like(real: Recording, deployed: Deployment) -> Recording:
 
 
 def plot_over(real: Recording, simulated: Recording, model: RobotModel, path: Path) -> dict[str, float]:
-    """The two are lined up at their first lift-offs. Returns the RMS differences where they overlap."""
-    starts = [each["time"][each.field("swing").any(axis=1)][:1] for each in (real, simulated)]
-    simulated_s = simulated["time"] + (starts[0][0] - starts[1][0] if all(map(len, starts)) else 0)
+    """The two are lined up at their first lift-offs, or else where they rise. Returns the RMS differences."""
+    marks = [each.field("swing").any(axis=1) for each in (real, simulated)]
+    if not all(map(np.any, marks)):
+        marks = [each["mode"] > Mode.ALIGNING for each in (real, simulated)]
+    simulated_s = simulated["time"] + real["time"][marks[0].argmax()] - simulated["time"][marks[1].argmax()]
     panels = {
         **{
             letter: (f"{name} joints (rad)", [f"q.{joint}" for joint in leg.joints])

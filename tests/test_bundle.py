@@ -21,6 +21,7 @@ from bisam.deploy.check import closed_loop, judge, make
 from bisam.deploy.compiled import load_controller, run_tool
 from bisam.learning.policies import open_policy, resolve
 from bisam.robots.model import load_robot
+from bisam.robots.world import PhysicsConfig
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler"),
@@ -103,10 +104,10 @@ def test_a_wrong_sign_fails_the_vectors_and_the_walk(bundle, tmp_path):
     source = copy / "src" / "bisam.c"
     source.write_text(source.read_text().replace("#define sin sinf", "#define sin(x) -sinf(x)"))
     assert make(copy, "test").status == "fail"
-    result = closed_loop(
-        opened(copy).config, opened(copy), load_controller(copy, opened(copy).spec), cycles=1
-    )
-    assert judge(opened(copy).config, result).status == "fail"
+    spoiled = opened(copy)
+    config = spoiled.config.model_copy(update={"physics": PhysicsConfig(engine="mujoco")})
+    result = closed_loop(config, spoiled, load_controller(copy, spoiled.spec), cycles=1)
+    assert judge(config, result).status == "fail"
 
 
 def test_without_a_compiler_nothing_is_shown_as_passed(bundle):

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from rigs import BAUD, MISHAPS, cut, deployed, link_rig, scrambled, scrambled_file, unreliable
 
+from bisam.controllers.config import Velocity
 from bisam.controllers.modes import Fault, Mode
 from bisam.core.errors import BisamError, InputError
 from bisam.deploy.calibration import read_calibration, template
 from bisam.deploy.check import closed_loop
+from bisam.deploy.comparison import plot_over, simulate_like
 from bisam.deploy.link import frames
 from bisam.deploy.link.identify import Interview
 from bisam.deploy.link.robot import LinkWalk, greet
@@ -172,3 +174,12 @@ def test_identify_recovers_scrambled_wiring_from_what_a_person_sees(model, wired
         assert found.joints[name].zero_offset == pytest.approx(joint.zero_offset, abs=0.005 * 651.9)
     with pytest.raises(InputError, match="already holds a calibration"):
         Interview(model, template(model), path, person, print)
+
+
+def test_a_recording_without_steps_is_lined_up_with_its_simulation(wired, tmp_path):
+    with link_rig(wired) as rig:
+        rig.walk.controller.walk(Velocity(vx=0))
+        rig.walk.run(7)
+        real = rig.recording()
+    differences = plot_over(real, simulate_like(real, wired), wired.spec.model, tmp_path / "plot.png")
+    assert differences["joints_rms_rad"] < 0.08
