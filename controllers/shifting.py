@@ -141,8 +141,9 @@ def _action(g: Graph, shifter: Shifter, exploration: Expr) -> Expr:
         )
         for gait in shifter.learned_gaits
     ]
-    chosen = g.by_gait(*weights) if len(weights) == 2 else weights[0]
-    return clip(mean_action(chosen, g.last("observation", 4), shifter.grid_size) + exploration, -1, 1)
+    # Choosing between two results takes far less code than choosing between all their weights.
+    actions = [mean_action(each, g.last("observation", 4), shifter.grid_size) for each in weights]
+    return clip((g.by_gait(*actions) if len(actions) == 2 else actions[0]) + exploration, -1, 1)
 
 
 def _observe(g: Graph, margins_m: Expr, shift_share: Expr, deciding: Expr) -> None:

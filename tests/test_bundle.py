@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
@@ -68,6 +69,16 @@ def test_it_fits_a_cortex_m4(checks):
     assert 20_000 < flash <= 96 * 1024
     assert 2000 < ram <= 16 * 1024
     assert 7000 < instructions <= 100_000
+
+
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
+@pytest.mark.parametrize("gaits", [["trot"], ["crawl", "trot"]], ids=" and ".join)
+def test_other_learned_gaits_fit_its_flash_too(gaits, tmp_path):
+    plain = deployed()
+    spec = replace(plain.spec, actors=dict.fromkeys(gaits, plain.spec.actors["crawl"]))
+    write_sources(tmp_path, spec, plain.conversion(), calibrated=False)
+    run_tool(["make", "build/replay.elf"], tmp_path)  # the linker refuses what does not fit
+    assert (tmp_path / "build/replay.elf").is_file()
 
 
 @pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
