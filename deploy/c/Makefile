@@ -1,4 +1,4 @@
-# The controller is straight-line code, which -Os makes 6% smaller than -O2 and no slower.
+# The controller is straight-line code, which -Os makes 6% smaller than -O2 and only 2% slower.
 CFLAGS ?= -Os
 BUILD ?= build
 FLAGS = -std=c99 -Wall -Wextra -Isrc $(CFLAGS)
