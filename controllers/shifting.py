@@ -178,10 +178,12 @@ def _follow(g: Graph, goal: Expr, waiting: Expr, intent: Intent) -> tuple[Expr, 
     config = g.config.posture
     acceleration = ca.vertcat(config.acceleration_x_m_s2, config.acceleration_y_m_s2)
     # Stepping on the spot, the COM comes nearer to single feet, and a brisk start would overload them.
-    acceleration *= where(g.trotting + ca.sumsqr(intent.wished_velocity) > 0, 1, _ON_THE_SPOT_SHARE)
+    share = where(g.trotting + ca.sumsqr(intent.wished_velocity) > 0, 1, _ON_THE_SPOT_SHARE)
     gap, speed = (1 - waiting) * (goal - g.last("raw_shift", 2)), g.last("raw_shift_speed", 2)
-    braking_speed = ca.sqrt(2 * _BRAKING_SHARE * acceleration * ca.fabs(gap))
-    speed = towards(speed, clip(gap / _ARRIVAL_S, -braking_speed, braking_speed), acceleration * g.period_s)
+    braking_speed = ca.sqrt(2 * _BRAKING_SHARE * share * acceleration * ca.fabs(gap))
+    wanted = clip(gap / _ARRIVAL_S, -braking_speed, braking_speed)
+    braking = speed * (wanted - speed) < 0  # always in full, since a stop may come at full speed
+    speed = towards(speed, wanted, where(braking, 1, share) * acceleration * g.period_s)
     raw = g.keep(
         "raw_shift", g.last("raw_shift", 2) + speed * g.period_s, "m", "the shift before smoothing", XY
     )

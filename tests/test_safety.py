@@ -171,3 +171,14 @@ def test_no_input_makes_a_target_leave_its_limits(seed, calm_ticks, wild_values,
     assert np.isfinite(controller.state).all()
     assert ((limits.lower_rad <= targets[1:]) & (targets[1:] <= limits.upper_rad)).all()
     assert (np.abs(np.diff(targets[1:], axis=0)) * 120 <= limits.speed_rad_s).all()
+
+
+def test_a_stop_in_mid_shift_brakes_in_time():
+    with WatchedWalk("crawl", {"physics.engine": "mujoco"}) as walk:
+        walk.run(6)
+        controller, shift = walk.controller, walk.controller.signal("shift")
+        while not (controller.signal("shift_goal")[0] > 0.12 and 0 < shift[0] < 0.02):
+            walk.tick()
+        controller.stop()
+        walk.run(1)
+        assert walk.recording()["shift.x"].max() < walk.config.posture.max_shift_x_m + 0.005
