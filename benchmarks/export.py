@@ -36,10 +36,10 @@ def report(name: str, value: object, met: bool) -> None:
 
 def compiled_code(deployed: Deployment, bundle: Path) -> float:
     config, spec, conversion = deployed.config, deployed.spec, deployed.conversion()
-    library, joints = load_controller(bundle, spec), len(spec.model.joints)
+    code, joints = load_controller(bundle, spec), len(spec.model.joints)
     inputs = record_walk(config, spec, conversion, walk_s=60).inputs
     expected = python_steps(spec, conversion, inputs)
-    controller = CompiledController(spec, library, conversion)
+    controller = CompiledController(spec, code, conversion)
     targets, states = map(np.array, zip(*map(controller.step_from, inputs), strict=True))
     expected_states = expected[:, 2 * joints :]
     whole = (expected_states == expected_states.round()).all(axis=0)
@@ -48,10 +48,10 @@ def compiled_code(deployed: Deployment, bundle: Path) -> float:
     report("one step, largest difference (rad)", f"{worst_rad:.1e}", worst_rad <= TOLERANCE_RAD)
     report("one step, ties at a threshold", f"{ties.sum()} of {len(ties)}", ties.mean() < 0.001)
 
-    python, c = (closed_loop(config, deployed, each, SCORED_CYCLES)["score"] for each in (None, library))
+    python, c = (closed_loop(config, deployed, each, SCORED_CYCLES)["score"] for each in (None, code))
     report("closed-loop score, Python and C", f"{python:.4f} {c:.4f}", abs(python - c) <= 0.02)
     other = CrawlConfig.parse(with_keys(config.model_dump(), {"physics.engine": "mujoco"}))
-    mujoco = closed_loop(other, deployed, library, SCORED_CYCLES)
+    mujoco = closed_loop(other, deployed, code, SCORED_CYCLES)
     report("score in MuJoCo", f"{mujoco['score']:.4f}", not mujoco["fell"] and mujoco["score"] >= 0.8 * c)
     emulated = make(bundle, "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
     report("Cortex-M4", emulated.reason, emulated.status == "pass")

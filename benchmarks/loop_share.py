@@ -8,6 +8,7 @@ import numpy as np
 
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import controller_of
+from bisam.robots.engines.bullet_body import pb
 from bisam.tasks.gait.walk import SimulatedWalk
 
 TARGET = 0.75
@@ -20,15 +21,15 @@ def main() -> None:
     _, config = resolve(None, policy, rates)
     shares, stepping_s = [], 0.0
     with SimulatedWalk(config, controller_of(config, policy.snapshot), np.random.default_rng(0)) as walk:
-        step = walk.robot.engine.step
+        step = pb.stepSimulation
 
-        def timed_step() -> None:
+        def timed_step(client: int) -> None:
             nonlocal stepping_s
             started = time.perf_counter()
-            step()
+            step(client)
             stepping_s += time.perf_counter() - started
 
-        walk.robot.engine.step = timed_step  # the timing's own cost counts against the share
+        pb.stepSimulation = timed_step  # the timing's own cost counts against the share
         for _ in range(CYCLES):
             stepping_s, started = 0.0, time.perf_counter()
             walk.run(config.gait.period_s)

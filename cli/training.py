@@ -10,10 +10,10 @@ from typing import Any
 from ..core.errors import InputError
 from ..core.files import require_unused, unused_name
 from ..learning.kinds import Kind, Trainer, kind_of
-from ..learning.policies import StoredPolicy, open_policy, resolve
+from ..learning.policies import StoredPolicy, open_policy, read_config, resolve
 from ..learning.runs import CHECKPOINT_NAME, REPORT_NAME, create_run, read_metrics
 from ..learning.training import resumed_config, train
-from ..sim_configs import load_config, with_keys
+from ..sim_configs import with_keys
 from .output import say
 from .progress import progress_bar
 
@@ -46,7 +46,7 @@ def plan_training(
     require_unused(folder)
     start = open_policy(init) if init else None
     kind, settings = resolve(config, start, changes)
-    if start and kind is not kind_of(with_keys(load_config(config), changes)):
+    if start and kind is not kind_of(with_keys(read_config(config), changes)):
         raise InputError(f"--init {init} is of kind {settings.kind}, and cannot start a run of {config}")
     return Plan(kind, settings, folder, start)
 

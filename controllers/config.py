@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from ..core.schema import Table, Vector4, setting
+from ..core.schema import Since, Table, Vector4, setting
 
 GaitName = Literal["crawl", "trot"]
 
@@ -75,6 +75,12 @@ class TrotConfig(GaitConfig):
     catch_slack_rad: float = setting(0.07, "rad", "tipping that is ignored", 0, 1)
     catch_share: float = setting(0.8, "", "of the move that the rest asks for", 0, 3)
     spine_turn: float = setting(1.2, "", "bend of each half of the trunk per angle turned in a stance", 0, 2)
+    sway_damping_hz: float = setting(
+        2.0, "1/s", "acceleration against the body's unplanned speed", 0, 30, Since(2, 0.0)
+    )
+    speed_trim_hz: float = setting(
+        1.25, "1/s", "how fast the strides make up a speed error that the encoders show", 0, 5, Since(2, 0.0)
+    )
 
 
 class CorrectionConfig(Table):
@@ -122,10 +128,42 @@ class ReflexConfig(Table):
     climb_s: float = setting(0.15, "s", "time for that rise", 0.02, 5)
 
 
+class FeedForwardConfig(Table):
+    """What is added to the planned angles, so that soft servos end up there. 1 is as the robot file predicts."""
+
+    load: float = setting(1.0, "", "share of the sag under load that is made up", 0, 2, Since(2, 0.0))
+    speed: float = setting(
+        1.0, "", "share of the lag from damping and friction that is made up", 0, 2, Since(2, 0.0)
+    )
+    inertia: float = setting(
+        0.85, "", "share of the lag from the legs' inertia that is made up", 0, 2, Since(2, 0.0)
+    )
+    adaptation_hz: float = setting(
+        1.0, "1/s", "how fast the encoders correct the expected sag", 0, 5, Since(2, 0.0)
+    )
+    handover_s: float = setting(
+        0.15, "s", "time for a crawling foot to take or give up its load", 0.01, 2, Since(2, 0.15)
+    )
+
+
+class BalanceConfig(Table):
+    """Feedback that steadies a body on soft legs. It acts through `feedforward.load`."""
+
+    sway_damping_hz: float = setting(
+        8.0, "1/s", "acceleration against a crawling body's unplanned speed", 0, 30, Since(2, 0.0)
+    )
+    rocking_damping_hz: float = setting(
+        8.0, "1/s", "angular acceleration against the roll and pitch rates", 0, 30, Since(2, 0.0)
+    )
+    levelling_hz2: float = setting(
+        25.0, "1/s^2", "angular acceleration against an unplanned tilt", 0, 300, Since(2, 0.0)
+    )
+
+
 class SafetyConfig(Table):
     max_tilt_deg: float = setting(30.0, "deg", "tilt from the vertical that stops the robot", 1, 80)
     max_tracking_error_rad: float = setting(
-        0.35, "rad", "gap between target and encoder that stops it", 0.01, 3
+        0.35, "rad", "gap between plan and encoder that stops it", 0.01, 3
     )
     max_start_error_rad: float = setting(
         0.06, "rad", "no power while a joint is this far outside its limits", 0.001, 1
@@ -147,6 +185,8 @@ class ControllerConfig(Table):
     correction: CorrectionConfig = CorrectionConfig()
     posture: PostureConfig = PostureConfig()
     reflexes: ReflexConfig = ReflexConfig()
+    feedforward: FeedForwardConfig = FeedForwardConfig()
+    balance: BalanceConfig = BalanceConfig()
     safety: SafetyConfig = SafetyConfig()
 
     @model_validator(mode="after")

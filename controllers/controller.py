@@ -8,13 +8,13 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.network import Network
 from ..robots.model import JointLimits, RobotModel
-from ..robots.symbolic import InPlace
+from ..robots.symbolic import InPlace, evaluate
 from .actor import ACTORS, Shifter, Source, grid_size_of
 from .config import Command, ControllerConfig, GaitName, Velocity
 from .correction import NETWORK_FIELDS
 from .modes import FAULT_MEANINGS, Fault, Mode
 from .program import COMMAND, Layer, Program, build_program
-from .safety import SERVO_LAG_S
+from .safety import tracking_error
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +111,10 @@ class Controller:
         if self.mode == Mode.OFF:
             self.state[self.program.state["fault"]] = 0
 
+    def take_over(self) -> None:
+        """Before the first tick: the robot already stands on powered legs, so they must carry it from the start."""
+        self.state[self.program.state["carried"]] = 1
+
     def lie_down(self) -> None:
         self.command[COMMAND["stand"]] = 0
 
@@ -135,8 +139,8 @@ class Controller:
         angles = self.sensors[self.program.sensors["q"]]
         if self.fault == Fault.TRACKING:
             speeds = self.state[self.program.state["target_speed"]]
-            joint = np.argmax(np.abs(angles - self.targets) - SERVO_LAG_S * speeds)
-            wanted = f"its target is {self.targets[joint]:.2f}"
+            joint = np.argmax(evaluate(tracking_error(angles, self.signal("plan"), self.targets, speeds)))
+            wanted = f"it should be at {self.signal('plan')[joint]:.2f}"
         elif self.fault == Fault.OUT_OF_RANGE:
             joint = np.argmax(np.maximum(limits.lower_rad - angles, angles - limits.upper_rad))
             wanted = f"its limits are {limits.lower_rad[joint]:.2f} to {limits.upper_rad[joint]:.2f}"

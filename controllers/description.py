@@ -8,9 +8,9 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.files import read_json, write_json
+from ..core.files import read_versioned_json, write_json
 from ..core.network import Activation, Network
-from ..core.schema import Table
+from ..core.schema import SETTINGS_VERSION, Since, Table, setting
 from ..robots.model import RobotModel
 from ..sim_configs import with_keys
 from .actor import ACTORS, OBSERVATION, Source, feature_names, grid_size_for, grid_size_of
@@ -18,7 +18,6 @@ from .config import ControllerConfig, GaitName
 from .controller import ControllerSpec
 from .correction import OUTPUTS, history_for, input_layout
 
-DESCRIPTION_VERSION = 1
 DESCRIPTION_NAME = "controller.json"
 
 
@@ -36,6 +35,8 @@ class _Joint(Table):
     torque_nm: float
     rest_rad: float
     lying_rad: float
+    stiffness_nm_per_rad: float | None = setting(..., "Nm/rad", "of its drive", since=Since(2, None))
+    damping_nm_s_per_rad: float | None = setting(..., "Nm s/rad", "of its drive", since=Since(2, None))
 
 
 class _Weights(Table):
@@ -76,7 +77,12 @@ class _Description(Table):
 
 def describe(spec: ControllerSpec) -> dict[str, Any]:
     model = spec.model
-    columns = vars(spec.limits) | {"rest_rad": model.rest_pose, "lying_rad": model.lying_pose}
+    columns = vars(spec.limits) | {
+        "rest_rad": model.rest_pose,
+        "lying_rad": model.lying_pose,
+        "stiffness_nm_per_rad": model.servos.stiffness_nm_per_rad,
+        "damping_nm_s_per_rad": model.servos.damping_nm_s_per_rad,
+    }
     return {
         "urdf_sha256": model.urdf_sha256,
         "control_period_s": spec.period_s,
@@ -143,19 +149,21 @@ def _read_network(path: Path, stored: _Network) -> Network:
 
 
 def write_description(path: Path, spec: ControllerSpec) -> None:
-    write_json(path, describe(spec), DESCRIPTION_VERSION)
+    write_json(path, describe(spec), SETTINGS_VERSION)
 
 
 def read_description(path: Path, model: RobotModel) -> ControllerSpec:
-    stored = _Description.parse(read_json(path, DESCRIPTION_VERSION), path)
+    table, version = read_versioned_json(path, SETTINGS_VERSION)
+    stored = _Description.parse(_Description.upgraded(table, version), path)
     if stored.urdf_sha256 != model.urdf_sha256:
         raise InputError(f"{path} was made for another URDF than {model.urdf_path}; export it again")
     if differing := set(stored.joints) ^ set(model.joints):
         raise InputError(f"{path} and its URDF disagree about joint {min(differing)}")
-    config = ControllerConfig.parse(
-        with_keys({}, {key: setting.value for key, setting in stored.settings.items()}), path
-    )
-    if missing := [key for key, *_ in config.keys_in_depth() if key not in stored.settings]:
+    values = with_keys({}, {key: each.value for key, each in stored.settings.items()})
+    values = ControllerConfig.upgraded(values, version)
+    config = ControllerConfig.parse(values, path)
+    given = {f"{section}.{name}" for section, names in values.items() for name in names}
+    if missing := [key for key, *_ in config.keys_in_depth() if key not in given]:
         raise InputError(f"{path}: settings lacks {', '.join(missing)}")
     actors: dict[GaitName, Array] = {
         gait: _read_actor(path, name, actor)
@@ -183,7 +191,7 @@ def read_description(path: Path, model: RobotModel) -> ControllerSpec:
         raise InputError(f"{path}: control_period_s must be 1 / control.rate_hz, which is {spec.period_s!r}")
     for name, joint in describe(spec)["joints"].items():
         for key, value in stored.joints[name]:
-            if value != joint[key]:
+            if value not in (joint[key], None):
                 raise InputError(
                     f"{path}: joints.{name}.{key} = {value} goes against the robot's own {joint[key]}"
                 )

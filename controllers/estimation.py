@@ -5,6 +5,7 @@ Results are in the level frame: the root link's origin and heading, with z again
 
 from dataclasses import dataclass
 
+from ..robots.kinematics import Pose
 from ..robots.layout import XY, XYZ, Layout
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
@@ -16,6 +17,7 @@ from .polygons import Polygon, all_feet, triangle_without
 
 @dataclass(frozen=True)
 class Estimate:
+    pose: Pose
     attitude: Expr
     tilt_rad: Expr
     angular_rate: Expr
@@ -33,11 +35,11 @@ class Estimate:
 
 
 def without_absent(g: Graph, layout: Layout, readings: Expr) -> Expr:
-    """A sensor that the robot lacks is ignored. The targets stand in for encoders, from the lying pose on."""
+    """A sensor that the robot lacks is ignored. The planned angles stand in for encoders, from the lying pose on."""
     model, readings = g.model, ca.SX(readings)
     if not model.has_encoders:
         readings[layout["q"]] = where(
-            g.last("started"), g.last("target", len(model.joints)), constant(model.lying_pose)
+            g.last("started"), g.last("plan", len(model.joints)), constant(model.lying_pose)
         )
     if not model.has_foot_forces:
         readings[layout["foot_sensor"]] = 0
@@ -85,6 +87,7 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     g.show("foot", feet, "m", "foot centres in the level frame", LEGS, XYZ)
     g.show("com_offset", offset, "m", "measured COM minus the URDF's", XY)
     return Estimate(
+        pose=pose,
         attitude=g.show("attitude", attitude, "rad", "of the root link", ("roll", "pitch")),
         tilt_rad=g.show(
             "tilt", ca.atan2(ca.norm_2(up[:2]), up[2]), "rad", "of the root link from the vertical"

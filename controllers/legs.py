@@ -10,6 +10,7 @@ from .correction import Correction
 from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
+from .odometry import speed_trim
 from .posture import Body, smooth_step
 from .reflexes import Steps, search_speed_m_s
 from .strides import body_speed_at
@@ -33,10 +34,10 @@ def place_feet(
 ) -> Expr:
     """Foot centres in the root frame."""
     gait, homes, search_step_m = g.gait, intent.homes, search_speed_m_s(g) * g.period_s
-    ground = g.last("ground", 3, 4)
+    ground, extra_velocity = g.last("ground", 3, 4), correction.velocity + speed_trim(g)
     ground -= (
         ca.vertcat(
-            body_speed_at(ground, intent.velocity + correction.velocity),
+            body_speed_at(ground, intent.velocity + extra_velocity),
             -_height_rates(g, ground, estimate, intent, body),
         )
         * g.period_s
@@ -48,7 +49,7 @@ def place_feet(
     # Each tick closes its share of the way that is left, so a foothold may move while the foot flies.
     closing = steps.swing * clip((covered - last_covered) / ca.fmax(1 - last_covered, 1e-6), 0, 1)
     ahead_s = gait.stance_s / 2 + gait.swing_s * (1 - steps.progress)
-    footholds = homes + body_speed_at(homes, intent.wished_velocity + correction.velocity) * ca.repmat(
+    footholds = homes + body_speed_at(homes, intent.wished_velocity + extra_velocity) * ca.repmat(
         ahead_s.T, 2, 1
     )
     footholds += g.trotting * _catch(g, estimate, body) + correction.footholds_m

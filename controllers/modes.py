@@ -33,7 +33,7 @@ FAULT_MEANINGS = {
     Fault.STALE_SENSORS: "no new readings arrived within safety.stale_s",
     Fault.FROZEN_SENSORS: "the encoders, the IMU or the foot forces stopped changing while the robot moved",
     Fault.TILT: "the robot tilted past safety.max_tilt_deg",
-    Fault.TRACKING: "a joint is further from its target than safety.max_tracking_error_rad",
+    Fault.TRACKING: "a joint is further from its planned angle than safety.max_tracking_error_rad",
     Fault.OUT_OF_RANGE: "an encoder reads outside its joint's limits; move the joint inside, or check the calibration",
 }
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..robots.model import RobotModel, evaluate
-from ..robots.symbolic import Expr, ca, clip, constant, low_pass, rotation_from_rpy, where
+from ..robots.model import RobotModel
+from ..robots.symbolic import Expr, ca, clip, constant, evaluate, low_pass, rotation_from_rpy, where
 from .behaviour import Intent
 from .config import ControllerConfig
 from .correction import Correction
@@ -43,6 +43,17 @@ class Body:
 def smooth_step(share: Expr) -> Expr:
     share = clip(share, 0, 1)
     return share**2 * (3 - 2 * share)
+
+
+def com_gain(model: RobotModel) -> float:
+    """How far the COM follows a shift of the body: a link halfway down a leg moves half as far."""
+    pose, height_m = model.pose(constant(model.rest_pose)), model.rest_height_m
+    gain = 0.0
+    for name, link in model.tree.links.items():
+        z_m = evaluate(pose.position[name] + pose.rotation[name] @ constant(link.com_in_link))[2]
+        in_leg = set(model.tree.driven_joints_above(name)) - set(model.file.trunk)
+        gain += link.mass_kg / model.mass_kg * (np.clip(1 + z_m / height_m, 0, 1) if in_leg else 1)
+    return float(gain)
 
 
 def fit_plane(points: Expr) -> Plane:

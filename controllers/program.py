@@ -10,11 +10,14 @@ from ..robots.layout import XY, Field, Layout
 from ..robots.model import RobotModel
 from ..robots.symbolic import ca
 from . import (
+    balance,
     behaviour,
     correction,
     estimation,
+    feedforward,
     inverse_kinematics,
     legs,
+    odometry,
     posture,
     reflexes,
     rhythm,
@@ -83,7 +86,12 @@ def build_program(
     angles = inverse_kinematics.solve_joints(
         g, feet, body, intent, limits.lower_rad + limits.gap_rad, limits.upper_rad - limits.gap_rad
     )
-    targets = safety.limit_targets(g, angles, sensors, intent.mode, fault, limits)
+    plan = safety.limit_plan(g, angles, sensors, intent.mode, fault, limits)
+    motion = odometry.follow_motion(g, estimate, intent, body)
+    trust = feedforward.feedback_trust(g, estimate, intent.mode)
+    support = balance.support_torques_nm(g, estimate, body, motion, beat, steps.swing, trust)
+    lead = feedforward.lead_rad(g, plan, sensors["q"], support, intent.mode, fault)
+    targets = safety.limit_targets(g, plan + lead, plan, limits)
 
     state_layout, state, next_state = g.state()
     parameter_layout, parameters = g.parameters()

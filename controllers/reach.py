@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..robots.model import JointLimits, RobotModel, evaluate
-from ..robots.symbolic import Expr, ca, clip, constant
+from ..robots.model import JointLimits, RobotModel
+from ..robots.symbolic import Expr, ca, clip, constant, evaluate
 from .config import Command, ControllerConfig, GaitConfig, GaitName, TrotConfig, Velocity
 from .inverse_kinematics import UPRIGHT_WEIGHTS, ik_step
 from .legs import swing_path

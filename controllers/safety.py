@@ -54,7 +54,7 @@ def watch(
     config, joints = g.config.safety, len(g.model.joints)
     off = is_in(g.last("mode"), Mode.OFF)
     target_speed = g.last("target_speed", joints)
-    lag = ca.fabs(sensors["q"] - g.last("target", joints)) - SERVO_LAG_S * target_speed
+    lag = tracking_error(sensors["q"], g.last("plan", joints), g.last("target", joints), target_speed)
     beyond = ca.fmax(limits.lower_rad - sensors["q"], sensors["q"] - limits.upper_rad)
     frozen, age_s = _frozen(g, sensors, ca.mmax(target_speed)), sensors["sensor_age"]
     fault = 0
@@ -75,6 +75,11 @@ def watch(
     latched = g.last("fault") * (1 - off * (command["stand"] <= 0.5))
     meaning = ", ".join(f"{each.value} {each.name.lower().replace('_', ' ')}" for each in Fault)
     return g.show("fault", where(latched > 0, latched, fault), "", meaning)
+
+
+def tracking_error(angles_rad: Expr, plan_rad: Expr, targets_rad: Expr, speed_rad_s: Expr) -> Expr:
+    """How far each joint is from its plan, beyond what a servo's lag and a load that is absent or doubled explain."""
+    return ca.fabs(angles_rad - plan_rad) - ca.fabs(targets_rad - plan_rad) - SERVO_LAG_S * speed_rad_s
 
 
 def _frozen(g: Graph, sensors: dict[str, Expr], speed_rad_s: Expr) -> Expr:
@@ -101,14 +106,14 @@ def _frozen(g: Graph, sensors: dict[str, Expr], speed_rad_s: Expr) -> Expr:
     return greatest(frozen.values())
 
 
-def limit_targets(
+def limit_plan(
     g: Graph, wanted_rad: Expr, sensors: dict[str, Expr], mode: Expr, fault: Expr, limits: Limits
 ) -> Expr:
     joints, slow_step_rad = g.model.joints, g.config.behaviour.align_speed_rad_s * g.period_s
     off, aligning = is_in(mode, Mode.OFF), is_in(mode, Mode.ALIGNING)
     # While off, the targets follow the joints, so that power comes on without a jerk.
     measured_rad = clip(sensors["q"], limits.lower_rad, limits.upper_rad)
-    last = where(g.last("started"), g.last("target", len(joints)), measured_rad)
+    last = where(g.last("started"), g.last("plan", len(joints)), measured_rad)
     # A wrong calibration shows during the first move, so a stop then freezes every joint.
     unaligned = ca.fmax(aligning, g.last("unaligned") * is_in(mode, Mode.HOLDING))
     wanted_rad = where(off, measured_rad, where(unaligned * (1 - aligning), last, wanted_rad))
@@ -138,6 +143,15 @@ def limit_targets(
         "",
         "1 if no speed limit holds the targets back",
     )
-    g.keep("target", targets, "rad", "joint targets", joints)
     g.show("powered", 1 - off, "", "0 while the servos are released")
-    return targets
+    return g.show(
+        "plan", targets, "rad", "where the joints should be; the targets lead it on soft servos", joints
+    )
+
+
+def limit_targets(g: Graph, wanted_rad: Expr, plan_rad: Expr, limits: Limits) -> Expr:
+    last = where(g.last("started"), g.last("target", len(g.model.joints)), plan_rad)
+    targets = clip(
+        towards(last, wanted_rad, limits.speed_rad_s * g.period_s), limits.lower_rad, limits.upper_rad
+    )
+    return g.keep("target", targets, "rad", "joint targets", g.model.joints)

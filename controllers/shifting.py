@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from ..robots.layout import XY
-from ..robots.model import GRAVITY_M_S2, RobotModel, evaluate
+from ..robots.model import GRAVITY_M_S2
 from ..robots.symbolic import Expr, ca, clip, constant, length, low_pass, towards, where
 from . import trot_shift
 from .actor import ACTORS, OBSERVATION, OBSERVATION_LIMIT, Shifter, feature_names, mean_action
@@ -15,6 +15,7 @@ from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
 from .polygons import axis_margins, inradius, safest_point
+from .posture import com_gain
 
 _ARRIVAL_S = 0.06  # time constant of the last stretch of a shift
 _BRAKING_SHARE = 0.75  # of the acceleration, so that the approach has some in reserve
@@ -34,17 +35,6 @@ class Event(IntEnum):
 class Shift:
     offset_m: Expr
     safe_to_lift: Expr
-
-
-def com_gain(model: RobotModel) -> float:
-    """How far the COM follows a shift of the body: a link halfway down a leg moves half as far."""
-    pose, height_m = model.pose(constant(model.rest_pose)), model.rest_height_m
-    gain = 0.0
-    for name, link in model.tree.links.items():
-        z_m = evaluate(pose.position[name] + pose.rotation[name] @ constant(link.com_in_link))[2]
-        in_leg = set(model.tree.driven_joints_above(name)) - set(model.file.trunk)
-        gain += link.mass_kg / model.mass_kg * (np.clip(1 + z_m / height_m, 0, 1) if in_leg else 1)
-    return float(gain)
 
 
 def shift_body(

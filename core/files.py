@@ -44,10 +44,14 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
-    """The table without its version, which people who type the file may leave out."""
+    return read_versioned_toml(path, newest_version)[0]
+
+
+def read_versioned_toml(path: Path, newest_version: int) -> tuple[dict[str, Any], int]:
+    """The table and its version. People who type the file may leave that out, which means the newest."""
     table = _parse(path, tomllib.loads, "TOML")
-    check_version(path, table.pop(VERSION_KEY, 1), newest_version)
-    return table
+    check_version(path, version := table.pop(VERSION_KEY, newest_version), newest_version)
+    return table, version
 
 
 def opening_comment(path: Path) -> str:
@@ -63,9 +67,13 @@ def described_files(folder: Path) -> dict[str, str]:
 
 
 def read_json(path: Path, newest_version: int) -> dict[str, Any]:
+    return read_versioned_json(path, newest_version)[0]
+
+
+def read_versioned_json(path: Path, newest_version: int) -> tuple[dict[str, Any], int]:
     table = _parse(path, json.loads, "JSON")
-    check_version(path, table.pop(VERSION_KEY, None), newest_version)
-    return table
+    check_version(path, version := table.pop(VERSION_KEY, None), newest_version)
+    return table, version
 
 
 def _parse(path: Path, parse: Callable[[str], Any], language: str) -> dict[str, Any]:

@@ -2,11 +2,14 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, NamedTuple, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
 
 from .errors import InputError
+
+# The format of configs, robot files and controller.json. They share settings, and so they share a version.
+SETTINGS_VERSION = 2
 
 Number = Annotated[float, Strict()]
 # TOML and JSON have no tuples, so the container is lax while its items stay strict.
@@ -15,11 +18,24 @@ Range = Annotated[tuple[Number, Number], Strict(False)]
 Vector4 = Annotated[tuple[Number, Number, Number, Number], Strict(False)]
 
 
+class Since(NamedTuple):
+    """The format that brought a setting, and the value that gives the behaviour from before it."""
+
+    version: int
+    earlier: Any
+
+
 def setting(
-    default: Any, unit: str, meaning: str, low: float | None = None, high: float | None = None
+    default: Any,
+    unit: str,
+    meaning: str,
+    low: float | None = None,
+    high: float | None = None,
+    since: Since | None = None,
 ) -> Any:
     """A documented key with inclusive bounds. A default of `...` makes it required."""
-    return Field(default, description=meaning, ge=low, le=high, json_schema_extra={"unit": unit})
+    extra: dict[str, Any] = {"unit": unit, "since": since}
+    return Field(default, description=meaning, ge=low, le=high, json_schema_extra=extra)
 
 
 class Table(BaseModel):
@@ -34,6 +50,18 @@ class Table(BaseModel):
             raise InputError(f"{source}: {problems}" if source else problems) from error
 
     @classmethod
+    def upgraded(cls, data: Mapping[str, Any], version: int) -> dict[str, Any]:
+        """A table of that format, with the earlier value of each newer setting that it does not give."""
+        data = dict(data)
+        for name, field in cls.model_fields.items():
+            extra: Any = field.json_schema_extra or {}
+            if (since := extra.get("since")) and since.version > version:
+                data.setdefault(name, since.earlier)
+            elif part := _upgraded_part(field.annotation, data.get(name, {}), version):
+                data[name] = part
+        return data
+
+    @classmethod
     def unit_and_meaning(cls, name: str) -> tuple[str, str]:
         field = cls.model_fields[name]
         extra = field.json_schema_extra
@@ -46,6 +74,16 @@ class Table(BaseModel):
                 yield from value.keys_in_depth(f"{prefix}{name}.")
             else:
                 yield prefix + name, value, *self.unit_and_meaning(name)
+
+
+def _upgraded_part(annotation: Any, part: Any, version: int) -> Any:
+    """Anything but a table, or a dict of tables, is left for `parse` to judge."""
+    if not isinstance(part, Mapping):
+        return part
+    if get_origin(annotation) is dict:
+        return {key: _upgraded_part(get_args(annotation)[1], each, version) for key, each in part.items()}
+    is_table = isinstance(annotation, type) and issubclass(annotation, Table)
+    return annotation.upgraded(part, version) if is_table else part
 
 
 def _explain(root: type[Table], problem: Any) -> str:

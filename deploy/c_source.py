@@ -50,6 +50,8 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
         "calibrated": int(calibrated),
         "joints": "\n".join(f"    {name}," for name in joint_constants(spec)),
         "joint_names": "\n".join(f"    {c_text.string(name)}," for name in model.joints),
+        "stiffness": ", ".join(map(c_text.number, model.servos.stiffness_nm_per_rad)),
+        "damping": ", ".join(map(c_text.number, model.servos.damping_nm_s_per_rad)),
         "modes": _enumerators("BISAM_MODE", Mode),
         "faults": _enumerators("BISAM_FAULT", Fault, FAULT_MEANINGS.values()),
         "raw": c_text.members(raw, raw_axes),
@@ -60,7 +62,7 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
         "parameter_values": c_text.initialiser(program.parameters, spec.parameters()),
         "network": network_source(spec),
         "instructions": 250_000 if spec.network else 100_000,
-        "flash_kb": 192 if spec.network else 96,
+        "flash_kb": 192 if spec.network else 128,
         "state_size": len(program.state),
         "generated": _NULL_CHECK.sub("", generator.dump()),
     }

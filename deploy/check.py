@@ -1,6 +1,5 @@
 """`bisam check`: a bundle's own C code against its vectors, and walking in closed loop."""
 
-import ctypes
 import shlex
 import shutil
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..controllers.config import ControllerConfig
 from ..controllers.modes import Mode
 from ..core.errors import BisamError, MissingExtraError
 from ..learning.seeds import Stream, generator
@@ -23,15 +23,16 @@ from ..tasks.gait.scoring import Scorer, seconds_to_score
 from ..tasks.gait.walk import SimulatedWalk
 from .bundle import Deployment
 from .compiled import (
+    BundleCode,
     CompiledController,
     NoCompilerError,
     compiler,
-    default_parameters,
     load_controller,
     run_tool,
 )
 
 _SCORED_CYCLES = 3
+_STIFFNESS_SCALES = (0.7, 1.4)
 _MAX_SPEED_ERROR = 0.2
 _SATURATED = 0.999
 _MAX_SATURATED = 0.005  # a trot's landings and a PWM servo's steps reach the limit for an instant
@@ -58,6 +59,10 @@ def conditions(config: WalkRun) -> dict[str, dict[str, Any]]:
             "sensors.bias_scale": 2 * max(sensors.bias_scale, 1),
         },
         "20% heavier": {"physics.mass_scale": 1.2 * config.physics.mass_scale},
+        **{
+            f"{scale}x stiffness": {"servos.stiffness_scale": scale * config.servos.stiffness_scale}
+            for scale in _STIFFNESS_SCALES
+        },
     }
 
 
@@ -65,7 +70,7 @@ def check_bundle(folder: Path, deployed: Deployment) -> Iterator[tuple[str, Verd
     """This runs the bundle's code and Makefile, as `make test` would."""
     walks = conditions(deployed.config)
     try:
-        library = load_controller(folder, deployed.spec)
+        code = load_controller(folder, deployed.spec)
     except BisamError as error:
         missing = isinstance(error, NoCompilerError)
         yield "compile", Verdict("skipped" if missing else "fail", str(error))
@@ -73,12 +78,12 @@ def check_bundle(folder: Path, deployed: Deployment) -> Iterator[tuple[str, Verd
             yield name, Verdict("skipped", "no C compiler" if missing else "the C code did not load")
         return
     yield "compile", Verdict("pass", "no warnings with -Wall -Wextra")
-    yield "parameters", _same_parameters(library, deployed)
+    yield "parameters", _same_parameters(code, deployed)
     yield "vectors", make(folder, "test")
     yield "cortex-m4", make(folder, "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
     for name, changes in walks.items():
         config = deployed.config.parse(with_keys(deployed.config.model_dump(), changes))
-        yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, library)))
+        yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, code)))
 
 
 def _guarded(part: Callable[[], Verdict]) -> Verdict:
@@ -100,9 +105,16 @@ def make(folder: Path, target: str, *tools: str) -> Verdict:
         )
 
 
-def _same_parameters(library: ctypes.CDLL, deployed: Deployment) -> Verdict:
-    layout = deployed.spec.program.parameters
-    differs = default_parameters(library) != deployed.spec.parameters().astype(np.float32)
+def _same_parameters(code: BundleCode, deployed: Deployment) -> Verdict:
+    spec, layout = deployed.spec, deployed.spec.program.parameters
+    # Code from before a setting behaves as that setting's earlier value does.
+    sections = ControllerConfig.upgraded({}, 1)
+    earlier = {
+        f"{section}.{name}": value for section, keys in sections.items() for name, value in keys.items()
+    }
+    in_code = np.array([earlier.get(column, np.nan) for column in layout.columns], np.float32)
+    in_code[code.has_parameter] = code.default_parameters()
+    differs = in_code != spec.parameters().astype(np.float32)
     if names := [each.name for each in layout if differs[layout[each.name]].any()]:
         return Verdict(
             "fail", f"src/bisam_params.c and controller.json differ in {', '.join(names)}; export again"
@@ -111,11 +123,11 @@ def _same_parameters(library: ctypes.CDLL, deployed: Deployment) -> Verdict:
 
 
 def closed_loop(
-    config: WalkRun, deployed: Deployment, library: ctypes.CDLL | None, cycles: float = _SCORED_CYCLES
+    config: WalkRun, deployed: Deployment, code: BundleCode | None, cycles: float = _SCORED_CYCLES
 ) -> dict[str, Any]:
-    """Stand up, walk and lie down, under the C code or, without a library, under Python's."""
+    """Stand up, walk and lie down, under the C code or, without any, under Python's."""
     config, spec = config.model_copy(update={"start": "lying"}), deployed.spec
-    controller = CompiledController(spec, library, deployed.conversion()) if library else None
+    controller = CompiledController(spec, code, deployed.conversion()) if code else None
     scorer = Scorer(spec.model, config, spec.limits)
     with SimulatedWalk(config, spec, generator(config.seed, Stream.EVALUATION), controller) as walk:
         recorder = Recorder(walk, scorer)
@@ -140,7 +152,7 @@ def judge(config: WalkRun, result: dict[str, Any]) -> Verdict:
         scale * [result["vx_m_s"], result["vy_m_s"], result["yaw_rate_rad_s"]] - asked
     )
     crawls = config.command.gait == "crawl"
-    smooth = crawls and not load_robot(config.robot).file.servos.update_rate_hz
+    smooth = crawls and not load_robot(config.robot).servos.update_rate_hz.any()
     least_margin_m = config.reflexes.safe_margin_m / 2
     failures = {
         "it fell": result["fell"],

@@ -2,10 +2,12 @@
 
 import ctypes
 import os
+import re
 import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +16,9 @@ import numpy as np
 from ..controllers.controller import Controller, ControllerSpec
 from ..core.arrays import Array
 from ..core.errors import BisamError
+from ..core.files import read_text
+from ..robots.layout import Layout
+from . import c_text
 from .conversion import Conversion
 
 CONTROLLER_SOURCES = ("src/bisam.c", "src/bisam_params.c")
@@ -73,42 +78,58 @@ def pointer(array: Array) -> ctypes.c_void_p:
     return ctypes.c_void_p(array.ctypes.data)
 
 
-def load_controller(folder: Path, spec: ControllerSpec) -> ctypes.CDLL:
+@dataclass(frozen=True)
+class BundleCode:
+    """The masks mark the entries that its structs have. One from an earlier release lacks what came since."""
+
+    library: ctypes.CDLL
+    has_parameter: Array
+    has_signal: Array
+
+    def default_parameters(self) -> Array:
+        return np.array(
+            (ctypes.c_float * self.has_parameter.sum()).in_dll(self.library, "bisam_default_params")
+        )
+
+
+def _declared(header: Path, layout: Layout) -> Array:
+    members = re.findall(r"^ +float (\w+)", read_text(header), re.MULTILINE)
+    return np.array([c_text.member(field) in members for field in layout for _ in field.columns])
+
+
+def load_controller(folder: Path, spec: ControllerSpec) -> BundleCode:
     program, joints = spec.program, len(spec.model.joints)
+    has_parameter = _declared(folder / "src" / "bisam_params.h", program.parameters)
+    has_signal = _declared(folder / "src" / "bisam_signals.h", program.signals)
     floats = {
-        "bisam_state": 2 * len(program.state) + 1,
-        "bisam_params": len(program.parameters),
+        "bisam_params": has_parameter.sum(),
         "bisam_sensors": len(program.sensors),
-        "bisam_output": joints + len(program.signals),
+        "bisam_output": joints + has_signal.sum(),
     }
-    library = load_library(folder, CONTROLLER_SOURCES, list(floats))
+    if has_parameter.all():
+        floats["bisam_state"] = 2 * len(program.state) + 1
+    library = load_library(folder, CONTROLLER_SOURCES, list({*floats, "bisam_state"}))
     for name, count in floats.items():
         if size_of(library, name) != 4 * count:
             raise BisamError(
                 f"{name} does not fit controller.json and this version of bisam; export the bundle again"
             )
-    return library
-
-
-def default_parameters(library: ctypes.CDLL) -> Array:
-    return np.array(
-        (ctypes.c_float * (size_of(library, "bisam_params") // 4)).in_dll(library, "bisam_default_params")
-    )
+    return BundleCode(library, has_parameter, has_signal)
 
 
 class CompiledController(Controller):
     """The C code in Python's place. The robot is wired as `wiring` says, and the C code applies its own calibration."""
 
-    def __init__(self, spec: ControllerSpec, library: ctypes.CDLL, wiring: Conversion) -> None:
+    def __init__(self, spec: ControllerSpec, code: BundleCode, wiring: Conversion) -> None:
         super().__init__(spec)
-        self._library, self._wiring = library, wiring
-        self._parameters = default_parameters(library)
+        self._library, self._wiring, self._has_signal = code.library, wiring, code.has_signal
+        self._parameters = code.default_parameters()
         self._memory, self._sensors, self._output = (
-            np.zeros(size_of(library, name) // 4, np.float32)
+            np.zeros(size_of(code.library, name) // 4, np.float32)
             for name in ("bisam_state", "bisam_sensors", "bisam_output")
         )
         self._counts = np.zeros(len(self.targets), np.float32)
-        library.bisam_init(pointer(self._memory))
+        code.library.bisam_init(pointer(self._memory))
 
     def _tick_on(self, raw: Array) -> None:
         command = self.command.astype(np.float32)
@@ -120,7 +141,7 @@ class CompiledController(Controller):
     def step(self, sensors: Array) -> tuple[Array, bool]:
         self._tick_on(self._wiring.simulated_raw(sensors))
         self._library.bisam_counts_from_targets(pointer(self._output), pointer(self._counts))
-        self.sensors[:], self.signals[:] = self._sensors, self._output[len(self.targets) :]
+        self.sensors[:], self.signals[self._has_signal] = self._sensors, self._output[len(self.targets) :]
         self.targets[:] = self._wiring.simulated_angles(self._counts)
         return self.targets, bool(self.signal("powered")[0])
 

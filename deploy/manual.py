@@ -8,8 +8,8 @@ import numpy as np
 
 from ..controllers.controller import ControllerSpec
 from ..learning.walking.config import WalkRun
-from ..robots.model import RobotModel, evaluate
-from ..robots.symbolic import constant
+from ..robots.model import RobotModel
+from ..robots.symbolic import constant, evaluate
 from ..tasks.gait.scoring import Scorer
 from .c_source import joint_constants
 from .calibration import Calibration
@@ -20,6 +20,11 @@ _WITHOUT_ENCODERS = """
 **This robot has no encoders.** Put every joint at its lying angle before each power-on, since the servos jump there.
 In place of step 4, copy `calibration.toml` and fill it in by hand. Counts are what your firmware sends to a servo,
 such as microseconds.
+"""
+_GUESSED_GAINS = """
+**These gains rest on a guess** of the {gains}, so the simulation may not hold for your servos.
+Import again with `--stiffness KP --damping KD`, or correct `[servos]` in its robot file and delete `guessed` there.
+Then train and export again.
 """
 
 
@@ -39,7 +44,7 @@ def manual(
     config: WalkRun, spec: ControllerSpec, calibration: Calibration, calibrated: bool, scorer: Scorer
 ) -> str:
     model, limits, views, result = spec.model, spec.limits, joint_views(spec.model), scorer.result()
-    rows = []
+    servos, guessed, rows = model.servos, model.file.servos.guessed, []
     for index, (name, constant_name) in enumerate(zip(model.joints, joint_constants(spec), strict=True)):
         (viewpoint, anticlockwise), wiring = views[name], calibration.joints[name]
         cells = [
@@ -48,6 +53,7 @@ def manual(
             f"{'anticlockwise' if anticlockwise else 'clockwise'} from {viewpoint}",
             f"{wiring.channel} | {wiring.direction:+d}",
             f"{limits.lower_rad[index]:.2f} to {limits.upper_rad[index]:.2f} | {model.lying_pose[index]:.2f}",
+            f"{servos.stiffness_nm_per_rad[index]:g} | {servos.damping_nm_s_per_rad[index]:g}",
             f"{scorer.peak('torque')[index]:.1f} / {limits.torque_nm[index]:g}",
             f"{scorer.peak('speed')[index]:.2f} / {limits.speed_rad_s[index]:g}",
         ]
@@ -71,5 +77,6 @@ def manual(
         if calibrated
         else "**None yet.** Until there is one, nothing here powers a real robot's gait.",
         without_encoders="" if model.has_encoders else _WITHOUT_ENCODERS,
+        guessed_gains=_GUESSED_GAINS.format(gains=" and the ".join(guessed)) if guessed else "",
         joints="\n".join(rows),
     )

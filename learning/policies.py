@@ -10,6 +10,7 @@ import numpy as np
 from ..core.arrays import read_arrays, write_arrays
 from ..core.errors import InputError
 from ..core.files import opening_comment
+from ..core.schema import SETTINGS_VERSION
 from ..sim_configs import load_config, merge, with_keys
 from .kinds import Kind, Snapshot, kind_of
 
@@ -49,15 +50,36 @@ def open_policy(name: str | Path) -> StoredPolicy:
             f"{name} {problem}. A policy is a run folder, a bundle or one of: "
             f"{', '.join([*shipped_policies(), *UNLEARNED_SOURCES])}"
         )
-    table = load_config(folder / CONFIG_NAME)
+    table, version = load_config(folder / CONFIG_NAME)
     if (folder / "controller.json").exists():
         from .walking.policy import read_bundle  # needs CasADi
 
-        return StoredPolicy(*read_bundle(folder, table), folder)
+        table, snapshot = read_bundle(folder, table)
+        return StoredPolicy(_upgraded(table, version), snapshot, folder)
     snapshot = Snapshot(*read_arrays(folder / POLICY_NAME, POLICY_VERSION))
     if not all(np.isfinite(array).all() for array in snapshot.arrays.values()):
         raise InputError(f"{folder / POLICY_NAME} holds weights that are not finite")
-    return StoredPolicy(table, snapshot, folder)
+    return StoredPolicy(_upgraded(table, version), snapshot, folder)
+
+
+def read_run_config(folder: Path) -> dict[str, Any]:
+    return _upgraded(*load_config(folder / CONFIG_NAME))
+
+
+def read_config(name: str | Path) -> dict[str, Any]:
+    """A config that lists its settings in full, as a run's does, keeps the behaviour of its format.
+
+    One that leaves tables out asks for the defaults, and so for those of newer settings too.
+    """
+    table, version = load_config(name)
+    upgraded = _upgraded(table, version)
+    in_full = version < SETTINGS_VERSION and upgraded.keys() >= kind_of(table).config.model_fields.keys()
+    return upgraded if in_full else table
+
+
+def _upgraded(table: dict[str, Any], version: int) -> dict[str, Any]:
+    # Finding a kind may load torch, which a current file is spared.
+    return table if version == SETTINGS_VERSION else kind_of(table).config.upgraded(table, version)
 
 
 def write_policy(folder: Path, policy: Snapshot) -> None:
@@ -79,7 +101,7 @@ def resolve(
     act as it learned to, where `config` is silent. The dotted keys in `changes` come last.
     """
     table = policy.table if policy else {}
-    given = {} if config is None else load_config(config)
+    given = {} if config is None else read_config(config)
     if policy:
         table = kind_of(table).config.carried_to(table, with_keys(given, changes))
     if config is not None:

@@ -12,8 +12,8 @@ import filelock
 from ..core.arrays import Array, read_arrays, write_arrays
 from ..core.errors import InputError
 from ..core.files import new_folder, write_json, write_toml
+from ..core.schema import SETTINGS_VERSION
 from ..core.tables import TableWriter, read_table
-from ..sim_configs import CONFIG_VERSION
 from .kinds import RunConfig, Snapshot, Trainer
 from .policies import CONFIG_NAME, write_policy
 
@@ -26,7 +26,7 @@ _PACKAGES = ("bisam", "numpy", "casadi", "pybullet", "gymnasium", "torch", "mujo
 
 def write_config(folder: Path, config: RunConfig, without: Collection[str] = ()) -> None:
     table = {key: value for key, value in config.stored_table(folder).items() if key not in without}
-    write_toml(folder / CONFIG_NAME, table, CONFIG_VERSION)
+    write_toml(folder / CONFIG_NAME, table, SETTINGS_VERSION)
 
 
 def create_run(path: Path, config: RunConfig, trainer: Trainer) -> None:

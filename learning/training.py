@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import BisamError, InputError
-from ..core.files import read_toml, write_toml
-from ..sim_configs import CONFIG_VERSION, load_config, merge, with_keys
+from ..core.files import read_versioned_toml, write_toml
+from ..core.schema import SETTINGS_VERSION
+from ..sim_configs import merge, with_keys
 from .events import event_log
 from .kinds import SOLVED, UNTIMED_S, Kind, RunConfig, Trainer, kind_of
-from .policies import CONFIG_NAME
+from .policies import CONFIG_NAME, read_config, read_run_config
 from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
 _FREE_KEYS = {"steps", "device", "threads", "workers", "patience_s"}  # may change when a run is resumed
@@ -44,11 +45,11 @@ def train(
         event_log(folder, trainer.steps) as log,
         ThreadPoolExecutor(1) as disk,
     ):
-        stored = read_toml(folder / CONFIG_NAME, CONFIG_VERSION)
+        stored, version = read_versioned_toml(folder / CONFIG_NAME, SETTINGS_VERSION)
         if config.steps < min(trainer.steps, stored["steps"]):  # a learner may round its last round up
             raise InputError(f"steps = {config.steps}: {folder} has already trained for {trainer.steps}")
         if stored["steps"] != config.steps:
-            write_toml(folder / CONFIG_NAME, stored | {"steps": config.steps}, CONFIG_VERSION)
+            write_toml(folder / CONFIG_NAME, stored | {"steps": config.steps}, version)
         saving, saved_at = None, time.perf_counter()
         while trainer.steps < config.steps and not interrupted():
             started, steps_before = time.perf_counter(), trainer.steps
@@ -79,10 +80,10 @@ def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any])
     """The run's own config. What else is given may repeat it, but only its length and hardware may differ."""
     if not (folder / CHECKPOINT_NAME).is_file():
         raise InputError(f"{folder} has no {CHECKPOINT_NAME}, so it cannot be resumed")
-    table = load_config(folder / CONFIG_NAME)
+    table = read_run_config(folder)
     kind = kind_of(table)
     stored = kind.config.parse(table, folder / CONFIG_NAME)
-    given = {key: value for key, value in (load_config(config) if config else {}).items() if key != "steps"}
+    given = {key: value for key, value in (read_config(config) if config else {}).items() if key != "steps"}
     asked_table = with_keys(merge(table, given), changes)
     if kind_of(asked_table) is not kind:
         raise InputError(f"{folder} is of kind {stored.kind}, not {asked_table['kind']}")

@@ -11,19 +11,17 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.files import described_files, read_bytes, read_toml, write_bytes, write_toml
+from ..core.files import described_files, read_bytes, read_versioned_toml, write_bytes, write_toml
+from ..core.schema import SETTINGS_VERSION
 from .kinematics import Pose, forward_kinematics
-from .robot_file import LEGS, ROBOT_FILE_VERSION, Leg, RobotFile
-from .symbolic import Expr, ca, constant
+from .robot_file import LEGS, Leg, RobotFile
+from .servos import JointServos, joint_servos
+from .symbolic import Expr, constant, evaluate
 from .tree import Tree, read_tree
 from .urdf_xml import MAX_MESH_BYTES, find_robot_file, read_xml
 
 GRAVITY_M_S2 = 9.81
 _SHIPPED = Path(__file__).parents[1] / "urdf"
-
-
-def evaluate(expression: Expr) -> Array:
-    return np.array(ca.evalf(expression)).squeeze()
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +55,16 @@ class RobotModel:
     @cached_property
     def limits(self) -> "JointLimits":
         return JointLimits(*np.array([astuple(joint.limits) for joint in self.tree.joints if joint.limits]).T)
+
+    @cached_property
+    def servos(self) -> JointServos:
+        return joint_servos(self.file.servos, self.tree)
+
+    @property
+    def encoder_lag_s(self) -> float:
+        """From writing a target until an encoder can show it."""
+        encoders = self.file.sensors.encoders
+        return float(self.servos.delay_s.mean()) + (encoders.delay_s if encoders else 0)
 
     @cached_property
     def mass_kg(self) -> float:
@@ -142,7 +150,7 @@ class RobotModel:
         for path in {self.urdf_path, *meshes}:
             write_bytes(folder / path.relative_to(top), read_bytes(path, MAX_MESH_BYTES))
         table = self.file.model_dump(exclude_none=True) | {"urdf": self.urdf_path.relative_to(top).as_posix()}
-        write_toml(folder / "robot.toml", table, ROBOT_FILE_VERSION)
+        write_toml(folder / "robot.toml", table, SETTINGS_VERSION)
         return folder / "robot.toml"
 
 
@@ -165,7 +173,7 @@ def load_robot(name: str | Path) -> RobotModel:
             f"robot = {name}: make a robot file from it first, with: bisam import {name} --out robot.toml"
         )
     path = find_robot_file(name, _SHIPPED)
-    file = RobotFile.parse(read_toml(path, ROBOT_FILE_VERSION), path)
+    file = RobotFile.parse(RobotFile.upgraded(*read_versioned_toml(path, SETTINGS_VERSION)), path)
     try:
         return model_of(file, path.parent / file.urdf)
     except InputError as error:
@@ -213,6 +221,12 @@ def _check_names(model: RobotModel) -> None:
             raise InputError(
                 f"joint {joint} must be a driven joint of the URDF, named once in trunk or in a leg"
             )
+    for joint in file.servos.joints:
+        if joint not in model.joints:
+            raise InputError(
+                f"servos.joints.{joint} is not a driven joint of the URDF; joints: {', '.join(model.joints)}"
+            )
+        file.servos.of_joint(joint)
 
 
 def _check_poses(model: RobotModel) -> None:

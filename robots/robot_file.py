@@ -1,10 +1,9 @@
 """The robot file: what a URDF does not say about a quadruped."""
 
-from typing import Any
+from typing import Any, Literal
 
-from ..core.schema import Table, Vector3, setting
+from ..core.schema import Since, Table, Vector3, setting
 
-ROBOT_FILE_VERSION = 1
 LEGS = ("lf", "rf", "lh", "rh")
 
 
@@ -28,17 +27,40 @@ class Feet(Table):
     damping_n_s_per_m: float = setting(..., "N s/m", "contact damping", 0.01, 1e6)
 
 
-class Servos(Table):
-    delay_s: float = setting(..., "s", "from writing a target until the servo acts on it", 0, 0.5)
-    response_time_s: float = setting(..., "s", "time constant of the position loop", 0.001, 1)
+class Servo(Table):
+    """One joint's drive. The URDF has its torque and speed limits."""
+
     stiffness_nm_per_rad: float = setting(..., "Nm/rad", "torque per position error", 0.01, 1e6)
+    response_time_s: float = setting(..., "s", "its damping, in Nm s/rad, over its stiffness", 0.001, 1)
+    delay_s: float = setting(..., "s", "from writing a target until the servo acts on it", 0, 0.5)
     armature_kg_m2: float = setting(..., "kg m^2", "the motor's inertia, felt through the gears", 0, 100)
-    released_friction_nm: float = setting(..., "Nm", "torque that turns an unpowered joint", 0, 1000)
-    update_rate_hz: float = setting(
-        0.0, "Hz", "how often it takes a new target; 0 for every control tick", 0, 10000
+    dry_friction_nm: float = setting(0.0, "Nm", "added to the URDF's friction", 0, 1000, Since(2, 0.0))
+    viscous_friction_nm_s_per_rad: float = setting(
+        0.0, "Nm s/rad", "added to the URDF's damping", 0, 1000, Since(2, 0.0)
     )
+    released_friction_nm: float = setting(..., "Nm", "torque that turns an unpowered joint", 0, 1000)
+    full_torque_speed_share: float = setting(
+        0.5, "", "of the top speed; from there the torque falls to zero", 0, 0.75, Since(2, 0.75)
+    )
+    update_rate_hz: float = setting(0.0, "Hz", "how often it takes a new target; 0 for always", 0, 10000)
     dead_band_rad: float = setting(0.0, "rad", "a change of target that it ignores", 0, 0.2)
     backlash_rad: float = setting(0.0, "rad", "the joint's play, from end to end", 0, 0.2)
+
+
+Gain = Literal["stiffness", "damping"]
+
+
+class Servos(Servo):
+    """Every joint's drive, and where single ones differ."""
+
+    guessed: list[Gain] = setting(
+        [], "", "delete this once the gains are your drives' own", since=Since(2, ["stiffness", "damping"])
+    )
+    joints: dict[str, dict[str, Any]] = setting({}, "", "by name, a joint's own values of these keys")
+
+    def of_joint(self, name: str) -> Servo:
+        shared = self.model_dump(include=set(Servo.model_fields))
+        return Servo.parse(shared | self.joints.get(name, {}), f"servos.joints.{name}")
 
 
 class ImuMount(Table):

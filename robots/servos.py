@@ -1,28 +1,56 @@
-"""What cheap servos do to their targets: they take them seldom, ignore small changes, and have play."""
+"""Each joint's drive, from the robot file and the URDF together."""
+
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from ..core.arrays import Array
-from .model import GRAVITY_M_S2, RobotModel
-
-# For a joint to cross its play under a tenth of the weight on a leg's length. Any faster, and the engines chatter.
-_CROSSING_S = 0.3
+from .robot_file import Servos
+from .symbolic import Expr
+from .tree import Tree
 
 
-class CheapServos:
-    def __init__(self, model: RobotModel, period_s: float, pose: Array) -> None:
-        self._file, self._period_s = model.file.servos, period_s
-        self._held, self._joints, self._frames = pose.copy(), pose.copy(), 0.0
-        load_nm = 0.1 * model.mass_kg * GRAVITY_M_S2 * model.rest_height_m
-        self._rad_per_nm = self._file.backlash_rad * period_s / _CROSSING_S / load_nm
+@dataclass(frozen=True)
+class JointServos:
+    """Each field has an entry for every driven joint: numbers, or symbols that stand for them."""
 
-    def follow(self, targets_rad: Array, torques_nm: Array) -> Array:
-        """Where the joints really go, once a tick. Inside its play a joint follows its load, and not its servo."""
-        file = self._file
-        self._frames += file.update_rate_hz * self._period_s or 1
-        if self._frames >= 1:
-            self._frames %= 1
-            np.copyto(self._held, targets_rad, where=abs(targets_rad - self._held) > file.dead_band_rad)
-        half_rad, drifted = file.backlash_rad / 2, self._joints - self._rad_per_nm * torques_nm
-        self._joints = np.minimum(np.maximum(drifted, self._held - half_rad), self._held + half_rad)
-        return self._joints
+    stiffness_nm_per_rad: Expr
+    damping_nm_s_per_rad: Expr
+    delay_s: Expr
+    armature_kg_m2: Expr
+    dry_friction_nm: Expr
+    viscous_friction_nm_s_per_rad: Expr
+    released_friction_nm: Expr
+    full_torque_speed_share: Expr
+    update_rate_hz: Expr
+    dead_band_rad: Expr
+    backlash_rad: Expr
+    max_torque_nm: Expr
+    max_speed_rad_s: Expr
+
+    def released(self) -> Self:
+        """The same drives without power."""
+        none = 0 * self.max_torque_nm
+        return replace(
+            self,
+            stiffness_nm_per_rad=none,
+            damping_nm_s_per_rad=none,
+            max_torque_nm=none,
+            dry_friction_nm=np.fmax(self.dry_friction_nm, self.released_friction_nm),
+        )
+
+
+def joint_servos(servos: Servos, tree: Tree) -> JointServos:
+    rows = []
+    for joint in tree.joints:
+        if joint.limits:
+            row = servos.of_joint(joint.name).model_dump()
+            row["damping_nm_s_per_rad"] = float(
+                f"{row.pop('response_time_s') * row['stiffness_nm_per_rad']:.6g}"
+            )
+            row["dry_friction_nm"] += joint.friction_nm
+            row["viscous_friction_nm_s_per_rad"] += joint.damping_nm_s_per_rad
+            rows.append(
+                row | {"max_torque_nm": joint.limits.torque_nm, "max_speed_rad_s": joint.limits.speed_rad_s}
+            )
+    return JointServos(**{name: np.array([row[name] for row in rows]) for name in rows[0]})

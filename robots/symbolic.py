@@ -50,6 +50,10 @@ def constant(value: Any) -> Expr:
     return ca.SX(ca.DM(np.asarray(value, float)))
 
 
+def evaluate(expression: Expr) -> Array:
+    return np.array(ca.evalf(expression)).squeeze()
+
+
 def rotation_about(axis: Sequence[float] | Array, angle_rad: Expr) -> Expr:
     along = np.outer(axis, axis)
     cross = np.cross(np.eye(3), axis)

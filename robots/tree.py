@@ -1,5 +1,6 @@
 """A URDF as a checked tree of links and joints. PyBullet crashes on, or silently mends, much that is refused here."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ class Link:
     name: str
     mass_kg: float
     com_in_link: Array
+    inertia_kg_m2: Array  # about the COM, along the link's axes
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Joint:
     transform_joint_to_parent: Array
     axis: Array
     limits: Limits | None  # None for a fixed joint
+    friction_nm: float = 0.0  # these two are its <dynamics>
+    damping_nm_s_per_rad: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def _link(link: Any) -> Link:
     origin = np.eye(4) if inertial.origin is None else inertial.origin
     if not (np.isfinite(origin).all() and np.isfinite(inertial.inertia).all()):
         raise InputError(f"link {link.name} has an <inertial> that is not finite")
-    return Link(link.name, inertial.mass, origin[:3, 3])
+    return Link(link.name, inertial.mass, origin[:3, 3], origin[:3, :3] @ inertial.inertia @ origin[:3, :3].T)
 
 
 def _joint(joint: Any) -> Joint:
@@ -95,7 +99,18 @@ def _joint(joint: Any) -> Joint:
     if len(joint.axis) != 3 or not 0 < np.linalg.norm(joint.axis) < np.inf:
         raise InputError(f"joint {joint.name} needs an <axis> of three numbers, not all zero")
     axis = joint.axis / np.linalg.norm(joint.axis)
-    return Joint(joint.name, joint.parent, joint.child, origin, axis, Limits(lower, upper, speed, torque))
+    limits = Limits(lower, upper, speed, torque)
+    return Joint(joint.name, joint.parent, joint.child, origin, axis, limits, *_dynamics(joint))
+
+
+def _dynamics(joint: Any) -> list[float]:
+    with suppress(ValueError):
+        values = [float(getattr(joint.dynamics, name, None) or 0) for name in ("friction", "damping")]
+        if all(0 <= value < np.inf for value in values):
+            return values
+    raise InputError(
+        f"joint {joint.name} needs numbers from 0 up as the friction and damping of its <dynamics>"
+    )
 
 
 def _connect(links: list[Link], joints: list[Joint]) -> Tree:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from .engines import engine_layout
+from .engines import MEASURED
 from .ground import Ground
 from .interface import sensor_layout
 from .layout import XYZ, Field, Layout
@@ -54,13 +54,16 @@ def observation_function(
     inertial_frame: tuple[Sequence[float], Sequence[float]],
     period_s: float,
 ) -> Any:
-    """(engine state, IMU history, `surroundings`) to (truth, perfect readings, IMU history, 1 if the state is sane)."""
-    layout = engine_layout(model.joints)
-    state, history = ca.SX.sym("state", len(layout)), ca.SX.sym("history", IMU_HISTORY_SIZE)
+    """From (engine state, joint angles, motor torques, IMU history, `surroundings`).
+
+    To (truth, perfect readings, IMU history, 1 if the state is sane).
+    """
+    state, history = ca.SX.sym("state", len(MEASURED)), ca.SX.sym("history", IMU_HISTORY_SIZE)
+    angles, torques = (ca.SX.sym(name, len(model.joints)) for name in ("q", "torque"))
     world = ca.SX.sym("surroundings", 7)
     payload_share, payload_position, ground_normal = ca.vertsplit(world, [0, 1, 4, 7])
-    measured = layout.split(state)
-    pose = model.pose(measured["q"])
+    measured = MEASURED.split(state)
+    pose = model.pose(angles)
 
     quaternion = _multiply(measured["quaternion"], constant(np.multiply(inertial_frame[1], (-1, -1, -1, 1))))
     root_to_world = rotation_from_quaternion(quaternion)
@@ -79,7 +82,7 @@ def observation_function(
 
     forces_in_root = root_to_world.T @ measured["foot_force"]
     readings = {
-        "q": measured["q"],
+        "q": angles,
         "imu.attitude": roll_and_pitch(imu_to_world[2, :].T),
         "imu.angular_rate": rate,
         "imu.angular_acceleration": (rate - last_rate) / period_s,
@@ -91,8 +94,8 @@ def observation_function(
     }
     truth = {
         "base": ca.vertcat(position, quaternion),
-        "torque": measured["torque"],
-        "true.q": measured["q"],
+        "torque": torques,
+        "true.q": angles,
         "true.com": position + root_to_world @ com_in_root,
         "true.foot": ca.repmat(position, 1, 4) + root_to_world @ pose.positions(model.feet),
         "true.force": measured["foot_force"],
@@ -100,7 +103,9 @@ def observation_function(
         "true.body_contact": measured["body_contact"],
     }
     # A NaN fails both comparisons.
-    sane = (ca.sumsqr(velocity) < _SANE_SPEED_M_S**2) * (ca.fabs(ca.sum1(state)) < _SANE_SUM)
+    sane = (ca.sumsqr(velocity) < _SANE_SPEED_M_S**2) * (
+        ca.fabs(ca.sum1(state) + ca.sum1(angles)) < _SANE_SUM
+    )
     outputs = [
         truth_layout(model.joints).join(truth),
         sensor_layout(model.joints).join(readings),
@@ -108,5 +113,8 @@ def observation_function(
         sane,
     ]
     return ca.Function(
-        "observe", [state, history, world], [ca.densify(output) for output in outputs], {"cse": True}
+        "observe",
+        [state, angles, torques, history, world],
+        [ca.densify(output) for output in outputs],
+        {"cse": True},
     )

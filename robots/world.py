@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from ..core.schema import Table, Vector3, setting
+from ..core.schema import Since, Table, Vector3, setting
 
 # Each engine's name, and its module under engines/.
 ENGINES = {"pybullet": "bullet", "mujoco": "mujoco"}
@@ -69,6 +69,9 @@ class SensorConfig(Table):
 class ServoConfig(Table):
     extra_delay_s: float = setting(0.0, "s", "added to the robot file's servo delay", 0, 0.5)
     strength: float = setting(1.0, "", "multiplies the URDF's torque limits", 0.05, 1)
+    stiffness_scale: float = setting(
+        1.0, "", "multiplies the robot file's servo stiffness and damping", 0.05, 20, Since(2, 1.0)
+    )
 
 
 class WorldConfig(Table):

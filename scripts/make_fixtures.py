@@ -10,11 +10,13 @@ import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path.append(str(TESTS))
 
 from quadrupeds import HOBBY_FLAGS, Quadruped  # noqa: E402
-from stored import answer  # noqa: E402
+from stored import answer, pinned_walks  # noqa: E402
 
 _TINY_PPO = "learner.envs=1 learner.horizon=16 steps=16 network.hidden=[8] network.critic_hidden=[8]"
 RUNS = {
@@ -69,4 +71,5 @@ if __name__ == "__main__":
             for path in (folder / kind).iterdir()
         }
         (folder / "answers.json").write_text(json.dumps(answers))
+        np.savez_compressed(TESTS / "fixtures" / f"{sys.argv[1]}.walks.npz", **pinned_walks(folder))
         archive.add(folder, ".", filter=_without_owner)

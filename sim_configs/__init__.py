@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.files import described_files, read_toml
+from ..core.files import described_files, read_versioned_toml
+from ..core.schema import SETTINGS_VERSION
 
-CONFIG_VERSION = 1
 MAX_EXTENDS_DEPTH = 16
 _FOLDER = Path(__file__).parent
 
@@ -18,8 +18,11 @@ def presets() -> dict[str, str]:
     return described_files(_FOLDER)
 
 
-def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> dict[str, Any]:
-    """A preset or TOML file, merged over whatever it `extends`. Paths count from the file that names them."""
+def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> tuple[dict[str, Any], int]:
+    """A preset or TOML file, merged over whatever it `extends`, and the oldest format among them.
+
+    Paths count from the file that names them.
+    """
     path = _FOLDER / f"{name}.toml" if name in presets() else folder / name
     if (path / "config.toml").is_file():
         raise InputError(
@@ -29,7 +32,7 @@ def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> dict
         raise InputError(f"{name} is neither a file nor a preset; presets: {', '.join(presets())}")
     if depth > MAX_EXTENDS_DEPTH:
         raise InputError(f"{path}: `extends` goes in a circle or deeper than {MAX_EXTENDS_DEPTH} files")
-    table = read_toml(path, CONFIG_VERSION)
+    table, version = read_versioned_toml(path, SETTINGS_VERSION)
     if "urdf" in table:
         raise InputError(f"{name} is a robot file, and not a config; use it with: crawl --set robot={name}")
     if isinstance(robot := table.get("robot"), str) and robot.lower().endswith(".toml"):
@@ -42,10 +45,11 @@ def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> dict
         reward["file"] = str((path.parent / terms).resolve())
     base = table.pop("extends", None)
     if base is None:
-        return table
+        return table, version
     if not isinstance(base, str):
         raise InputError(f"{path}: extends must be a preset's name or a file's path, in quotes")
-    return merge(load_config(base, path.parent, depth + 1), table)
+    base_table, base_version = load_config(base, path.parent, depth + 1)
+    return merge(base_table, table), min(version, base_version)
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,3 +28,17 @@ def hobby(tmp_path_factory):
         Hardware(sensors=("imu",), servo_hz=50, backlash_deg=1),
     )
     return folder / "dog.toml"
+
+
+@pytest.fixture(scope="session")
+def soft_dog(tmp_path_factory):
+    """The robot file of a 15 kg robot whose servos are soft and hardly damped."""
+    folder = tmp_path_factory.mktemp("soft")
+    import_robot(
+        Quadruped(length_m=0.39, width_m=0.1, leg_m=0.42, mass_kg=15, speed_rad_s=20).write(
+            folder / "dog.urdf"
+        ),
+        folder / "dog.toml",
+        Hardware(stiffness_nm_per_rad=60, damping_nm_s_per_rad=1.2),
+    )
+    return folder / "dog.toml"

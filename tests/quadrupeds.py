@@ -29,6 +29,7 @@ class Quadruped:
         None  # shuffles names, axis signs, link frames and the order of declaration
     )
     root_frame: Rotation = field(default_factory=Rotation.identity)  # to x forward and z up
+    speed_rad_s: float = 7
 
     def __post_init__(self):
         self.robot, self._frames, self.legs, self.signs = ET.Element("robot", name="dog"), {}, {}, {}
@@ -92,7 +93,9 @@ class Quadruped:
             ET.SubElement(joint, "axis", xyz=words(sign * self._frames[child].inv().apply(axis)))
             lower, upper = map(words, sorted(sign * np.array(limits)))
             effort = words(2 * self.mass_kg / 1.5 * self.leg_m / 0.2)
-            ET.SubElement(joint, "limit", lower=lower, upper=upper, effort=effort, velocity="7")
+            ET.SubElement(
+                joint, "limit", lower=lower, upper=upper, effort=effort, velocity=words(self.speed_rad_s)
+            )
         return joint.get("name")
 
     def _leg(self, leg, trunk, front, left):

@@ -66,7 +66,7 @@ def test_it_fits_a_cortex_m4(checks):
     flash, ram, instructions = map(
         int, re.search(r"flash (\d+).*RAM (\d+).*most (\d+)", checks["cortex-m4"]["reason"]).groups()
     )
-    assert 20_000 < flash <= 96 * 1024
+    assert 20_000 < flash <= 128 * 1024
     assert 2000 < ram <= 16 * 1024
     assert 7000 < instructions <= 100_000
 

@@ -26,7 +26,7 @@ def test_every_parameter_comes_back_at_full_precision(written):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda d: d.update(format_version=2), "upgrade bisam"),
+        (lambda d: d.update(format_version=99), "upgrade bisam"),
         (lambda d: d.update(urdf_sha256="0"), "another URDF"),
         (lambda d: d.update(control_period_s=0.01), "control_period_s"),
         (lambda d: d["joints"].pop("lf_knee"), "lf_knee"),

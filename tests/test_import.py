@@ -18,8 +18,8 @@ from bisam.deploy.importing.importer import Hardware, import_robot
 from bisam.robots.importing.legs import find_legs
 from bisam.robots.importing.reading import read_bodies
 from bisam.robots.importing.upright import set_upright
-from bisam.robots.model import evaluate, load_robot
-from bisam.robots.symbolic import constant
+from bisam.robots.model import load_robot
+from bisam.robots.symbolic import constant, evaluate
 
 DATA = Path(pybullet_data.getDataPath())
 HOBBY = Hardware(sensors=("imu",), servo_hz=50, backlash_deg=1)

@@ -141,7 +141,7 @@ def test_identify_recovers_scrambled_wiring_from_what_a_person_sees(model, wired
     # As good as a stand: weightless, and clear of the ground.
     pb.setGravity(0, 0, 0, robot.engine._client)
     robot.engine.place(np.array([0, 0, 2]), np.array([0, 0, 0, 1]), model.rest_pose)
-    robot.engine.drive(None)
+    robot.write(model.rest_pose, False)
     robot._sense()
 
     def person(question):

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bisam.controllers.polygons import axis_margins, inradius, safest_point, triangle_without
-from bisam.robots.model import evaluate
-from bisam.robots.symbolic import constant
+from bisam.robots.symbolic import constant, evaluate
 from bisam.tasks.gait.scoring import stability
 
 # lf, rf, lh, rh. Without lh, this is a 3-4-5 triangle with its right angle at rf.

@@ -4,8 +4,8 @@ import pytest
 from build_urdf import urdf_text
 
 from bisam.core.errors import InputError
-from bisam.robots.model import evaluate, load_robot
-from bisam.robots.symbolic import constant
+from bisam.robots.model import load_robot
+from bisam.robots.symbolic import constant, evaluate
 
 
 def test_the_urdf_is_what_its_script_writes(model):

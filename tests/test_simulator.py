@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from bisam.core.errors import DivergedError
 from bisam.robots.interface import sensor_layout
-from bisam.robots.model import GRAVITY_M_S2, evaluate
+from bisam.robots.model import GRAVITY_M_S2
 from bisam.robots.simulator import SimulatedRobot
-from bisam.robots.symbolic import constant
+from bisam.robots.symbolic import constant, evaluate
 from bisam.robots.world import ENGINES, WorldConfig
 
 PERFECT = {"noise_scale": 0, "bias_scale": 0}

@@ -1,12 +1,14 @@
 """Files from earlier versions, under fixtures/, must open whole."""
 
 import json
+import shutil
 import tarfile
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
-from stored import answer
+from stored import WALKERS, answer, targets_for
 
 from bisam.cli.gait.simulate import read_recording
 from bisam.deploy.bundle import deployment
@@ -28,6 +30,7 @@ pytestmark = pytest.mark.xdist_group("stored")
 def folder(request, tmp_path_factory):
     with tarfile.open(request.param) as archive:
         archive.extractall(folder := tmp_path_factory.mktemp("stored"), filter="data")
+    shutil.copy(str(request.param).replace(".tar.xz", ".walks.npz"), folder / "walks.npz")
     return folder
 
 
@@ -36,6 +39,13 @@ def test_every_policy_gives_the_answers_that_it_gave(folder):
     assert {open_policy(folder / name).table["kind"] for name in answers} <= set(KINDS)
     for name, expected in answers.items():
         assert answer(folder / name) == pytest.approx(expected, abs=1e-6), name
+
+
+@pytest.mark.parametrize("name", WALKERS)
+def test_every_controller_gives_the_joint_targets_that_it_gave(folder, name):
+    with np.load(folder / "walks.npz") as walks:
+        assert np.ptp(walks[name], axis=0).max() > 0.3
+        assert targets_for(folder / name, walks[name.split("/")[1]]) == pytest.approx(walks[name], abs=1e-5)
 
 
 def test_the_other_files_open(folder):

@@ -23,7 +23,7 @@ def check(
 ) -> None:
     """Compile a bundle's C code and let it walk the simulated robot.
 
-    It walks in each engine, and with more delay, noise and mass.
+    It walks in each engine, and with more delay, noise and mass, and with softer and stiffer servos.
 
     Example: bisam check bundle
     """

@@ -29,6 +29,14 @@ def import_urdf(
         str | None,
         typer.Option(metavar="LINK", help="The link that is the IMU's frame; by default the root."),
     ] = None,
+    stiffness: Annotated[
+        float | None,
+        typer.Option(metavar="KP", help="The servos' position gain, in Nm/rad. Without it, one is guessed."),
+    ] = None,
+    damping: Annotated[
+        float | None,
+        typer.Option(metavar="KD", help="Their damping, in Nm s/rad. Without it, one is guessed."),
+    ] = None,
     servo_hz: Annotated[
         float,
         typer.Option(
@@ -48,7 +56,7 @@ def import_urdf(
 ) -> None:
     """Write a robot file for your own quadruped.
 
-    Example: bisam import my_dog.urdf --out my_dog.toml --picture my_dog.png
+    Example: bisam import my_dog.urdf --out my_dog.toml --stiffness 60 --damping 5 --picture my_dog.png
     """
     from ...deploy.importing.importer import Hardware, import_robot
     from ...robots.model import load_robot
@@ -63,7 +71,9 @@ def import_urdf(
     )
     listed = None if sensors is None else tuple(sensors.replace(",", " ").lower().split())
     imported = import_robot(
-        urdf, out, Hardware(forward, up, listed, servo_hz, dead_band_deg, backlash_deg, imu)
+        urdf,
+        out,
+        Hardware(forward, up, listed, servo_hz, dead_band_deg, backlash_deg, imu, stiffness, damping),
     )
     model, legs = load_robot(out), dict(imported.file.legs)
     if picture:

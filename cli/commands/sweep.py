@@ -51,7 +51,7 @@ def sweep(
         if cluster and workers:
             raise InputError("--workers counts processes on this machine, and has no effect with --cluster")
         changes, folder = options.changes(assignments, seed, engine), out or Path("sweeps", Path(config).stem)
-        first = changes.get("seed", load_config(config).get("seed", 0))
+        first = changes.get("seed", load_config(config)[0].get("seed", 0))
         if type(first) is not int:
             raise InputError(f"seed = {first!r}: must be a whole number")
         jobs = jobs_of(changes, parse_variations(vary or []), first, seeds)

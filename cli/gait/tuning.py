@@ -7,8 +7,9 @@ from typing import Any
 from ...controllers.controller import Controller
 from ...core.errors import InputError
 from ...core.files import unused_name, write_toml
+from ...core.schema import SETTINGS_VERSION
 from ...learning.walking.config import WalkRun
-from ...sim_configs import CONFIG_VERSION, with_keys
+from ...sim_configs import with_keys
 from ..output import say
 from ..window import Inputs, Slider
 from .driving import drive
@@ -87,5 +88,5 @@ class Tuner:
         if table["robot"].endswith(".toml"):
             table["robot"] = str(Path(table["robot"]).resolve())
         path = unused_name(Path("gait.toml"))
-        write_toml(path, table, CONFIG_VERSION)
+        write_toml(path, table, SETTINGS_VERSION)
         say(f"Saved the gait that is walking now as {path}; use it with: bisam train {path}")

@@ -16,9 +16,10 @@ from ...robots.importing.shapes import moved, rpy_of
 from ...robots.importing.stance import fill_limits, find_stance
 from ...robots.importing.upright import DIRECTIONS, hips_of, set_upright
 from ...robots.importing.writing import add_feet, tidy_shapes, write_urdf
-from ...robots.model import model_of
+from ...robots.model import GRAVITY_M_S2, model_of
 from ...robots.robot_file import LEGS, RobotFile
 from ...sim_configs import with_keys
+from .gains import servo_gains
 from .robot_text import robot_text
 from .scaling import hardware_for, settings_for
 
@@ -38,6 +39,8 @@ class Hardware:
     dead_band_deg: float = 0.0
     backlash_deg: float = 0.0
     imu: str | None = None  # the link that is its frame
+    stiffness_nm_per_rad: float | None = None
+    damping_nm_s_per_rad: float | None = None
 
     def __post_init__(self) -> None:
         for flag, value in (("forward", self.forward), ("up", self.up)):
@@ -46,6 +49,10 @@ class Hardware:
         if self.sensors is not None and not {"imu"} <= set(self.sensors) <= set(_SENSORS):
             raise InputError(
                 f"--sensors {','.join(self.sensors)}: must be imu, and any of encoders and forces, with commas between"
+            )
+        if self.stiffness_nm_per_rad is not None and not 0.01 <= self.stiffness_nm_per_rad <= 1e6:
+            raise InputError(
+                f"--stiffness {self.stiffness_nm_per_rad:g}: must be from 0.01 to a million Nm/rad"
             )
 
 
@@ -112,10 +119,18 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
         poses = {"rest_pose": (rest.round(4) + 0).tolist(), "lying_pose": (lying.round(4) + 0).tolist()}
         table["legs"][name] = {"foot": foot, "joints": leg.joints} | poses
     table |= hardware_for(height_m, mass_kg) | {"imu": _imu_mount(root, hardware.imu, notes)}
+    driven = [*(body.hinge for leg in legs for body in leg.bodies), *(body.hinge for body in trunk)]
+    table["servos"] |= servo_gains(
+        driven,
+        hardware.stiffness_nm_per_rad,
+        hardware.damping_nm_s_per_rad,
+        mass_kg * GRAVITY_M_S2 * leg_m,
+        notes,
+    )
     table = with_keys(table, {"feet.radius_m": radius_m} | _described(hardware, notes))
     speeds, settings = settings_for(model_of(RobotFile.parse(table), urdf), leg_m, hips_m, notes)
     notes.append(
-        "Delays, noise, servo response and the feet's stiffness are typical values, scaled to the robot's size and mass."
+        "Delays, noise, armature and the feet's stiffness are typical values, scaled to the robot's size and mass."
     )
     return Imported(
         RobotFile.parse(table | {"speeds": speeds, "defaults": with_keys({}, settings)}), notes, hips_m, leg_m

@@ -6,14 +6,16 @@ from typing import Any
 import tomli_w
 
 from ...core.files import VERSION_KEY
-from ...robots.robot_file import ROBOT_FILE_VERSION, RobotFile
+from ...core.schema import SETTINGS_VERSION
+from ...robots.robot_file import RobotFile
 from ...tasks.gait.walk_env import WalkTask
 
 _ABOUT = {
     "legs": "Left or right, front or hind. Joints and poses run from the body outwards, in radians.\n"
     "Without encoders, lay the robot in its lying_pose before every power-on.",
     "feet": "Each foot is a ball. The radius must equal the URDF's.",
-    "servos": "Torque, speed and position limits are in the URDF.",
+    "servos": "Torque, speed and position limits are in the URDF. The robot's drives must have this stiffness and damping.\n"
+    "A table [servos.joints.NAME] gives one joint its own values, which win over these.",
     "imu": "Where the IMU sits, in metres and radians from this link's frame.",
     "sensors": "Standard deviations in each sensor's own SI unit.\n"
     "Delete the table of encoders or foot_force if the robot has none.",
@@ -50,10 +52,13 @@ def robot_text(file: RobotFile, source: str, notes: list[str]) -> str:
 
     def add(table: dict[str, Any], path: tuple[str, ...]) -> None:
         plain = {name: value for name, value in table.items() if not isinstance(value, dict)}
+        header = ".".join(
+            tomli_w.dumps({name: 0}).removesuffix(" = 0\n") for name in path
+        )  # quoted where need be
         if len(path) == 1:
             lines.extend(["", _comment(_ABOUT[path[0]])])
         if plain and path:
-            lines.append("\n" * (not lines[-1].startswith("#")) + f"[{'.'.join(path)}]")
+            lines.append("\n" * (not lines[-1].startswith("#")) + f"[{header}]")
         for name, value in plain.items():
             unit, meaning = about.get(".".join((*path, name)), ("", ""))
             explained = meaning and path[:1] != ("sensors",)
@@ -65,5 +70,6 @@ def robot_text(file: RobotFile, source: str, notes: list[str]) -> str:
         for name in [name for name in table if name not in plain]:
             add(table[name], (*path, name))
 
-    add({VERSION_KEY: ROBOT_FILE_VERSION} | file.model_dump(exclude_none=True), ())
+    unsaid = {} if file.servos.guessed else {"servos": {"guessed"}}
+    add({VERSION_KEY: SETTINGS_VERSION} | file.model_dump(exclude_none=True, exclude=unsaid), ())
     return "\n".join(lines) + "\n"

@@ -21,9 +21,10 @@ _LEAST_SHARE = 0.2
 _SLOWINGS = {"crawl": 16, "trot": 5}  # a slower trot would fall between its steps
 _SOLVER_ITERATIONS = 60  # with fewer, PyBullet's servos give way where light legs carry a heavy body
 _SWING_SPEED_SHARE = 0.9
+# Soft legs give way to the ground by themselves. Moving their plan as well, as BISAM's needs, would rock the body.
+_SOFT_TROT = {"trot.yielding": 0.2, "trot.attitude_gain_hz": 1.0, "trot.catch_share": 1.05}
 # The powers of (size, mass) that each of BISAM's values is multiplied by.
 _LENGTH, _TIME, _MASS = (1, 0), (0.5, 0), (0, 1)
-_RATE = (-0.5, 0)
 _SETTINGS = {
     _LENGTH: (
         "trot.max_shift_m", "trot.max_increment_m", "reflexes.search_depth_m", "reflexes.climb_m", "correction.shift_m",
@@ -35,15 +36,13 @@ _SETTINGS = {
         "gait.period_s", "trot.period_s", "trot.catch_s", "trot.ramp_s", "trot.search_speed_m_s", "posture.decision_s",
         "posture.settle_s", "posture.smoothing_s", "reflexes.search_speed_m_s", "correction.speed_m_s",
     ),
-    _RATE: ("trot.attitude_gain_hz",),
     _MASS: ("randomise.payload_kg",),
     (0.5, 1): ("randomise.push_n_s",),
 }  # fmt: skip
 _HARDWARE = {
     (-1, 1): ("feet.stiffness_n_per_m",),
     (-0.5, 1): ("feet.damping_n_s_per_m",),
-    # The armature goes with the stiffness, as it does in geared servos. With less, a saturated one chatters in MuJoCo.
-    (1, 1): ("servos.stiffness_nm_per_rad", "servos.armature_kg_m2", "servos.released_friction_nm"),
+    (1, 1): ("servos.armature_kg_m2", "servos.released_friction_nm"),
     _MASS: ("sensors.foot_force.noise", "sensors.foot_force.bias"),
 }
 
@@ -100,7 +99,7 @@ def settings_for(
         "posture.acceleration_x_m_s2": min(2.7 * half_x / height_m, 2.5),
         "posture.acceleration_y_m_s2": min(2.2 * half_y / height_m, 2.5),
         "reflexes.safe_margin_m": 0.25 * min(half_x, half_y),
-    }
+    } | _SOFT_TROT
     keys["gait.period_s"] = max(keys["gait.period_s"], 5.0)  # the servos' and sensors' delays do not shrink
     keys["posture.decision_s"] = max(keys["posture.decision_s"], 0.08)
     keys["trot.period_s"] = max(keys["trot.period_s"], 0.34)

@@ -1,11 +1,12 @@
 """A sweep's folder: a run folder appears in it, whole, for each job that finishes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from ...core.errors import InputError
 from ...core.files import new_folder
@@ -26,9 +27,9 @@ class Outcome:
     trained: int = 0
 
 
-def _config_files(config: str, job: Job, shared: dict[bytes, bytes]) -> Files:
+def _config_files(config: str, changes: Mapping[str, Any], shared: dict[bytes, bytes]) -> Files:
     """With every file of the user's that it names. Equal files are held in memory once."""
-    settings = resolve(config, None, job.changes)[1]
+    settings = resolve(config, None, changes)[1]
     with TemporaryDirectory() as scratch:
         write_config(Path(scratch), settings.for_one_core())
         return {name: shared.setdefault(data, data) for name, data in pack(Path(scratch)).items()}
@@ -48,7 +49,7 @@ def run_sweep(
     outcome, configs, shared = Outcome(), {}, {}
     for job in jobs:
         try:
-            configs[job.folder] = _config_files(config, job, shared)
+            configs[job.folder] = _config_files(config, job.changes, shared)
         except InputError as error:
             outcome.failures[job.folder] = str(error)
     if not configs:
@@ -62,10 +63,8 @@ def run_sweep(
             raise InputError(
                 f"{folder / name} is not a whole run; delete it, and the same command trains it again"
             )
-        if (folder / name).exists() and any(
-            not (path := folder / name / each).is_file() or path.read_bytes() != data
-            for each, data in files.items()
-        ):
+        # Written afresh, since the run may be in an earlier format.
+        if (folder / name).exists() and _config_files(str(folder / name / CONFIG_NAME), {}, shared) != files:
             raise InputError(
                 f"{folder / name} was trained with other settings or files; choose another --out"
             )

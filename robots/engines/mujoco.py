@@ -1,4 +1,4 @@
-"""The MuJoCo engine: a second opinion, with other contact and servo models than PyBullet's."""
+"""The MuJoCo engine: a second opinion, with another contact model than PyBullet's."""
 
 from importlib import import_module
 from typing import Any
@@ -12,7 +12,7 @@ from ..model import GRAVITY_M_S2, RobotModel
 from ..world import WorldConfig
 from .staging import staged_urdf
 
-_FRICTION_STIFFNESS_RATIO = 10  # against the slow creep that soft contacts allow
+_FRICTION_STIFFNESS_RATIO = 100  # against the slow creep that soft contacts allow
 
 
 class MujocoEngine:
@@ -30,50 +30,33 @@ class MujocoEngine:
         self._dofs = np.array([joint.dofadr[0] for joint in joints])
         self._feet = [self._model.body(foot).id for foot in model.feet]
         self._others = np.setdiff1d(np.arange(1, self._model.nbody), self._feet)
-        self._friction_nm = model.file.servos.released_friction_nm
-        self._max_move_rad = model.limits.speed_rad_s / world.physics.rate_hz
-        self._goal: Array | None = None
         self._push_n, self._pushed = self._data.xfrc_applied[self._model.body(model.tree.root).id, :3], False
-        self._set_power(False)
+        self.joint_motion = np.zeros((2, len(joints)))
+        self._angles_rad, self._speeds_rad_s = self.joint_motion
+        self._qpos, self._qvel, self._applied = self._data.qpos, self._data.qvel, self._data.qfrc_applied
 
     def place(self, position: Array, quaternion: Array, angles_rad: Array) -> None:
-        data = self._data
-        data.qpos[:7] = *position, *np.roll(quaternion, 1)
-        data.qpos[self._angles], data.ctrl[:], data.qvel[:] = angles_rad, angles_rad, 0
+        self._qpos[:7] = *position, *np.roll(quaternion, 1)
+        self._qpos[self._angles] = self._angles_rad[:] = angles_rad
+        self._qvel[:] = self._speeds_rad_s[:] = 0
 
-    def drive(self, targets_rad: list[float] | None) -> None:
-        if (targets_rad is None) != (self._goal is None):
-            self._set_power(targets_rad is not None)
-        self._goal = None if targets_rad is None else np.array(targets_rad)
-
-    def _set_power(self, on: bool) -> None:
-        self._model.opt.disableactuator = 0 if on else 1
-        self._model.dof_frictionloss[self._dofs] = 0 if on else self._friction_nm
-        self._data.ctrl[:] = self._data.qpos[self._angles]
+    def set_joint_inertia(self, inertia_kg_m2: Array) -> None:
+        self._model.dof_armature[self._dofs] = inertia_kg_m2
 
     def push(self, force_n: Array) -> None:
         self._push_n[:], self._pushed = force_n, True
 
-    def step(self) -> None:
-        if self._goal is not None:  # MuJoCo has no speed limit, so the set point carries it
-            control = self._data.ctrl
-            control += np.minimum(np.maximum(self._goal - control, -self._max_move_rad), self._max_move_rad)
+    def step(self, joint_torques_nm: Array) -> None:
+        self._applied[self._dofs] = joint_torques_nm
         self._mj.mj_step(self._model, self._data)
+        self._angles_rad[:], self._speeds_rad_s[:] = self._qpos[self._angles], self._qvel[self._dofs]
         if self._pushed:
             self._push_n[:], self._pushed = 0, False
 
     def measure(self) -> list[float]:
-        data = self._data
-        self._mj.mj_rnePostConstraint(self._model, data)
-        forces, pose = data.cfrc_ext[:, 3:], data.qpos
-        body_contact = [forces[self._others].any()]
-        parts = (
-            pose[[0, 1, 2, 4, 5, 6, 3]],
-            pose[self._angles],
-            data.actuator_force,
-            forces[self._feet].ravel(),
-            body_contact,
-        )
+        self._mj.mj_rnePostConstraint(self._model, self._data)
+        forces = self._data.cfrc_ext[:, 3:]
+        parts = self._qpos[[0, 1, 2, 4, 5, 6, 3]], forces[self._feet].ravel(), [forces[self._others].any()]
         return np.concatenate(parts).tolist()
 
     def close(self) -> None:
@@ -94,10 +77,10 @@ def _compile(mj: Any, model: RobotModel, world: WorldConfig, ground: Ground) -> 
         spec = mj.MjSpec.from_file(path)
     spec.compiler.fusestatic = False  # keeps the feet as bodies
     spec.strippath = False
-    option, servos = spec.option, model.file.servos
+    option = spec.option
     option.timestep, option.gravity = 1 / world.physics.rate_hz, (0, 0, -GRAVITY_M_S2)
     option.iterations = world.physics.solver_iterations
-    option.integrator, option.cone = mj.mjtIntegrator.mjINT_IMPLICITFAST, mj.mjtCone.mjCONE_ELLIPTIC
+    option.integrator, option.cone = mj.mjtIntegrator.mjINT_EULER, mj.mjtCone.mjCONE_ELLIPTIC
     option.impratio = _FRICTION_STIFFNESS_RATIO
     option.disableflags |= int(mj.mjtDisableBit.mjDSBL_AUTORESET)
     spec.body(model.tree.root).add_freejoint()
@@ -105,18 +88,30 @@ def _compile(mj: Any, model: RobotModel, world: WorldConfig, ground: Ground) -> 
         geom.conaffinity = 0
     for part in _build_ground(mj, spec, ground):
         part.priority, part.friction[0], part.contype = 1, world.terrain.friction, 0
-    for name, torque_nm in zip(model.joints, world.servos.strength * model.limits.torque_nm, strict=True):
-        spec.joint(name).armature = servos.armature_kg_m2
-        servo = spec.add_actuator(
-            target=name, trntype=mj.mjtTrn.mjTRN_JOINT, forcerange=(-torque_nm, torque_nm)
-        )
-        servo.set_to_position(
-            kp=servos.stiffness_nm_per_rad, kv=servos.stiffness_nm_per_rad * servos.response_time_s
-        )
+    for name, armature in zip(model.joints, model.servos.armature_kg_m2, strict=True):
+        spec.joint(name).armature = armature  # for the softness of limits and contacts, which is fixed now
     compiled = spec.compile()
+    _soften_feet(compiled, model, world)
     if ground.heights is not None:
         compiled.hfield_data[:] = (np.rot90(ground.heights) - ground.floor_m).ravel() / np.ptp(ground.heights)
     return compiled
+
+
+def _soften_feet(compiled: Any, model: RobotModel, world: WorldConfig) -> None:
+    """Make each foot's contact the robot file's spring and damper, integrated implicitly as in PyBullet.
+
+    MuJoCo's contact force is (reference acceleration - acceleration) * d / ((1 - d) * w), for an impedance d and the
+    foot's inverse weight w. The last factor is then the mass that implicit integration adds.
+    """
+    feet, step_s = model.file.feet, 1 / world.physics.rate_hz
+    damping = feet.damping_n_s_per_m + step_s * feet.stiffness_n_per_m
+    for foot in model.feet:
+        body = compiled.body(foot)
+        balls, inverse_weight = compiled.geom_bodyid == body.id, body.invweight0[0]
+        give = 1 / (1 + step_s * damping * inverse_weight)
+        compiled.geom_solimp[balls, :2] = 1 - give
+        compiled.geom_solref[balls] = -give * inverse_weight * np.array([feet.stiffness_n_per_m, damping])
+        compiled.geom_priority[balls], compiled.geom_friction[balls, 0] = 2, world.terrain.friction
 
 
 def _build_ground(mj: Any, spec: Any, ground: Ground) -> list[Any]:

@@ -23,6 +23,8 @@ def staged_urdf(model: RobotModel, world: WorldConfig, with_looks: bool = False)
         _attach(robot, model.tree.root, world.payload)
     for link in () if with_looks else robot.iter("link"):  # their meshes are slow to load
         link[:] = [part for part in link if part.tag != "visual"]
+    for joint in robot.iterfind("joint"):  # the actuator model applies these
+        joint[:] = [part for part in joint if part.tag != "dynamics"]
     with as_file(robot) as path:
         yield path
 

@@ -27,6 +27,8 @@ class Hinge:
     torque_nm: float = np.inf
     speed_rad_s: float = np.inf
     mimics: bool = False
+    friction_nm: float = 0.0
+    damping_nm_s_per_rad: float = 0.0
 
     @property
     def is_bounded(self) -> bool:

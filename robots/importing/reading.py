@@ -166,6 +166,11 @@ def _hinge(joint: ET.Element) -> Hinge:
     if lower < upper:
         hinge.lower, hinge.upper = lower, upper
     hinge.torque_nm, hinge.speed_rad_s = (value if value > 0 else np.inf for value in (effort, speed))
+    hinge.friction_nm, hinge.damping_nm_s_per_rad = (
+        _numbers(joint.find("dynamics"), key, 1, owner, 0).item() for key in ("friction", "damping")
+    )
+    if min(hinge.friction_nm, hinge.damping_nm_s_per_rad) < 0:
+        raise InputError(f"{owner}: its <dynamics> has a negative friction or damping")
     return hinge
 
 

@@ -104,6 +104,8 @@ def write_urdf(root: Body, path: Path) -> None:
                     effort=hinge.torque_nm,
                     velocity=hinge.speed_rad_s,
                 )
+                if hinge.friction_nm or hinge.damping_nm_s_per_rad:
+                    _add(joint, "dynamics", damping=hinge.damping_nm_s_per_rad, friction=hinge.friction_nm)
     ET.indent(robot)
     ET.ElementTree(robot).write(path, encoding="utf-8", xml_declaration=True)
 

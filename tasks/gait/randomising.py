@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from ...controllers.config import Command
 from ...core.schema import Range, Table, setting
-from ...robots.world import PayloadConfig, PushConfig, SensorConfig, ServoConfig, WorldConfig
+from ...robots.world import PayloadConfig, PushConfig, SensorConfig, WorldConfig
 
 _GROUNDS = {"flat": 0.3, "rough": 0.35, "slope": 0.1, "stairs": 0.25}
 _PUSHED_SHARE, _STRAIGHT_SHARE, _CALM_SHARE = 0.65, 0.4, 0.15
@@ -75,8 +75,8 @@ class Randomising(Table):
             "sensors": SensorConfig(
                 noise_scale=noise, bias_scale=bias, extra_delay_s=rng.uniform(*self.delay_s)
             ),
-            "servos": ServoConfig(
-                extra_delay_s=rng.uniform(*self.delay_s), strength=rng.uniform(*self.strength)
+            "servos": base.servos.model_copy(
+                update={"extra_delay_s": rng.uniform(*self.delay_s), "strength": rng.uniform(*self.strength)}
             ),
         }
 

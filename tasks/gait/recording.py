@@ -91,8 +91,8 @@ class Recorder:
         self.columns = layout.columns
         self.sinks = list(sinks)
         self._order = np.concatenate([np.arange(len(captured))[captured[field.name]] for field in layout])
-        if not controller.spec.model.has_encoders:  # the targets stand in, as they do in the controller
-            self._order[layout["q"]] = self._order[layout["target"]]
+        if not controller.spec.model.has_encoders:  # the plan stands in, as it does in the controller
+            self._order[layout["q"]] = self._order[layout["plan"]]
         unknown = np.full(len(truth_layout(controller.spec.model.joints)), np.nan)
         truth = getattr(loop.robot, "truth", unknown)
         self._parts = (controller.sensors, controller.targets, controller.signals, controller.command, truth)

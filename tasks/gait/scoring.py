@@ -20,6 +20,7 @@ WARM_UP_CYCLES = 2
 FALL_TILT_RAD = math.radians(30)
 LOADED_SHARE = 0.05  # of the robot's weight, at which a foot counts as standing
 _TROT_CYCLES = 4  # are scored in place of one cycle of the crawl
+_OFF_A_STOP_RAD = 0.02
 _SATURATED = 0.999
 
 
@@ -72,6 +73,7 @@ class Scorer:
     _sums: Counter[str] = field(default_factory=Counter)
     _peaks: dict[str, Array] = field(default_factory=dict)
     _fault: Fault = Fault.NONE
+    _off_its_stop: Array = field(default_factory=lambda: np.zeros(1, bool))
 
     def __post_init__(self) -> None:
         self._ground = lay_ground(self.model, self.world)
@@ -92,14 +94,16 @@ class Scorer:
         angles, limits = block.field("true.q"), self.limits or self.model.limits
         up = np.isin(block["mode"], (Mode.STANDING, Mode.WALKING, Mode.HOLDING))
         powered = block["powered"][:, None] > 0  # released joints may flop against their end stops
+        # A limp robot may lie on them when the power comes, so a joint counts once it has left them.
+        beyond = np.maximum(limits.lower_rad - angles, angles - limits.upper_rad)
+        off_its_stop = self._off_its_stop | np.logical_or.accumulate(powered & (beyond < -_OFF_A_STOP_RAD))
+        self._off_its_stop = off_its_stop[-1]
         for name, values in {
             "tilt": block["true.tilt"],
             "fell": (block["true.tilt"] > FALL_TILT_RAD) | (up & (block["true.body_contact"] > 0)),
             "torque": np.abs(block.field("torque")),
             "speed": powered * np.abs(np.diff(both.field("true.q"), axis=0)) / np.maximum(moves[:, :1], 1e-9),
-            "overreach": np.where(
-                powered, np.maximum(limits.lower_rad - angles, angles - limits.upper_rad), -np.pi
-            ),
+            "overreach": np.where(powered & (off_its_stop | up[:, None]), beyond, -np.pi),
         }.items():
             self._peaks[name] = np.maximum(self._peaks.get(name, -np.inf), values.max(axis=0))
 

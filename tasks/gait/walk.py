@@ -22,4 +22,6 @@ class SimulatedWalk(Loop[SimulatedRobot]):
             controller or Controller(spec), SimulatedRobot(spec.model, config, config.control.rate_hz, rng)
         )
         self.config = config
+        if config.start == "standing":
+            self.controller.take_over()
         self.controller.walk(config.command)

@@ -1,5 +1,6 @@
 /* Fill in these two functions. Until you do, no sensor is read, so no servo is ever powered.
  * Leave signs, offsets and the order of the joints to the calibration file.
+ * Give the drives the gains in bisam.h: BISAM_STIFFNESS_NM_PER_RAD and BISAM_DAMPING_NM_S_PER_RAD.
  */
 #include "board.h"
 

@@ -20,6 +20,13 @@ $joints
 };
 enum { BISAM_LEG_LF, BISAM_LEG_RF, BISAM_LEG_LH, BISAM_LEG_RH, BISAM_LEG_COUNT };
 
+/* Set each joint's drive to these gains, with a target speed and an added torque of zero:
+ *     torque = stiffness * (target - angle) - damping * speed
+ * The targets lead the planned angles by what these gains need. Use them as: float kp[] = BISAM_STIFFNESS_NM_PER_RAD;
+ */
+#define BISAM_STIFFNESS_NM_PER_RAD {$stiffness}
+#define BISAM_DAMPING_NM_S_PER_RAD {$damping}
+
 #include "bisam_params.h"
 #include "bisam_signals.h"
 
