@@ -17,7 +17,7 @@ CYCLES = 15
 
 def main() -> None:
     policy = open_policy(sys.argv[1] if sys.argv[1:] else "crawl")
-    rates = {"physics.rate_hz": 240, "physics.solver_iterations": 20, "control.rate_hz": 120}
+    rates = {"physics.rate_hz": 240, "control.rate_hz": 120}
     _, config = resolve(None, policy, rates)
     shares, stepping_s = [], 0.0
     with SimulatedWalk(config, controller_of(config, policy.snapshot), np.random.default_rng(0)) as walk:

@@ -8,7 +8,7 @@ from .graph import Graph
 from .modes import Mode, is_in
 from .strides import body_speed_at, home_positions, in_radii, speed_share, stride_share
 
-_VELOCITY = ("vx", "vy", "yaw_rate")
+VELOCITY = ("vx", "vy", "yaw_rate")
 _TIDY_SHARE = 0.1  # of the stride ellipse: a foot this near its place at rest needs no further step
 _TIDY_CYCLES = 1.2
 _SLOWING_S = 0.1
@@ -74,9 +74,9 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
         homes=homes,
         pausing=ca.fmax(changing, g.trotting * (1 - wants_steps)),
         wished_velocity=g.show(
-            "wished_velocity", wished, "m/s, rad/s", "the command after its ramps", _VELOCITY
+            "wished_velocity", wished, "m/s, rad/s", "the command after its ramps", VELOCITY
         ),
-        velocity=g.show("velocity", velocity, "m/s, rad/s", "planned velocity of the body", _VELOCITY),
+        velocity=g.show("velocity", velocity, "m/s, rad/s", "planned velocity of the body", VELOCITY),
     )
 
 

@@ -75,6 +75,14 @@ class TrotConfig(GaitConfig):
     catch_slack_rad: float = setting(0.07, "rad", "tipping that is ignored", 0, 1)
     catch_share: float = setting(0.8, "", "of the move that the rest asks for", 0, 3)
     spine_turn: float = setting(1.2, "", "bend of each half of the trunk per angle turned in a stance", 0, 2)
+    fore_aft_feel: float = setting(
+        4.0,
+        "",
+        "weight of the fore-aft tipping that the actor sees, against the sideways",
+        0,
+        20,
+        Since(2, 1.0),
+    )
     sway_damping_hz: float = setting(
         2.0, "1/s", "acceleration against the body's unplanned speed", 0, 30, Since(2, 0.0)
     )

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 
-from ..robots.layout import XY, XYZ
+import numpy as np
+
+from ..robots.layout import XYZ
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, low_pass, shorten
-from .behaviour import Intent
+from ..robots.symbolic import Expr, ca, clip, constant, low_pass
+from .behaviour import VELOCITY, Intent
 from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
 from .posture import Body
+from .strides import body_speed_at
 
 _FILTER_S = 0.015
 _SETTLING_S = 0.035  # for a foot to stand firm, where no sensor tells
@@ -32,38 +35,46 @@ def follow_motion(g: Graph, estimate: Estimate, intent: Intent, body: Body) -> M
     g.keep("body_velocity", moving * velocity, "m/s", "planned, in the level frame", XYZ)
     if not g.model.has_encoders:
         return Motion(acceleration, ca.SX.zeros(2))
+    planned = moving * ca.vertcat(velocity[:2], intent.velocity[2])
     error = low_pass(
-        g.last("velocity_error", 2),
-        moving * _velocity_error(g, estimate, moving * velocity[:2]),
-        _FILTER_S,
-        g.period_s,
+        g.last("velocity_error", 3), moving * _velocity_error(g, estimate, planned), _FILTER_S, g.period_s
     )
-    g.show("velocity_error", error, "m/s", "of the body, measured minus planned", XY)
+    g.show("velocity_error", error, "m/s, rad/s", "of the body, measured minus planned", VELOCITY)
 
     # Soft legs land a little off their footholds, which adds to every stride or takes from it.
-    trot, trim = g.config.trot, g.last("speed_trim", 2)
-    trim -= trot.speed_trim_hz * g.period_s * error
-    trim = shorten(trim, _MAX_TRIM_SHARE * trot.max_stride_x_m / trot.stance_s)
+    trot, reach_m = g.config.trot, abs(g.model.rest_feet[0]).max()
+    most = _MAX_TRIM_SHARE * trot.max_stride_x_m / trot.stance_s * constant((1, 1, 1 / reach_m))
+    trim = clip(g.last("speed_trim", 3) - trot.speed_trim_hz * g.period_s * error, -most, most)
     trim *= g.trotting * is_in(intent.mode, Mode.WALKING)
-    g.keep("speed_trim", trim, "m/s", "added to the trot's planned velocity", XY)
-    return Motion(acceleration, error)
+    g.keep("speed_trim", trim, "m/s, rad/s", "added to the trot's planned velocity", VELOCITY)
+    return Motion(acceleration, error[:2])
 
 
 def speed_trim(g: Graph) -> Expr:
-    """To add to a velocity (vx, vy, yaw rate)."""
-    return ca.vertcat(g.last("speed_trim", 2), 0) if g.model.has_encoders else 0
+    return g.last("speed_trim", 3) if g.model.has_encoders else 0
 
 
-def _velocity_error(g: Graph, estimate: Estimate, planned_m_s: Expr) -> Expr:
+def _velocity_error(g: Graph, estimate: Estimate, planned: Expr) -> Expr:
+    """The turning rate comes from the legs too, since a gyro's bias would walk the robot in a circle."""
+    expected = low_pass(
+        g.last("expected_velocity", 3), planned, g.model.encoder_lag_s + g.period_s, g.period_s
+    )
+    g.keep(
+        "expected_velocity",
+        expected,
+        "m/s, rad/s",
+        "the planned one, as late as the encoders show it",
+        VELOCITY,
+    )
     feet = g.keep("measured_foot", estimate.feet_in_root, "m", "foot centres in the root frame", LEGS, XYZ)
     moved = (feet - g.last("measured_foot", 3, 4))[:2, :] - g.last("rolled", 2, 4)
-    measured = -moved / g.period_s - (ca.skew(estimate.angular_rate) @ feet)[:2, :]
-    expected = low_pass(
-        g.last("expected_velocity", 2), planned_m_s, g.model.encoder_lag_s + g.period_s, g.period_s
-    )
-    g.keep("expected_velocity", expected, "m/s", "the planned one, as late as the encoders show it", XY)
+    rocking = ca.skew(ca.vertcat(estimate.angular_rate[:2], 0)) @ feet
+    errors = -moved / g.period_s - rocking[:2, :] - body_speed_at(feet, expected)
     firm = _firmness(g, estimate)
-    return (measured - expected) @ firm / ca.fmax(ca.sum1(firm), _FOUR_FEET)
+    weights = firm / ca.fmax(ca.sum1(firm), _FOUR_FEET)
+    arms = feet[:2, :] - feet[:2, :] @ firm / ca.fmax(ca.sum1(firm), 1e-6)
+    turning = (arms[0, :] * errors[1, :] - arms[1, :] * errors[0, :]) @ weights
+    return ca.vertcat(errors @ weights, turning / np.square(g.model.rest_feet[:2]).sum(axis=0).mean())
 
 
 def _firmness(g: Graph, estimate: Estimate) -> Expr:

@@ -57,4 +57,4 @@ def feel_tipping(g: Graph, estimate: Estimate) -> Expr:
     g.show(
         "tipping_angle", ca.sqrt(means[3]), "rad", "RMS of the deviation from the planned attitude, likewise"
     )
-    return _WAY_PER_RAD * trot.height_m * means[:2]
+    return _WAY_PER_RAD * trot.height_m * ca.vertcat(trot.fore_aft_feel, 1) * means[:2]

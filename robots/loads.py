@@ -1,13 +1,14 @@
 """What the joints must give: to carry the robot on its feet, and to swing its legs."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from .kinematics import Pose
 from .model import GRAVITY_M_S2, RobotModel
-from .symbolic import Expr, ca, constant, evaluate
+from .symbolic import Expr, ca, constant, evaluate, rotation_from_rpy
 
 _DIAGONALS = (1, -1, -1, 1)
 
@@ -52,12 +53,21 @@ def holding_torques_nm(
     return ca.vertcat(*(torques[joint] for joint in model.joints))
 
 
+def standing_torques_nm(model: RobotModel, pitch_rad: float = 0.0) -> Array:
+    """At rest, with the body parallel to ground that is pitched so."""
+    return _standing_function(model)(pitch_rad).full().ravel()
+
+
 @lru_cache(maxsize=8)
-def standing_torques_nm(model: RobotModel) -> Array:
-    """At rest on level ground."""
-    pose, feet = model.pose(constant(model.rest_pose)), constant(model.rest_feet)
-    shares = load_shares(feet[:2, :] - pose.com[:2], constant(np.ones(4)), 0)
-    return evaluate(holding_torques_nm(model, pose, feet, shares, constant((0, 0, GRAVITY_M_S2))))
+def _standing_function(model: RobotModel) -> Any:
+    pose, feet, pitch = model.pose(constant(model.rest_pose)), constant(model.rest_feet), ca.SX.sym("pitch")
+    root_to_level = rotation_from_rpy(0, pitch)
+    up = root_to_level[2, :].T
+    contacts = feet - up * model.file.feet.radius_m
+    shares = load_shares((root_to_level @ (contacts - pose.com))[:2, :], constant(np.ones(4)), 0)
+    return ca.Function(
+        "standing", [pitch], [holding_torques_nm(model, pose, contacts, shares, GRAVITY_M_S2 * up)]
+    )
 
 
 @lru_cache(maxsize=8)

@@ -56,7 +56,9 @@ class Servos(Servo):
     guessed: list[Gain] = setting(
         [], "", "delete this once the gains are your drives' own", since=Since(2, ["stiffness", "damping"])
     )
-    joints: dict[str, dict[str, Any]] = setting({}, "", "by name, a joint's own values of these keys")
+    joints: dict[str, dict[str, Any]] = setting(
+        {}, "", "by name, a joint's own values of these keys", since=Since(2, {})
+    )
 
     def of_joint(self, name: str) -> Servo:
         shared = self.model_dump(include=set(Servo.model_fields))

@@ -62,10 +62,8 @@ class SimulatedRobot:
         height_m = model.file.feet.radius_m - feet[2].min()
         self.engine.place(height_m * ground.normal, ground.quaternion, pose)
         if standing:  # soft servos would sag out of the pose, so their targets lead it as a controller's do
-            self.write(
-                pose + world.physics.mass_scale * standing_torques_nm(model) / servos.stiffness_nm_per_rad,
-                True,
-            )
+            torques_nm = world.physics.mass_scale * standing_torques_nm(model, ground.pitch_rad)
+            self.write(pose + torques_nm / servos.stiffness_nm_per_rad, True)
         else:  # limp, unless it has no encoders to tell where that leaves it
             self.write(pose, not model.has_encoders)
         self._sense()

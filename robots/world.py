@@ -13,7 +13,9 @@ ENGINES = {"pybullet": "bullet", "mujoco": "mujoco"}
 class PhysicsConfig(Table):
     engine: str = setting("pybullet", "", f"one of {', '.join(ENGINES)}")
     rate_hz: int = setting(240, "Hz", "physics steps a second; a multiple of control.rate_hz", 100, 10000)
-    solver_iterations: int = setting(20, "", "constraint solver iterations a step", 5, 1000)
+    solver_iterations: int = setting(
+        50, "", "most solver iterations a step; PyBullet needs about 40", 5, 1000
+    )
     mass_scale: float = setting(
         1.0, "", "multiplies the URDF's masses, without the controller knowing", 0.1, 10
     )

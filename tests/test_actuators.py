@@ -198,7 +198,7 @@ def test_a_mistake_in_a_joints_table_is_named(model, joints, message):
 
 def stand(model, engine, targets, seconds):
     """The truth of each tick, after it has come to rest with its targets at the rest pose."""
-    world = WorldConfig.parse({"physics": model.file.defaults.get("physics", {}) | {"engine": engine}})
+    world = WorldConfig.parse({"physics": {"engine": engine}})
     with closing(SimulatedRobot(model, world, 120, np.random.default_rng(0))) as robot:
         rows = []
         for tick in range(240 + round(120 * seconds)):

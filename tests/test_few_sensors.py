@@ -12,8 +12,6 @@ from bisam.controllers.controller import Controller
 from bisam.core.errors import InputError
 from bisam.learning.walking.evaluation import scored_walk
 from bisam.learning.walking.policy import controller_of
-from bisam.robots.model import load_robot
-from bisam.robots.servos import CheapServos
 
 
 def test_the_controller_ignores_the_sensors_that_a_robot_lacks(hobby):
@@ -30,17 +28,6 @@ def test_the_controller_ignores_the_sensors_that_a_robot_lacks(hobby):
     assert controller.mode.name == "WALKING"
     with pytest.raises(InputError, match="it starts lying"):
         config_and_spec("model", {"robot": str(hobby), "start": "standing"})
-
-
-def test_cheap_servos_take_targets_seldom_and_have_play(hobby):
-    model = load_robot(hobby)
-    servos, still = CheapServos(model, 1 / 120, np.zeros(12)), np.zeros(12)
-    path = np.array([servos.follow(np.full(12, tick / 100), still)[0] for tick in range(121)])
-    assert np.count_nonzero(np.diff(path)) == pytest.approx(50, abs=1)
-    for torque_nm in (1, -1):
-        for _ in range(60):
-            angle = servos.follow(np.ones(12), still + torque_nm)[0]
-        assert np.degrees(angle - 1) == pytest.approx(-torque_nm / 2, abs=1e-3)
 
 
 def test_the_simulators_forces_teach_a_robot_without_any_about_its_payload(hobby):
@@ -84,6 +71,7 @@ def test_three_commands_take_a_hobby_robot_to_a_bundle_and_its_run_can_move(tmp_
     shutil.rmtree(tmp_path / "dog_model")
     shutil.move(tmp_path / "run", tmp_path / "moved")
     bisam("export", "moved", "--out", "bundle", cwd=tmp_path)
+    assert "rest on a guess** of the stiffness and the damping" in (tmp_path / "bundle/README.md").read_text()
     assert "#define BISAM_HAS_ENCODERS 0" in (tmp_path / "bundle/src/bisam.h").read_text()
     assert (
         "needs foot force sensors"

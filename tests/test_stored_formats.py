@@ -4,20 +4,27 @@ import json
 import shutil
 import tarfile
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import bisam
 from stored import WALKERS, answer, targets_for
 
 from bisam.cli.gait.simulate import read_recording
+from bisam.controllers.config import BalanceConfig, FeedForwardConfig
+from bisam.core.files import read_versioned_toml
+from bisam.core.schema import SETTINGS_VERSION
 from bisam.deploy.bundle import deployment
+from bisam.deploy.check import check_bundle
 from bisam.learning.comparison import find_runs, group_runs, rank
 from bisam.learning.kinds import KINDS
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.runs import read_metrics
 from bisam.learning.training import resumed_config, train
 from bisam.robots.model import load_robot
+from bisam.robots.robot_file import RobotFile
 
 pytestmark = pytest.mark.xdist_group("stored")
 
@@ -59,10 +66,65 @@ def test_the_other_files_open(folder):
         assert list(deployed.calibration.joints) == deployed.spec.model.joints
 
 
-def test_every_run_resumes(folder):
-    for run in (folder / "runs").iterdir():
+def test_every_run_resumes(folder, tmp_path):
+    for run in shutil.copytree(folder / "runs", tmp_path / "runs").iterdir():
         steps = read_metrics(run)["steps"]
         kind, config = resumed_config(run, None, {"steps": int(steps[-1]) + 1})
         with closing(kind.trainer(config, None)) as trainer:
             train(run, config, trainer)
         assert read_metrics(run)["steps"].tolist() == [*steps, trainer.steps], run.name
+
+
+def test_a_run_that_was_made_longer_still_walks_as_it_did(folder):
+    run = shutil.copytree(folder / "runs/trot", folder / "longer")
+    before = resolve(None, open_policy(run), {})[1]
+    kind, config = resumed_config(run, None, {"steps": 9})
+    with closing(kind.trainer(config, None)) as trainer:
+        train(run, config, trainer)
+    assert resolve(None, open_policy(run), {})[1] == before.model_copy(update={"steps": 9})
+
+
+def test_a_stored_sweep_is_found_to_be_done(folder):
+    done = bisam("sweep", "grid", "--seeds", "1", "--set", "steps=500", "--out", folder / "sweep")
+    assert "Training" not in done.stderr
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_stored_bundles_own_code_can_still_be_checked(folder):
+    bundle = open_policy(folder / "bundles/gait-ppo")
+    verdicts = check_bundle(bundle.folder, deployment(resolve(None, bundle, {})[1], bundle))
+    assert {verdict.status for name, verdict in islice(verdicts, 5) if name != "cortex-m4"} == {"pass"}
+
+
+def test_only_a_config_that_is_given_in_full_keeps_the_behaviour_of_its_format(folder):
+    full = folder / "runs/trot/config.toml"
+    (short := folder / "short.toml").write_text('format_version = 1\nextends = "trot"')
+    (child := folder / "child.toml").write_text('extends = "runs/trot/config.toml"')
+    stored = 0 if "format_version = 1" in full.read_text() else 1
+    loads = [resolve(str(path), None, {})[1].feedforward.load for path in (full, child, short)]
+    assert loads == [stored, stored, 1]
+
+
+def test_every_setting_that_a_stored_file_lacks_says_what_came_before_it(folder):
+    """A new setting without `since` fails here, and would else change stored runs in silence."""
+    for run in (folder / "runs").iterdir():
+        table = open_policy(run).table
+        assert not _missing(resolve(None, open_policy(run), {})[1].model_dump(exclude_none=True), table), (
+            run.name
+        )
+    robot = folder / "runs/crawl/robot/robot.toml"
+    table = RobotFile.upgraded(*read_versioned_toml(robot, SETTINGS_VERSION))
+    assert not _missing(load_robot(robot).file.model_dump(exclude_none=True), table)
+
+
+def _missing(full, given):
+    return [
+        key
+        for key, value in full.items()
+        if key not in given or (isinstance(value, dict) and _missing(value, given[key]))
+    ]
+
+
+def test_a_stored_policy_on_other_servos_gets_the_feed_forward(folder, soft_dog):
+    config = resolve(None, open_policy(folder / "runs/trot"), {"robot": str(soft_dog)})[1]
+    assert (config.feedforward, config.balance) == (FeedForwardConfig(), BalanceConfig())

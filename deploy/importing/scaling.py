@@ -19,7 +19,6 @@ _CLEARANCE_SHARES = {"gait": 0.11, "trot": 0.085}  # of a leg's length
 _HEIGHT_SHARES = (1, 0.93, 1.06, 0.86)  # of the rest height, the best first
 _LEAST_SHARE = 0.2
 _SLOWINGS = {"crawl": 16, "trot": 5}  # a slower trot would fall between its steps
-_SOLVER_ITERATIONS = 60  # with fewer, PyBullet's servos give way where light legs carry a heavy body
 _SWING_SPEED_SHARE = 0.9
 # Soft legs give way to the ground by themselves. Moving their plan as well, as BISAM's needs, would rock the body.
 _SOFT_TROT = {"trot.yielding": 0.2, "trot.attitude_gain_hz": 1.0, "trot.catch_share": 1.05}
@@ -128,9 +127,7 @@ def settings_for(
         f"randomise.{name}": np.multiply(values[f"randomise.{name}"], speeds["trot"] / 0.3)
         for name in ("vx", "vy")
     }
-    return speeds, {key: _rounded(value) for key, value in sorted(keys.items())} | {
-        "physics.solver_iterations": _SOLVER_ITERATIONS
-    }
+    return speeds, {key: _rounded(value) for key, value in sorted(keys.items())}
 
 
 def _config(keys: dict[str, Any]) -> ControllerConfig:

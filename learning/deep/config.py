@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...core.schema import Table, setting
+from ...core.schema import Since, Table, setting
 from ..environments import EnvConfig
 
 Strategy = Literal["future", "final", "episode", "random", "off"]
@@ -58,7 +58,10 @@ class TestConfig(Table):
     every: int = setting(1000, "steps", "between two rows of metrics", 1, 10**9)
     episodes: int = setting(20, "", "played without exploration for each row", 0, 10**4)
     keep_best: bool = setting(
-        False, "", "the policy is the one that did best in those episodes, and not the last"
+        False,
+        "",
+        "the policy is the one that did best in those episodes, and not the last",
+        since=Since(2, False),
     )
     stop_at_return: float = setting(
         1e30, "", "training ends early once those episodes average this", -1e30, 1e30

@@ -62,7 +62,11 @@ class WalkConfig(WorldConfig, ControllerConfig):
         )
         robot, command = given.get("robot"), given.get("command")
         if isinstance(robot, str):
-            old, new = (cls._defaults_of(load_robot(name), own_gait) for name in (own_robot, robot))
+            models = load_robot(own_robot), load_robot(robot)
+            old, new = (cls._defaults_of(model, own_gait) for model in models)
+            if models[0].file.servos != models[1].file.servos:
+                # A policy from before the feed-forward has it switched off, and other servos may need it.
+                old = merge(ControllerConfig.upgraded({}, 1), old)
             table = _without_changed(table, old, new)
         if isinstance(command, dict) and command.get("gait", own_gait) != own_gait:
             table = table | {"command": {}}

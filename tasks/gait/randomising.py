@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import model_validator
 
 from ...controllers.config import Command
-from ...core.schema import Range, Table, setting
-from ...robots.world import PayloadConfig, PushConfig, SensorConfig, WorldConfig
+from ...core.schema import Range, Since, Table, setting
+from ...robots.world import PayloadConfig, PushConfig, SensorConfig, ServoConfig, WorldConfig
 
 _GROUNDS = {"flat": 0.3, "rough": 0.35, "slope": 0.1, "stairs": 0.25}
 _PUSHED_SHARE, _STRAIGHT_SHARE, _CALM_SHARE = 0.65, 0.4, 0.15
@@ -28,6 +28,9 @@ class Randomising(Table):
     )
     friction: Range = setting((0.4, 1.2), "", "between feet and ground")
     strength: Range = setting((0.8, 1.0), "", "of the URDF's torque limits")
+    stiffness_scale: Range = setting(
+        (0.7, 1.4), "", "multiplies servos.stiffness_scale", since=Since(2, (1.0, 1.0))
+    )
     delay_s: Range = setting(
         (0.0, 0.025), "s", "added to the sensors' delays, and drawn again for the servos'"
     )
@@ -75,8 +78,10 @@ class Randomising(Table):
             "sensors": SensorConfig(
                 noise_scale=noise, bias_scale=bias, extra_delay_s=rng.uniform(*self.delay_s)
             ),
-            "servos": base.servos.model_copy(
-                update={"extra_delay_s": rng.uniform(*self.delay_s), "strength": rng.uniform(*self.strength)}
+            "servos": ServoConfig(
+                extra_delay_s=rng.uniform(*self.delay_s), strength=rng.uniform(*self.strength)
+            ).model_copy(
+                update={"stiffness_scale": base.servos.stiffness_scale * rng.uniform(*self.stiffness_scale)}
             ),
         }
 
@@ -95,6 +100,7 @@ class Randomising(Table):
             "payload_kg": (0, 100),
             "friction": (0.05, 5),
             "strength": (0.05, 1),
+            "stiffness_scale": (0.1, 10),
         }
         bounds |= {"delay_s": (0, 0.5), "sensor_errors": (0, 100)} | dict.fromkeys(
             ("vx", "vy", "yaw_rate"), (-5, 5)

@@ -94,9 +94,10 @@ class Scorer:
         angles, limits = block.field("true.q"), self.limits or self.model.limits
         up = np.isin(block["mode"], (Mode.STANDING, Mode.WALKING, Mode.HOLDING))
         powered = block["powered"][:, None] > 0  # released joints may flop against their end stops
-        # A limp robot may lie on them when the power comes, so a joint counts once it has left them.
+        # A limp robot may lie on them when the power comes, so a joint counts once it has risen off them.
         beyond = np.maximum(limits.lower_rad - angles, angles - limits.upper_rad)
-        off_its_stop = self._off_its_stop | np.logical_or.accumulate(powered & (beyond < -_OFF_A_STOP_RAD))
+        clear = (block["mode"][:, None] > Mode.ALIGNING) & (beyond < -_OFF_A_STOP_RAD)
+        off_its_stop = self._off_its_stop | np.logical_or.accumulate(clear)
         self._off_its_stop = off_its_stop[-1]
         for name, values in {
             "tilt": block["true.tilt"],

@@ -17,36 +17,32 @@ void stopwatch_stop(void);
 #define stopwatch_stop()
 #endif
 
-typedef struct {
+/* A vector is `given`, a state, and then the expected `got` and next state. It is read in pieces, to spare RAM. */
+static struct {
     bisam_raw raw;
     bisam_command command;
-    float state[BISAM_STATE_SIZE];
-} inputs;
+} given;
+static float got[2 * BISAM_JOINT_COUNT]; /* targets, then counts */
 
-typedef struct {
-    float target[BISAM_JOINT_COUNT], counts[BISAM_JOINT_COUNT], state[BISAM_STATE_SIZE];
-} outputs;
-
-enum { OUTPUT_COUNT = sizeof(outputs) / sizeof(float) };
+enum { OUTPUT_COUNT = 2 * BISAM_JOINT_COUNT + BISAM_STATE_SIZE };
 
 static bisam_params params;
 static bisam_state state;
 static bisam_sensors sensors;
 static bisam_output output;
-static inputs given;
-static outputs got;
-static float expected[OUTPUT_COUNT], tolerance[OUTPUT_COUNT];
+static float tolerance[OUTPUT_COUNT];
 
-static void step(void) {
+static int step(FILE *file) {
     bisam_init(&state);
-    memcpy(state.memory[state.current], given.state, sizeof given.state);
+    if (!fread(&given, sizeof given, 1, file) || !fread(state.memory[state.current], sizeof state.memory[0], 1, file))
+        return 0;
     stopwatch_start();
     bisam_sensors_from_raw(&given.raw, 0.0f, &sensors);
     bisam_step(&state, &params, &sensors, &given.command, &output);
-    bisam_counts_from_targets(output.target, got.counts);
+    bisam_counts_from_targets(output.target, got + BISAM_JOINT_COUNT);
     stopwatch_stop();
-    memcpy(got.target, output.target, sizeof got.target);
-    memcpy(got.state, state.memory[state.current], sizeof got.state);
+    memcpy(got, output.target, sizeof output.target);
+    return 1;
 }
 
 int main(void) {
@@ -55,18 +51,18 @@ int main(void) {
     unsigned long done = 0, failed = 0;
     float worst_rad = 0.0f;
     int i;
-    if (!file || !fread(header, sizeof header, 1, file) || header[0] != 1 || header[2] * 4 != sizeof given ||
-        header[3] != OUTPUT_COUNT || !fread(&params, sizeof params, 1, file) ||
-        !fread(tolerance, sizeof tolerance, 1, file)) {
+    if (!file || !fread(header, sizeof header, 1, file) || header[0] != 1 ||
+        header[2] * 4 != sizeof given + sizeof state.memory[0] || header[3] != OUTPUT_COUNT ||
+        !fread(&params, sizeof params, 1, file) || !fread(tolerance, sizeof tolerance, 1, file)) {
         puts("FAILED: test/vectors.bin is missing or belongs to another controller");
         return 1;
     }
-    for (; fread(&given, sizeof given, 1, file) && fread(expected, sizeof expected, 1, file); done++) {
+    for (; step(file); done++) {
         int wrong = -1;
-        step();
-        for (i = OUTPUT_COUNT - 1; i >= 0; i--) {
-            float error = fabsf(((const float *)&got)[i] - expected[i]);
-            if (!(error <= tolerance[i])) wrong = i;
+        for (i = 0; i < OUTPUT_COUNT; i++) {
+            float value = i < 2 * BISAM_JOINT_COUNT ? got[i] : state.memory[state.current][i - 2 * BISAM_JOINT_COUNT];
+            float expected, error = fread(&expected, sizeof expected, 1, file) ? fabsf(value - expected) : INFINITY;
+            if (wrong < 0 && !(error <= tolerance[i])) wrong = i;
             if (i < BISAM_JOINT_COUNT && error > worst_rad) worst_rad = error;
         }
         if (wrong >= 0 && failed++ < 5) printf("vector %lu differs in output %d\n", done, wrong);
