@@ -75,6 +75,9 @@ class TrotConfig(GaitConfig):
     catch_slack_rad: float = setting(0.07, "rad", "tipping that is ignored", 0, 1)
     catch_share: float = setting(0.8, "", "of the move that the rest asks for", 0, 3)
     spine_turn: float = setting(1.2, "", "bend of each half of the trunk per angle turned in a stance", 0, 2)
+    earliest_landing: float = setting(
+        0.67, "", "share of a swing before which contact is taken for a late lift-off", 0.5, 1, Since(2, 0.6)
+    )
     fore_aft_feel: float = setting(
         4.0,
         "",

@@ -10,6 +10,7 @@ from ..robots.symbolic import Expr, ca, clip, constant, low_pass, where
 from .estimation import Estimate
 from .graph import Graph
 from .modes import Fault, Mode, is_in
+from .safety import SERVO_LAG_S
 
 _TAKING_WEIGHT_S = 0.3
 _ACCELERATION_FILTER_S = 0.005
@@ -71,6 +72,9 @@ def _sag_scale(g: Graph, sag_rad: Expr, behind_rad: Expr, speed_rad_s: Expr, mod
     if not g.model.has_encoders:
         return 1
     behind_rad -= (g.model.encoder_lag_s + g.period_s) * speed_rad_s
+    # In a joint that has just moved, a delay that the robot file does not know of would pass for sag.
+    doubt_rad = SERVO_LAG_S * g.last("target_speed", sag_rad.numel())
+    behind_rad *= sag_rad**2 / (sag_rad**2 + doubt_rad**2 + 1e-12)
     missing = clip(ca.dot(sag_rad, behind_rad) / (ca.sumsqr(sag_rad) + _LEAST_SAG_RAD**2), -1, 1)
     adapting = is_in(mode, Mode.RISING, Mode.STANDING, Mode.WALKING) * (g.last("carried") >= 1)
     extra = g.last("extra_sag") + adapting * g.config.feedforward.adaptation_hz * g.period_s * missing

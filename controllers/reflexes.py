@@ -71,7 +71,9 @@ def touch_down(g: Graph, beat: Beat, skipped: Expr, hanging: Expr, estimate: Est
     progress = where(beat.in_window, beat.progress, 1)
     stubbed, climbing, climbed_m = _stub(g, was_swinging * (progress > _CLEAR_OF_GROUND), estimate.force)
     free = was_swinging * (1 - climbing)
-    touched_down = free * estimate.contact * (progress > _DESCENDING)
+    touched_down = (
+        free * estimate.contact * (progress > g.by_gait(_DESCENDING, g.config.trot.earliest_landing))
+    )
     late = free * (1 - beat.in_window)
     if not g.model.has_foot_forces:  # a foot is down when its time is over
         touched_down, late = late, 0 * late
