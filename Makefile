@@ -20,7 +20,7 @@ check: .venv/.installed-dev
 	$(BIN)/pyright --pythonpath $(BIN)/python
 
 bench: .venv/.installed-dev
-	$(BIN)/python -m pip install -c constraints.txt --no-deps panda-gym gnubg-nn
+	$(BIN)/python -m pip install -c constraints.txt --no-deps panda-gym gnubg-nn example-robot-data
 	for script in benchmarks/*.py; do $(BIN)/python $$script || missed=1; done; test -z "$$missed"
 
 $(BIN)/python:

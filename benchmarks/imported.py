@@ -27,6 +27,16 @@ def bisam(folder: Path, *arguments: object) -> dict[str, Any]:
     return result
 
 
+def tilt_while_learning_deg(run: Path) -> float:
+    rows = csv.DictReader((run / "metrics.csv").read_text().splitlines())
+    return max(float(row["true_max_tilt_deg"]) for row in rows)
+
+
+def failed_checks(folder: Path, bundle: str) -> list[str]:
+    checks = bisam(folder, "check", bundle)["checks"]
+    return [f"{name}: {row['reason']}" for name, row in checks.items() if row["status"] == "fail"]
+
+
 def measure(name: str) -> bool:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -37,23 +47,19 @@ def measure(name: str) -> bool:
         )
         sizes = bisam(folder, "import", *source, "--out", "dog.toml")
         bisam(folder, "train", "crawl", "--set", "robot=dog.toml", "--seed", SEED, "--out", "run")
-        tilt_deg = max(
-            float(row["true_max_tilt_deg"])
-            for row in csv.DictReader((folder / "run/metrics.csv").read_text().splitlines())
-        )
+        tilt_deg = tilt_while_learning_deg(folder / "run")
         crawl = bisam(folder, "sim", "--policy", "run", "--headless", "--seconds", 60)
         trot = bisam(
             folder, "sim", "trot", "--set", "robot=dog.toml", "--seed", SEED, "--headless", "--seconds", 34
         )
         bisam(folder, "export", "run", "--out", "bundle")
-        check = bisam(folder, "check", "bundle")
+        faults = failed_checks(folder, "bundle")
     figures = {  # measured, and the least that passes
         "score": (crawl["score"] or 0, 0.45),
         "lengths/s": (crawl["vx_m_s"] / sizes["hip_distance_m"], 0.05),
         "clearance/leg": ((crawl["min_clearance_m"] or 0) / sizes["leg_length_m"], 0.05),
         "trot lengths/s": (trot["vx_m_s"] / sizes["hip_distance_m"], 0.5),
     }
-    faults = [f"{each}: {row['reason']}" for each, row in check["checks"].items() if row["status"] == "fail"]
     faults += [
         f"the {gait} fell or stopped"
         for gait, result in (("crawl", crawl), ("trot", trot))
