@@ -30,7 +30,7 @@ $(BIN)/python:
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@$(BIN)/python -c 'import platform, sys; sys.exit((sys.version_info[:2], sys.platform, platform.machine()) != ((3, 11), "linux", "x86_64"))' \
 	  || echo "PyBullet has no wheel for this Python and system, so pip will compile it once. That takes 5 to 10 minutes; environment.yml avoids it."
-	$(BIN)/python -m pip install -c constraints.txt -e .
+	$(BIN)/python -m pip install -c constraints.txt -e '.[mujoco]'
 	touch $@
 
 .venv/.installed-dev: .venv/.installed

@@ -33,7 +33,7 @@ def falls(engine: str) -> bool:
         card[f"all {group}"] = {
             name: {
                 measure: np.mean([row[name][measure] for row in card.values()])
-                for measure in ("fell", "speed_error_m_s", "turn_error_rad_s")
+                for measure in ("toppled", "body_contact", "fell", "speed_error_m_s", "turn_error_rad_s")
             }
             for name in ("learned", "unlearned")
         }
@@ -45,9 +45,10 @@ def falls(engine: str) -> bool:
             )
             print(f"{engine:9}{course:25}{'  '.join(cells)}", flush=True)
         if group == "hard":
-            met = all(learned[measure] <= unlearned[measure] for measure in learned) and unlearned[
-                "fell"
-            ] >= max(0.3, 2 * learned["fell"])
+            met = all(
+                learned[measure] <= unlearned[measure]
+                for measure in ("fell", "speed_error_m_s", "turn_error_rad_s")
+            ) and unlearned["fell"] >= max(0.3, 2 * learned["fell"])
     return met
 
 

@@ -15,9 +15,11 @@ from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.evaluation import scored_walk
 from bisam.learning.walking.policy import controller_of
 from bisam.learning.walking.suite import course_runs
+from bisam.tasks.gait.courses import COURSES
 
 SEED, RUNS, PASSES = 700, 20, 19
-COURSES = {
+# Every course is walked and printed; these have a target.
+TARGETED = {
     "crawl": ("up 15 deg", "down 15 deg", "rough 5 cm", "stairs 6 cm"),
     "trot": ("fast", "turn", "up 10 deg", "down 10 deg", "rough 3 cm", "push 10 N s"),
 }
@@ -51,7 +53,7 @@ def main() -> None:
         for gait, courses in COURSES.items():
             policy = open_policy(gait)
             config = resolve(None, policy, {"seed": SEED})[1]
-            for course in courses:
+            for course in (name for name in courses if not name.startswith("hard")):  # gait_ppo.py has those
                 runs = [job.result() for job in course_runs(pool, config, policy.snapshot, course, RUNS)]
                 mean = {
                     name: np.mean([run[name] for run in runs])
@@ -59,13 +61,19 @@ def main() -> None:
                     if runs[0][name] is not None
                 }
                 passes = sum(run["passed"] for run in runs)
-                met = passes >= PASSES
+                met = passes >= PASSES or course not in TARGETED[gait]
                 met &= course != "fast" or mean["speed_error_m_s"] <= 0.15 * 0.4
                 met &= course != "turn" or mean["turn_error_rad_s"] <= 0.15 * 0.5
                 missed |= not met
                 cells = " ".join(
                     f"{name} {mean[name]:.3f}"
-                    for name in ("fell", "distance_m", "speed_error_m_s", "turn_error_rad_s")
+                    for name in (
+                        "toppled",
+                        "body_contact",
+                        "distance_m",
+                        "speed_error_m_s",
+                        "turn_error_rad_s",
+                    )
                 )
                 print(f"{gait:6}{course:14}{passes}/{RUNS} {cells}{'' if met else '  MISSED'}", flush=True)
         tilts = {

@@ -7,8 +7,8 @@ to stir the fast modes that the sensors' delays would feed.
 from ..robots.loads import holding_torques_nm, load_shares
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, constant, rotation_from_rpy, shorten, towards
-from .estimation import Estimate
+from ..robots.symbolic import Expr, ca, constant, rotation_from_rpy, shorten, towards, where
+from .estimation import Estimate, is_blind
 from .graph import Graph
 from .odometry import Motion
 from .posture import Body, com_gain
@@ -42,9 +42,9 @@ def support_torques_nm(
         * ca.vertcat(tipping[1], -tipping[0])
     )
 
-    root_to_level = rotation_from_rpy(estimate.attitude[0], estimate.attitude[1])
+    root_to_level = rotation_from_rpy(*ca.vertsplit(where(is_blind(g), body.attitude, estimate.attitude)))
     contacts = estimate.feet_in_root - root_to_level[2, :].T * model.file.feet.radius_m
-    arms = root_to_level @ contacts - estimate.com
+    arms = root_to_level @ (contacts - estimate.pose.com) - ca.vertcat(g.last("com_offset", 2), 0)
     shares = load_shares(
         arms[:2, :] - felt[:2] @ arms[2, :] / felt[2] - miss_m,
         _bearing(g, beat, swing),

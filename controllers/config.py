@@ -1,7 +1,7 @@
 """Settings of the layered controller. All but those in `control` can change while it runs."""
 
 from itertools import combinations
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
@@ -229,6 +229,11 @@ class ControllerConfig(Table):
                 f"be at least {1.01 - gap:.2f}. For two legs in the air, set command.gait = trot and the keys under trot"
             )
         return self
+
+    @classmethod
+    def earlier_values(cls) -> dict[str, Any]:
+        """By section, what stands in for each setting that the first format lacks."""
+        return cls.upgraded({}, 1)
 
     def settings_of(self, gait: GaitName) -> GaitConfig:
         return self.trot if gait == "trot" else self.gait

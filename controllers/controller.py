@@ -138,7 +138,7 @@ class Controller:
         model, limits, meaning = self.spec.model, self.spec.limits, FAULT_MEANINGS[self.fault]
         angles = self.sensors[self.program.sensors["q"]]
         if self.fault == Fault.TRACKING:
-            speeds = self.state[self.program.state["target_speed"]]
+            speeds = self.state[self.program.state["recent_speed"]]
             joint = np.argmax(evaluate(tracking_error(angles, self.signal("plan"), self.targets, speeds)))
             wanted = f"it should be at {self.signal('plan')[joint]:.2f}"
         elif self.fault == Fault.OUT_OF_RANGE:

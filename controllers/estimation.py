@@ -11,7 +11,7 @@ from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, constant, low_pass, roll_and_pitch, rotation_from_rpy, shorten, where
 from .graph import Graph
-from .modes import Mode, is_in
+from .modes import Fault, Mode, is_in
 from .polygons import Polygon, all_feet, triangle_without
 
 
@@ -46,10 +46,16 @@ def without_absent(g: Graph, layout: Layout, readings: Expr) -> Expr:
     return readings
 
 
+def is_blind(g: Graph) -> Expr:
+    """After a fault the readings may be anything. The feed-forward must not follow them, so the plan stands in."""
+    stopping = (g.last("fault") > int(Fault.STOP_REQUESTED)) * (1 - is_in(g.last("mode"), Mode.OFF))
+    return stopping * (g.config.feedforward.load > 0)
+
+
 def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     model, config = g.model, g.config.estimation
     weight_n = model.mass_kg * GRAVITY_M_S2
-    pose = model.pose(sensors["q"])
+    pose = model.pose(where(is_blind(g), g.last("plan", len(model.joints)), sensors["q"]))
 
     imu_to_root = pose.rotation[model.file.imu.link] @ rotation_from_rpy(*model.file.imu.rpy)
     up = imu_to_root @ rotation_from_rpy(*ca.vertsplit(sensors["imu.attitude"]))[2, :].T

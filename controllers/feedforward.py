@@ -4,12 +4,12 @@ A servo gives stiffness * (target - angle) - damping * speed. So the lead is the
 damping's, over the stiffness.
 """
 
-from ..robots.loads import leg_inertia_kg_m2, standing_torques_nm
+from ..robots.loads import leg_inertia_kg_m2
 from ..robots.model import GRAVITY_M_S2
 from ..robots.symbolic import Expr, ca, clip, constant, low_pass, where
 from .estimation import Estimate
 from .graph import Graph
-from .modes import Fault, Mode, is_in
+from .modes import Mode, is_in
 from .safety import SERVO_LAG_S
 
 _TAKING_WEIGHT_S = 0.3
@@ -17,22 +17,32 @@ _ACCELERATION_FILTER_S = 0.005
 _SLIDING_RAD_S = 0.1  # from here on, all of the dry friction is made up
 _MOST_EXTRA_SAG = 1.5
 _LEAST_SAG_RAD = 0.02  # a smaller one is lost in the encoders' errors
-_BLIND_S = 1.0
+_GROUNDED_SHARE = 0.15  # of the weight
 
 
 def feedback_trust(g: Graph, estimate: Estimate, mode: Expr) -> Expr:
     """Balancing needs the ground to push against. Legs that hang free, as on a stand, would only shake."""
-    on_its_feet = ca.sum1(estimate.load) / (g.model.mass_kg * GRAVITY_M_S2) if g.model.has_foot_forces else 1
     sagging = 1 + g.last("extra_sag") if g.model.has_encoders else 1
-    return is_in(mode, Mode.STANDING, Mode.WALKING) * clip(2 * ca.fmin(on_its_feet, sagging) - 0.5, 0, 1)
+    return is_in(mode, Mode.STANDING, Mode.WALKING) * clip(
+        2 * ca.fmin(_weight_share(g, estimate), sagging) - 0.5, 0, 1
+    )
 
 
-def lead_rad(g: Graph, plan_rad: Expr, angles_rad: Expr, support_nm: Expr, mode: Expr, fault: Expr) -> Expr:
+def _weight_share(g: Graph, estimate: Estimate) -> Expr:
+    """That the feet carry, as far as the robot can tell."""
+    return ca.sum1(estimate.load) / (g.model.mass_kg * GRAVITY_M_S2) if g.model.has_foot_forces else 1
+
+
+def lead_rad(
+    g: Graph, plan_rad: Expr, angles_rad: Expr, support_nm: Expr, estimate: Estimate, mode: Expr, fault: Expr
+) -> Expr:
     model, config, servos = g.model, g.config.feedforward, g.model.servos
     compliance = constant(1 / servos.stiffness_nm_per_rad)
     speed, acceleration = _plan_rates(g, plan_rad)
-    sag_rad = config.load * _expected_sag(g, support_nm, mode, fault)
-    sag_rad *= _sag_scale(g, sag_rad, plan_rad - angles_rad, speed, mode)
+    # On the tick of a new fault, the torques still rest on the readings that caused it.
+    sag_rad = where(fault > g.last("fault"), g.last("sag", len(model.joints)), compliance * support_nm)
+    sag_rad = config.load * g.keep("sag", sag_rad, "rad", "of each joint under its load", model.joints)
+    sag_rad *= _sag_scale(g, sag_rad, plan_rad - angles_rad, speed, estimate, mode)
     drag_nm = constant(servos.damping_nm_s_per_rad + servos.viscous_friction_nm_s_per_rad) * speed
     drag_nm += constant(servos.dry_friction_nm) * clip(speed / _SLIDING_RAD_S, -1, 1)
     inertial_nm = constant(leg_inertia_kg_m2(model)) @ acceleration
@@ -57,28 +67,30 @@ def _plan_rates(g: Graph, plan_rad: Expr) -> tuple[Expr, Expr]:
     return step / g.period_s, change / g.period_s**2
 
 
-def _expected_sag(g: Graph, support_nm: Expr, mode: Expr, fault: Expr) -> Expr:
-    """After a fault the readings may be anything. The sag then stays, and evens out as the robot lies down."""
-    model, stiffness = g.model, constant(g.model.servos.stiffness_nm_per_rad)
-    last = g.last("sag", len(model.joints))
-    evened = low_pass(last, constant(standing_torques_nm(model)) / stiffness, _BLIND_S, g.period_s)
-    blind = where(is_in(mode, Mode.HOLDING), last, evened)
-    sag_rad = where(fault > int(Fault.STOP_REQUESTED), blind, support_nm / stiffness)
-    return g.keep("sag", sag_rad, "rad", "of each joint under its load, by the robot file", model.joints)
-
-
-def _sag_scale(g: Graph, sag_rad: Expr, behind_rad: Expr, speed_rad_s: Expr, mode: Expr) -> Expr:
+def _sag_scale(
+    g: Graph, sag_rad: Expr, behind_rad: Expr, speed_rad_s: Expr, estimate: Estimate, mode: Expr
+) -> Expr:
     """One factor covers a robot that is heavier than its model, servos that are softer, and legs that hang free."""
     if not g.model.has_encoders:
         return 1
     behind_rad -= (g.model.encoder_lag_s + g.period_s) * speed_rad_s
     # In a joint that has just moved, a delay that the robot file does not know of would pass for sag.
-    doubt_rad = SERVO_LAG_S * g.last("target_speed", sag_rad.numel())
+    doubt_rad = SERVO_LAG_S * g.last("recent_speed", sag_rad.numel())
     behind_rad *= sag_rad**2 / (sag_rad**2 + doubt_rad**2 + 1e-12)
     missing = clip(ca.dot(sag_rad, behind_rad) / (ca.sumsqr(sag_rad) + _LEAST_SAG_RAD**2), -1, 1)
     adapting = is_in(mode, Mode.RISING, Mode.STANDING, Mode.WALKING) * (g.last("carried") >= 1)
     extra = g.last("extra_sag") + adapting * g.config.feedforward.adaptation_hz * g.period_s * missing
-    extra = (1 - is_in(mode, Mode.OFF)) * clip(extra, -1, _MOST_EXTRA_SAG)
+    # What it finds in the air is forgotten as soon as it is set down.
+    on, grounded = 1 - is_in(mode, Mode.OFF), _weight_share(g, estimate) > _GROUNDED_SHARE
+    landing = grounded * (1 - g.last("was_grounded"))
+    extra = on * clip(where(landing * adapting, g.last("grounded_sag"), extra), -1, _MOST_EXTRA_SAG)
+    g.keep(
+        "grounded_sag",
+        on * where(grounded, extra, g.last("grounded_sag")),
+        "",
+        "`extra_sag` when it last stood",
+    )
+    g.keep("was_grounded", grounded, "", "1 while the feet carry weight")
     return 1 + g.show(
         "extra_sag", extra, "", "share by which the joints sag more than the robot file predicts"
     )

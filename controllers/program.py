@@ -90,7 +90,7 @@ def build_program(
     motion = odometry.follow_motion(g, estimate, intent, body)
     trust = feedforward.feedback_trust(g, estimate, intent.mode)
     support = balance.support_torques_nm(g, estimate, body, motion, beat, steps.swing, trust)
-    lead = feedforward.lead_rad(g, plan, sensors["q"], support, intent.mode, fault)
+    lead = feedforward.lead_rad(g, plan, sensors["q"], support, estimate, intent.mode, fault)
     targets = safety.limit_targets(g, plan + lead, plan, limits)
 
     state_layout, state, next_state = g.state()

@@ -53,10 +53,10 @@ def watch(
     """The first fault, which stays until the robot is off and no longer asked to stand."""
     config, joints = g.config.safety, len(g.model.joints)
     off = is_in(g.last("mode"), Mode.OFF)
-    target_speed = g.last("target_speed", joints)
-    lag = tracking_error(sensors["q"], g.last("plan", joints), g.last("target", joints), target_speed)
+    recent_speed = g.last("recent_speed", joints)
+    lag = tracking_error(sensors["q"], g.last("plan", joints), g.last("target", joints), recent_speed)
     beyond = ca.fmax(limits.lower_rad - sensors["q"], sensors["q"] - limits.upper_rad)
-    frozen, age_s = _frozen(g, sensors, ca.mmax(target_speed)), sensors["sensor_age"]
+    frozen, age_s = _frozen(g, sensors, ca.mmax(recent_speed)), sensors["sensor_age"]
     fault = 0
     # Where two apply, the later is the likelier cause.
     for kind, present in (
@@ -78,8 +78,9 @@ def watch(
 
 
 def tracking_error(angles_rad: Expr, plan_rad: Expr, targets_rad: Expr, speed_rad_s: Expr) -> Expr:
-    """How far each joint is from its plan, beyond what a servo's lag and a load that is absent or doubled explain."""
-    return ca.fabs(angles_rad - plan_rad) - ca.fabs(targets_rad - plan_rad) - SERVO_LAG_S * speed_rad_s
+    """How far each joint is from its plan, beyond a servo's lag. Without its load it may be anywhere up to its target."""
+    nearest_rad = clip(angles_rad, ca.fmin(plan_rad, targets_rad), ca.fmax(plan_rad, targets_rad))
+    return ca.fabs(angles_rad - nearest_rad) - SERVO_LAG_S * speed_rad_s
 
 
 def _frozen(g: Graph, sensors: dict[str, Expr], speed_rad_s: Expr) -> Expr:
@@ -111,41 +112,45 @@ def limit_plan(
 ) -> Expr:
     joints, slow_step_rad = g.model.joints, g.config.behaviour.align_speed_rad_s * g.period_s
     off, aligning = is_in(mode, Mode.OFF), is_in(mode, Mode.ALIGNING)
-    # While off, the targets follow the joints, so that power comes on without a jerk.
+    # While off, the plan follows the joints, so that power comes on without a jerk.
     measured_rad = clip(sensors["q"], limits.lower_rad, limits.upper_rad)
     last = where(g.last("started"), g.last("plan", len(joints)), measured_rad)
     # A wrong calibration shows during the first move, so a stop then freezes every joint.
     unaligned = ca.fmax(aligning, g.last("unaligned") * is_in(mode, Mode.HOLDING))
     wanted_rad = where(off, measured_rad, where(unaligned * (1 - aligning), last, wanted_rad))
-    # A jammed joint's target retreats to its encoder, while the others lie down.
-    slack_rad = _JAMMED_SLACK_RAD + SERVO_LAG_S * g.last("target_speed", len(joints))
+    # A jammed joint's plan retreats to its encoder, while the others lie down.
+    slack_rad = _JAMMED_SLACK_RAD + SERVO_LAG_S * g.last("recent_speed", len(joints))
     low = ca.fmin(measured_rad - slack_rad, last + slow_step_rad)
     high = ca.fmax(measured_rad + slack_rad, last - slow_step_rad)
     jammed = (fault == int(Fault.TRACKING)) * (sensors["sensor_age"] <= g.config.safety.stale_s)
     wanted_rad = where(jammed, clip(wanted_rad, low, high), wanted_rad)
     # In the first move all joints arrive together, or the feet would drag over the ground.
     share = where(aligning, ca.fmin(slow_step_rad / ca.fmax(ca.mmax(ca.fabs(wanted_rad - last)), 1e-9), 1), 1)
-    targets = towards(last, last + share * (wanted_rad - last), limits.speed_rad_s * g.period_s)
-    targets = clip(targets, limits.lower_rad, limits.upper_rad)
+    plan = towards(last, last + share * (wanted_rad - last), limits.speed_rad_s * g.period_s)
+    plan = clip(plan, limits.lower_rad, limits.upper_rad)
 
     recent_speed = ca.fmax(
-        ca.fabs(targets - last) / g.period_s,
-        g.last("target_speed", len(joints)) * math.exp(-g.period_s / SERVO_LAG_S),
+        ca.fabs(plan - last) / g.period_s,
+        g.last("recent_speed", len(joints)) * math.exp(-g.period_s / SERVO_LAG_S),
     )
     g.keep(
-        "target_speed", recent_speed, "rad/s", "each target's speed, fading as its servo catches up", joints
+        "recent_speed",
+        recent_speed,
+        "rad/s",
+        "each planned angle's speed, fading as its servo catches up",
+        joints,
     )
     g.keep("started", 1, "", "0 before the first tick")
     g.keep("unaligned", unaligned, "", "1 until the first move after power-on is done")
     g.keep(
         "arrived",
-        ca.mmax(ca.fabs(wanted_rad - targets)) < _ARRIVED_RAD,
+        ca.mmax(ca.fabs(wanted_rad - plan)) < _ARRIVED_RAD,
         "",
-        "1 if no speed limit holds the targets back",
+        "1 if no speed limit holds the plan back",
     )
     g.show("powered", 1 - off, "", "0 while the servos are released")
     return g.show(
-        "plan", targets, "rad", "where the joints should be; the targets lead it on soft servos", joints
+        "plan", plan, "rad", "where the joints should be; the targets lead it on soft servos", joints
     )
 
 

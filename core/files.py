@@ -21,14 +21,19 @@ MAX_TEXT_BYTES = 4 * 2**20
 
 
 def read_bytes(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> bytes:
+    data = bytearray()
     try:
         with path.open("rb") as file:
-            data = file.read(limit_bytes + 1)
+            too_large = os.fstat(file.fileno()).st_size > limit_bytes
+            # In pieces, since one read would allocate the whole limit. A pipe has no size to go by.
+            while not too_large and (piece := file.read(2**20)):
+                data += piece
+                too_large = len(data) > limit_bytes
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if len(data) > limit_bytes:
+    if too_large:
         raise InputError(f"{path} is larger than the limit of {limit_bytes // 2**20} MiB")
-    return data
+    return bytes(data)
 
 
 def digest_of(paths: Iterable[Path]) -> str:

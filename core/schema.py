@@ -39,7 +39,9 @@ def setting(
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, ser_json_inf_nan="constants"
+    )
 
     @classmethod
     def parse(cls, data: Mapping[str, Any], source: object = None) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 from ..controllers.config import ControllerConfig
 from ..controllers.controller import ControllerSpec
 from ..controllers.description import DESCRIPTION_NAME, write_description
-from ..core.errors import InputError
+from ..core.errors import BisamError, InputError
 from ..core.files import new_folder, write_bytes
 from ..learning.kinds import RunConfig
 from ..learning.policies import StoredPolicy
@@ -64,6 +64,11 @@ def export_bundle(deployed: Deployment, path: Path) -> None:
             )
         write_calibration(folder / CALIBRATION_NAME, deployed.calibration)
         walk = record_walk(config, spec, conversion)
+        if walk.failure:
+            raise BisamError(
+                f"in simulation the robot {walk.failure}, so no bundle was written. "
+                "`bisam sim` with the same policy and --set start=lying shows that walk"
+            )
         write_bytes(folder / "test" / "vectors.bin", vector_file(spec, conversion, walk))
         write_bytes(
             folder / "README.md",

@@ -21,6 +21,9 @@ from .conversion import Conversion, raw_layout
 MAX_JOINTS = 32  # one bit each in the mask of powered channels
 # CasADi lets a caller leave out any argument. Ours never do, and the checks cost 10 KB of flash.
 _NULL_CHECK = re.compile(r"arg\[\d\]\? (?=arg)|(?<=\]) : 0(?=;)|if \(res\[\d\]!=0\) ")
+_GUESSED = (
+    "/* WARNING: these gains are a guess, and may be far too stiff for your drives. See README.md first. */\n"
+)
 _TEMPLATES = Path(__file__).parent / "c"
 
 
@@ -52,6 +55,7 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
         "joint_names": "\n".join(f"    {c_text.string(name)}," for name in model.joints),
         "stiffness": ", ".join(map(c_text.number, model.servos.stiffness_nm_per_rad)),
         "damping": ", ".join(map(c_text.number, model.servos.damping_nm_s_per_rad)),
+        "guessed": _GUESSED * bool(model.file.servos.guessed),
         "modes": _enumerators("BISAM_MODE", Mode),
         "faults": _enumerators("BISAM_FAULT", Fault, FAULT_MEANINGS.values()),
         "raw": c_text.members(raw, raw_axes),

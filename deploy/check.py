@@ -108,7 +108,7 @@ def make(folder: Path, target: str, *tools: str) -> Verdict:
 def _same_parameters(code: BundleCode, deployed: Deployment) -> Verdict:
     spec, layout = deployed.spec, deployed.spec.program.parameters
     # Code from before a setting behaves as that setting's earlier value does.
-    sections = ControllerConfig.upgraded({}, 1)
+    sections = ControllerConfig.earlier_values()
     earlier = {
         f"{section}.{name}": value for section, keys in sections.items() for name, value in keys.items()
     }
@@ -170,4 +170,6 @@ def judge(config: WalkRun, result: dict[str, Any]) -> Verdict:
         "it did not lie down": not result["lay_down"],
     }
     reasons = [reason for reason, failed in failures.items() if failed]
+    if reasons and not config.feedforward.load:
+        reasons.append("feedforward.load is 0, as in runs of format 1; soft servos need a new run")
     return Verdict("fail" if reasons else "pass", "; ".join(reasons), result)

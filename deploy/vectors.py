@@ -7,7 +7,7 @@ import numpy as np
 
 from ..controllers.controller import ControllerSpec
 from ..controllers.correction import NETWORK_FIELDS
-from ..controllers.modes import Mode
+from ..controllers.modes import FAULT_MEANINGS, Mode
 from ..controllers.program import COMMAND
 from ..core.arrays import Array
 from ..learning.seeds import Stream, generator
@@ -31,6 +31,7 @@ class RecordedWalk:
     inputs: Array  # a row for each tick: raw sensors, command, state; all exact in float
     switches: Array  # true where the tick changes a mode, fault, swing or event
     scorer: Scorer
+    failure: str | None  # of the walk, before the fault that ends it on purpose
 
 
 def record_walk(
@@ -59,11 +60,13 @@ def record_walk(
                     break
 
         run(config.behaviour.rise_s + walk_s if walk_s else seconds_to_score(config, 2))
+        stopped = f"stopped, because {FAULT_MEANINGS[controller.fault]}" if controller.fault else None
         controller.command[COMMAND["exploration"]] = np.nan
         run(config.safety.hold_s + 2 * config.behaviour.rise_s)
         recorder.flush()
+    failure = "fell" if scorer.result()["fell"] else stopped or (None if scorer.swings else "took no step")
     switches = np.abs(np.diff(flags, axis=0, prepend=0)).sum(axis=1) > 0
-    return RecordedWalk(np.array(rows, np.float32).astype(float), switches, scorer)
+    return RecordedWalk(np.array(rows, np.float32).astype(float), switches, scorer, failure)
 
 
 def python_steps(spec: ControllerSpec, conversion: Conversion, inputs: Array) -> Array:

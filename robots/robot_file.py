@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import model_validator
+
 from ..core.schema import Since, Table, Vector3, setting
 
 LEGS = ("lf", "rf", "lh", "rh")
@@ -46,6 +48,17 @@ class Servo(Table):
     dead_band_rad: float = setting(0.0, "rad", "a change of target that it ignores", 0, 0.2)
     backlash_rad: float = setting(0.0, "rad", "the joint's play, from end to end", 0, 0.2)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _damping_is_a_time(cls, table: Any) -> Any:
+        if isinstance(table, dict) and (
+            key := next((key for key in table if key.startswith(("damp", "kd"))), None)
+        ):
+            raise ValueError(
+                f"servos have no key {key}; set response_time_s to the damping over the stiffness"
+            )
+        return table
+
 
 Gain = Literal["stiffness", "damping"]
 
@@ -54,7 +67,7 @@ class Servos(Servo):
     """Every joint's drive, and where single ones differ."""
 
     guessed: list[Gain] = setting(
-        [], "", "delete this once the gains are your drives' own", since=Since(2, ["stiffness", "damping"])
+        [], "", "make this [] once the gains are your drives' own", since=Since(2, ["stiffness", "damping"])
     )
     joints: dict[str, dict[str, Any]] = setting(
         {}, "", "by name, a joint's own values of these keys", since=Since(2, {})

@@ -187,6 +187,8 @@ def test_one_joint_can_have_its_own_values(pendulum):
             {"lf_knee": {"stifness_nm_per_rad": 5}},
             "servos.joints.lf_knee: unknown key .* mean stiffness_nm_per_rad",
         ),
+        ({"lf_knee": {"damping_nm_s_per_rad": 1}}, "set response_time_s to the damping over the stiffness"),
+        ({"lf_knee": {"delay_s": math.nan}}, "delay_s = nan"),
         ({"lf_knee": {"delay_s": -1}}, "servos.joints.lf_knee: delay_s = -1: must be a number from 0"),
     ],
 )

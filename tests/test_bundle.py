@@ -194,3 +194,14 @@ def test_the_readme_gives_each_joint_its_peaks(bundle, model):
     assert 5 < torque[0] < torque[1] == 60
     assert 1 < speed[0] < speed[1] == 6
     assert row[3].strip() == "anticlockwise from the robot's left"
+
+
+@pytest.mark.parametrize(
+    ("key", "reason"),
+    [("servos.strength=0.05", "fell|stopped"), ("reflexes.safe_margin_m=0.5", "took no step")],
+)
+def test_a_walk_that_fails_is_not_exported(key, reason, tmp_path):
+    assert re.search(
+        reason, bisam("export", "crawl", "--set", key, "--out", tmp_path / "bundle", status=1).stderr
+    )
+    assert not list(tmp_path.iterdir())

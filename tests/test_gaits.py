@@ -8,13 +8,14 @@ from helpers import PAYLOAD, WatchedWalk, bisam, bisam_json, config_and_spec, tr
 
 from bisam.cli.gait.film import Film
 from bisam.controllers.config import Command
-from bisam.controllers.modes import Mode
+from bisam.controllers.modes import Fault, Mode
 from bisam.core.errors import InputError
 from bisam.learning.intervals import share_interval
 from bisam.learning.policies import open_policy
 from bisam.learning.walking.evaluation import scored_walk
 from bisam.learning.walking.policy import controller_of
 from bisam.tasks.gait.courses import COURSES, on_course, run_course
+from bisam.tasks.gait.scoring import Scorer
 
 TROT = {"command.gait": "trot", "command.vx": 0.3}
 FAST = {"physics.engine": "mujoco"}
@@ -179,7 +180,25 @@ def test_the_scorecard_shows_a_policy_beside_the_unlearned_controller(tmp_path):
     assert list(result["courses"]) == list(COURSES["trot"])
     for name, row in result["courses"]["fast"].items():
         assert row["distance_m"] == pytest.approx(12, rel=0.15), name
-        assert row["fell_ci95"] == pytest.approx([0, 0.975])
+        assert row["fell_ci95"] == row["toppled_ci95"] == pytest.approx([0, 0.975])
     assert list(result["courses"]["fast"]) == ["learned", "unlearned"]
     assert (tmp_path / result["plot"]).stat().st_size > 10_000
     assert "not a walking policy" in bisam("eval", "reach", "--suite", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "expected"),
+    [
+        ("true.body_contact", 1, (True, False, True)),
+        ("true.tilt", 0.6, (True, True, False)),
+        ("fault", Fault.TRACKING, (False, True, False)),
+        ("fault", Fault.STOP_REQUESTED, (False, False, False)),
+    ],
+)
+def test_a_topple_and_a_touch_of_the_ground_are_told_apart(model, column, value, expected):
+    with WatchedWalk() as walk:
+        walk.run(1)
+        recording, scorer = walk.recording(), Scorer(model, walk.config)
+    recording[column][-1] = value
+    scorer(recording)
+    assert tuple(scorer.result()[name] for name in ("fell", "toppled", "body_contact")) == expected

@@ -111,3 +111,13 @@ def test_it_learns_on_the_robot_until_ctrl_c(tmp_path):
     assert not np.array_equal(
         open_policy(run).snapshot.arrays["actor"], open_policy("crawl").snapshot.arrays["actor"]
     )
+
+
+def test_a_board_that_stops_taking_bytes_ends_the_run_and_is_named(tmp_path):
+    record = tmp_path / "real.csv"
+    with served(tmp_path) as (port, _, robot):
+        with started("run", "crawl", "--port", port, "--record", record, "--set", "safety.stale_s=2") as host:
+            wait_until(lambda: line_count(record) > 120)
+            robot.send_signal(signal.SIGSTOP)
+            assert "takes no more bytes" in host.communicate(timeout=60)[1]
+        assert host.returncode == 1

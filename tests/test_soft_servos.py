@@ -103,6 +103,25 @@ def test_on_a_stand_its_legs_follow_the_plan_and_do_not_shake(soft_dog, without_
     assert gaps[-480:].max() < 0.1
 
 
+def test_held_in_the_air_and_set_down_it_carries_itself_at_once(soft_dog):
+    with walking(soft_dog, "crawl", command__vx=0, physics__engine="pybullet") as walk:
+        walk.run(2)
+        body, client, origin = walk.robot.engine._body.id, walk.robot.engine._client, (0, 0, 0)
+        (x, y, z), turn = pb.getBasePositionAndOrientation(body, client)
+        hand = pb.createConstraint(
+            body, -1, -1, -1, pb.JOINT_FIXED, origin, origin, (x, y, z), (0, 0, 0, 1), turn, client
+        )
+        for lift_m in np.interp(np.arange(720), [0, 60, 660, 720], [0, 0.06, 0.06, 0]):
+            pb.changeConstraint(hand, (x, y, z + lift_m), maxForce=1000, physicsClientId=client)
+            walk.tick()
+        pb.removeConstraint(hand, client)
+        walk.run(2)
+        recording = walk.recording()
+    assert recording["extra_sag"].min() < -0.9
+    assert recording["base.z"][-240:].min() > recording["base.z"][240] - 0.015
+
+
+@pytest.mark.parametrize("gait", SECONDS)
 @pytest.mark.parametrize(
     ("column", "value", "fault"),
     [
@@ -112,8 +131,10 @@ def test_on_a_stand_its_legs_follow_the_plan_and_do_not_shake(soft_dog, without_
         ("sensor_age", 1, Fault.STALE_SENSORS),
     ],
 )
-def test_a_reading_that_causes_a_fault_does_not_steer_it_while_it_lies_down(soft_dog, column, value, fault):
-    with walking(soft_dog, "crawl") as walk:
+def test_a_reading_that_causes_a_fault_does_not_steer_it_while_it_lies_down(
+    soft_dog, gait, column, value, fault
+):
+    with walking(soft_dog, gait) as walk:
         while walk.controller.signal("lift")[0] < 0.02:
             walk.tick()
         read, spoiled = walk.robot.read, np.array(walk.controller.program.sensors.columns) == column
@@ -121,7 +142,10 @@ def test_a_reading_that_causes_a_fault_does_not_steer_it_while_it_lies_down(soft
         walk.run(7)
         recording = walk.recording()
     assert (walk.controller.mode, walk.controller.fault) == (Mode.OFF, fault)
-    assert np.degrees(recording["true.tilt"] * recording["powered"]).max() < 12
+    most_deg = (
+        15 if fault == Fault.TRACKING else 6
+    )  # a joint that seems jammed is moved to where it seems to be
+    assert np.degrees(recording["true.tilt"] * recording["powered"]).max() < most_deg
 
 
 def test_no_lead_takes_a_target_past_its_limits(soft_dog):

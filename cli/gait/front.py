@@ -6,12 +6,18 @@ from ...deploy.bundle import deployment, export_bundle
 from ...learning.policies import StoredPolicy
 from ...learning.walking.config import WalkRun
 from ..fronts import Front
+from ..output import say
 from .simulate import replay, simulate
 from .watching import watch_training
 
 
 def _export(config: WalkRun, policy: StoredPolicy, out: Path, calibration: Path | None) -> None:
-    export_bundle(deployment(config, policy, calibration), out)
+    deployed = deployment(config, policy, calibration)
+    export_bundle(deployed, out)
+    if guessed := deployed.spec.model.file.servos.guessed:
+        say(
+            f"The robot file only guesses the servos' {' and '.join(guessed)}; the bundle's README says what to do."
+        )
 
 
 FRONT = Front(simulate, replay, watch_training, _export)

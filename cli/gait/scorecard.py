@@ -5,10 +5,11 @@ from typing import Any
 
 from ...learning.kinds import Snapshot
 from ...learning.walking.config import WalkRun
-from ...learning.walking.suite import RUNS, measures_of, plot_suite, score_suite
+from ...learning.walking.suite import RUNS, SHARES, measures_of, plot_suite, score_suite
 from ..output import messages, print_json, print_table, say
 
 _HEADINGS = {
+    "body_contact": "touched",
     "fell": "falls",
     "distance_m": "distance m",
     "speed_error_m_s": "speed err m/s",
@@ -45,7 +46,7 @@ def show_scorecard(
 
 def _cell(row: dict[str, Any], measure: str) -> str:
     mean, (low, high) = row[measure], row[f"{measure}_ci95"]
-    if measure in ("fell", "passed"):
-        return f"{mean * row['runs']:.0f}/{row['runs']}" + f" ({low:.0%}-{high:.0%})" * (measure == "fell")
+    if measure in SHARES:
+        return f"{mean * row['runs']:.0f}/{row['runs']}" + f" ({low:.0%}-{high:.0%})" * (measure == "toppled")
     digits = 3 if abs(mean) < 0.2 else 2
     return f"{mean:.{digits}f}±{high - mean:.{digits}f}".replace("±nan", "").replace("nan", "-")

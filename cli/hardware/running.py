@@ -16,7 +16,7 @@ from ...controllers.modes import Fault
 from ...core.errors import BisamError
 from ...deploy.bundle import Deployment
 from ...deploy.link.robot import LinkWalk
-from ...deploy.link.session import Session
+from ...deploy.link.session import DEAF, Session
 from ...robots.robot_file import LEGS
 from ...tasks.gait.recording import Recorder
 from ..gait.driving import DRIVING_KEYS, drive
@@ -62,6 +62,8 @@ def drive_robot(
             while not (quitting or problems or walk.time_s >= (seconds or math.inf)):
                 walk.tick()
             quitting.append("time")
+    if session.is_deaf:
+        raise BisamError(f"the robot stopped: {DEAF}")
     if problems and controller.fault != Fault.STOP_REQUESTED:
         raise BisamError(f"the robot stopped: {problems[0]}")
     return {

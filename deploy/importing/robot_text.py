@@ -57,6 +57,13 @@ def robot_text(file: RobotFile, source: str, notes: list[str]) -> str:
         )  # quoted where need be
         if len(path) == 1:
             lines.extend(["", _comment(_ABOUT[path[0]])])
+        if path == ("servos", "joints") and table:
+            lines.extend(
+                [
+                    "",
+                    _comment("These are guesses too, and win over [servos]. Correct or delete them with it."),
+                ]
+            )
         if plain and path:
             lines.append("\n" * (not lines[-1].startswith("#")) + f"[{header}]")
         for name, value in plain.items():

@@ -8,15 +8,19 @@ import serial
 
 from ...core.errors import InputError
 
+_WRITE_TIMEOUT_S = 0.02  # with 0, pyserial retries a full line without end
+
 
 class Port(Protocol):
-    """Neither reading nor writing waits or fails: a broken cable is a silent one."""
+    """Neither reading nor writing waits for long or fails: a broken cable is a silent one."""
 
     baud: int
 
     def read(self) -> bytes: ...
 
-    def write(self, data: bytes) -> None: ...
+    def write(self, data: bytes) -> bool:
+        """Whether the line took it."""
+        ...
 
     def now(self) -> float: ...
 
@@ -27,9 +31,11 @@ class Port(Protocol):
 
 class SerialPort:
     def __init__(self, name: str, baud: int) -> None:
-        self.baud = baud
+        self.baud, self._stuck = baud, False
         try:
-            self._serial = serial.Serial(name, baud, timeout=0, write_timeout=0, exclusive=True)
+            self._serial = serial.Serial(
+                name, baud, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
+            )
         except (OSError, ValueError) as error:
             raise InputError(f"--port {name}: {getattr(error, 'strerror', None) or error}") from error
         self._serial.reset_input_buffer()
@@ -39,9 +45,12 @@ class SerialPort:
             return self._serial.read(2**16)
         return b""
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> bool:
+        self._stuck = True
         with suppress(OSError):
             self._serial.write(data)
+            self._stuck = False
+        return not self._stuck
 
     def now(self) -> float:
         return time.perf_counter()
@@ -50,4 +59,7 @@ class SerialPort:
         time.sleep(max(0, time_s - self.now()))
 
     def close(self) -> None:
+        if self._stuck:  # closing would wait for the bytes that are left
+            with suppress(Exception):
+                self._serial.reset_output_buffer()
         self._serial.close()

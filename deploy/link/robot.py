@@ -12,7 +12,7 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from ..bundle import Deployment
 from .ports import Port
-from .session import Failsafe, Session
+from .session import DEAF, Failsafe, Session
 
 _WATCHDOG_GRACE_S = 0.01
 _OUT_OF_CONTROL_AGE_S = 1000
@@ -71,17 +71,22 @@ class LinkWalk(Loop[LinkRobot]):
     @property
     def problem(self) -> str | None:
         """Why the robot stopped by itself, if it did."""
+        if self.robot.session.is_deaf:
+            return DEAF
         if not self.robot.session.in_control:
             return "its watchdog took over, because no targets reached it in time"
         return self.controller.explain_fault() if self.controller.fault else None
 
     def close(self) -> None:
-        """Finish the steps in hand and lie down; stop at once if that takes too long."""
+        """Finish the steps in hand and lie down; stop at once if that takes too long.
+
+        A robot that can no longer be reached is left to its watchdog.
+        """
         controller, config = self.controller, self.controller.spec.config
         controller.lie_down()
         self.watchers[:] = map(_until_it_fails, self.watchers)
         patience_s = self.time_s + _PATIENT_CYCLES * config.gait.period_s
-        while controller.mode != Mode.OFF:
+        while controller.mode != Mode.OFF and not self.robot.session.is_deaf:
             if self.time_s > patience_s:
                 controller.stop()
             self.tick()

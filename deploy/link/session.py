@@ -13,9 +13,11 @@ from . import frames
 from .frames import FirmwareState, Kind, Message
 from .ports import Port
 
+DEAF = "its port takes no more bytes; check the cable, and whether the firmware has hung"
 _HANDSHAKE_S = 5  # many boards restart when their port is opened
 _RETRY_S = 0.1
 _MAX_LATENESS_TICKS = 2
+_MAX_REFUSED_FRAMES = 10
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Session:
         self.raw = np.full(len(raw_layout(channels)), np.nan)
         self.state, self.decoder = FirmwareState.IDLE, frames.Decoder()
         self._identity: bytes | None = None
-        self._session = self._robot_session = self._sent = 0
+        self._session = self._robot_session = self._sent = self._refused = 0
         self._received: int | None = None
         self._refreshed_s = -np.inf
         self._due_s = port.now()
@@ -96,6 +98,10 @@ class Session:
         return self._session == self._robot_session != 0
 
     @property
+    def is_deaf(self) -> bool:
+        return self._refused >= _MAX_REFUSED_FRAMES
+
+    @property
     def age_s(self) -> float:
         return self.port.now() - self._refreshed_s
 
@@ -127,7 +133,8 @@ class Session:
 
     def _send(self, kind: Kind, body: bytes) -> None:
         self._sent += 1
-        self.port.write(frames.encode(Message(kind, self._sent, body)))
+        taken = self.port.write(frames.encode(Message(kind, self._sent, body)))
+        self._refused = 0 if taken else self._refused + 1
 
     def _repeat(self, kind: Kind, body: bytes, answered: Callable[[], bool], problem: str) -> None:
         for tick in range(round(_HANDSHAKE_S / self.period_s)):
@@ -136,4 +143,4 @@ class Session:
             if tick % max(1, round(_RETRY_S / self.period_s)) == 0:
                 self._send(kind, body)
             self.wait()
-        raise BisamError(problem)
+        raise BisamError(DEAF if self.is_deaf else problem)

@@ -121,8 +121,9 @@ class DirectPort:
     def read(self) -> bytes:
         return self._stand_in.to_host.take(self._now_s)
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> bool:
         self._stand_in.to_robot.put(data, self._now_s)
+        return True
 
     def now(self) -> float:
         return self._now_s

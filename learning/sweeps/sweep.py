@@ -66,7 +66,8 @@ def run_sweep(
         # Written afresh, since the run may be in an earlier format.
         if (folder / name).exists() and _config_files(str(folder / name / CONFIG_NAME), {}, shared) != files:
             raise InputError(
-                f"{folder / name} was trained with other settings or files; choose another --out"
+                f"{folder / name} was trained with other settings or files; choose another --out, "
+                f"or go on with its settings by giving {folder / name / CONFIG_NAME} as CONFIG"
             )
     if missing := [name for name in configs if not (folder / name).exists()]:
         with place() as submit, exclusive(folder):

@@ -15,6 +15,7 @@ from .policy import controller_of
 
 _SCORED_CYCLES = 5
 _EPISODES = 3
+_COUNTS = {"toppled": "topples", "body_contact": "body_contacts", "fell": "falls", "fault": "faults"}
 
 
 def scored_walk(
@@ -49,11 +50,8 @@ def _summary(walks: list[dict[str, Any]]) -> dict[str, Any]:
     summary: dict[str, Any] = {}
     for name in walks[0]:
         values = [walk[name] for walk in walks]
-        if name not in ("fell", "fault"):
+        if name not in _COUNTS:
             combine = min if name.startswith("min_") else max if name.startswith("max_") else fmean
             summary[name] = None if None in values else combine(values)
-    counts = {
-        "falls": sum(walk["fell"] for walk in walks),
-        "faults": sum(bool(walk["fault"]) for walk in walks),
-    }
+    counts = {plural: sum(bool(walk[name]) for walk in walks) for name, plural in _COUNTS.items()}
     return summary | counts | {"episodes": len(walks)}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from concurrent.futures import Executor, Future
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..seeds import Stream, generator
 from .policy import controller_of
 
 RUNS = 20
-_SHARES = ("fell", "passed")
+SHARES = ("toppled", "body_contact", "fell", "passed")
 Scorecard = dict[str, dict[str, dict[str, Any]]]  # by course, contestant and measure
 
 
@@ -65,7 +66,7 @@ def _summary(runs: list[dict[str, Any]]) -> dict[str, Any]:
         mean = summary[name] = float(np.mean(values)) if values else np.nan
         half = half_interval(values)
         summary[f"{name}_ci95"] = (
-            share_interval(sum(values), len(values)) if name in _SHARES else [mean - half, mean + half]
+            share_interval(sum(values), len(values)) if name in SHARES else [mean - half, mean + half]
         )
     return summary
 
@@ -81,7 +82,7 @@ def plot_suite(card: Scorecard, title: str, path: Path) -> None:
     measures, places = measures_of(card), np.arange(len(card))
     size = (2 * len(measures) + 2, 0.45 * len(card) + 1.6)
     with figure(
-        path, "ABCDEFGHIJ"[: len(measures)], f"{title}: means and 95% intervals", size, sharey=True
+        path, ascii_uppercase[: len(measures)], f"{title}: means and 95% intervals", size, sharey=True
     ) as panels:
         for axes, measure in zip(panels.values(), measures, strict=True):
             for index, name in enumerate(next(iter(card.values()))):

@@ -66,7 +66,7 @@ class WalkConfig(WorldConfig, ControllerConfig):
             old, new = (cls._defaults_of(model, own_gait) for model in models)
             if models[0].file.servos != models[1].file.servos:
                 # A policy from before the feed-forward has it switched off, and other servos may need it.
-                old = merge(ControllerConfig.upgraded({}, 1), old)
+                old = merge(ControllerConfig.earlier_values(), old)
             table = _without_changed(table, old, new)
         if isinstance(command, dict) and command.get("gait", own_gait) != own_gait:
             table = table | {"command": {}}

@@ -107,6 +107,8 @@ def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
     fell = bool(result["fell"] or result["fault"])
     crossed = config.terrain.kind != "stairs" or (feet_m / config.terrain.height).min() > _RISERS - 0.5
     return {
+        "toppled": result["toppled"],
+        "body_contact": result["body_contact"],
         "fell": fell,
         "passed": bool(not fell and crossed and distance_m >= command.vx * (seconds - rising_s) / 2),
         "distance_m": float(distance_m),

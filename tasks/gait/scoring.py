@@ -101,7 +101,7 @@ class Scorer:
         self._off_its_stop = off_its_stop[-1]
         for name, values in {
             "tilt": block["true.tilt"],
-            "fell": (block["true.tilt"] > FALL_TILT_RAD) | (up & (block["true.body_contact"] > 0)),
+            "body_contact": up & (block["true.body_contact"] > 0),
             "torque": np.abs(block.field("torque")),
             "speed": powered * np.abs(np.diff(both.field("true.q"), axis=0)) / np.maximum(moves[:, :1], 1e-9),
             "overreach": np.where(powered & (off_its_stop | up[:, None]), beyond, -np.pi),
@@ -174,6 +174,7 @@ class Scorer:
         travel = longest[-1].odometer - longest[0].odometer if len(longest) > 1 else self.odometer
         vx, vy, yaw_rate = (travel[1:] / max(travel[0], 1e-9)).tolist()
         limits = self.limits or self.model.limits
+        tipped, touched = bool(self._peaks["tilt"] > FALL_TILT_RAD), bool(self._peaks["body_contact"])
         return {
             "score": min(median for median in medians if median is not None) if None not in medians else None,
             **{f"ratio_{leg}": median for leg, median in zip(LEGS, medians, strict=True)},
@@ -195,6 +196,8 @@ class Scorer:
             "held_s": sums["held_s"],
             "swings": len(self.swings),
             "seconds": float(self.odometer[0]),
-            "fell": bool(self._peaks["fell"]),
+            "fell": tipped or touched,
+            "toppled": tipped or self._fault > Fault.STOP_REQUESTED,
+            "body_contact": touched,
             "fault": FAULT_MEANINGS[self._fault] if self._fault else None,
         }

@@ -24,7 +24,7 @@ enum { BISAM_LEG_LF, BISAM_LEG_RF, BISAM_LEG_LH, BISAM_LEG_RH, BISAM_LEG_COUNT }
  *     torque = stiffness * (target - angle) - damping * speed
  * The targets lead the planned angles by what these gains need. Use them as: float kp[] = BISAM_STIFFNESS_NM_PER_RAD;
  */
-#define BISAM_STIFFNESS_NM_PER_RAD {$stiffness}
+${guessed}#define BISAM_STIFFNESS_NM_PER_RAD {$stiffness}
 #define BISAM_DAMPING_NM_S_PER_RAD {$damping}
 
 #include "bisam_params.h"
