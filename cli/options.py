@@ -26,6 +26,7 @@ Set = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an output file that exists.")]
 Engine = Annotated[
     str | None,
     typer.Option(help="The physics engine; short for --set physics.engine=ENGINE.", show_default=False),
@@ -56,15 +57,17 @@ def check_seconds(seconds: float | None) -> None:
         raise InputError(f"--seconds {seconds}: must be a positive number")
 
 
-def check_picture_name(path: Path, flag: str = "--out") -> None:
+def check_picture_name(path: Path, force: bool, flag: str = "--out") -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{flag} {path}: must end in .png, .svg or .pdf")
-    _spare_runs(path, flag)
+    _spare_files(path, flag, force)
 
 
-def _spare_runs(path: Path, flag: str) -> None:
+def _spare_files(path: Path, flag: str, force: bool) -> None:
     if path.name in ("metrics.csv", "report.png") and path.with_name("run.json").exists():
         raise InputError(f"{flag} {path} is one of a run's own files; choose another name")
+    if path.exists() and not force:
+        raise InputError(f"{flag} {path} already exists; choose another name, or add --force to replace it")
 
 
 def check_link_flags(calibration: Path | None, baud: int, needed: str, given: object) -> None:
@@ -80,13 +83,15 @@ class Viewing:
     seconds: float | None = None
     record: Path | None = None
     video: Path | None = None
+    force: bool = False
 
     def __post_init__(self) -> None:
         check_seconds(self.seconds)
         if self.record and (self.record.suffix.lower() != ".csv" or self.record.is_dir()):
             raise InputError(f"--record {self.record}: must be a file that ends in .csv")
-        if self.record:
-            _spare_runs(self.record, "--record")
+        for flag, path in (("--record", self.record), ("--video", self.video)):
+            if path:
+                _spare_files(path, flag, self.force)
 
     @property
     def in_window(self) -> bool:

@@ -1,5 +1,6 @@
 import csv
 import json
+import tracemalloc
 
 import imageio_ffmpeg
 import numpy as np
@@ -110,3 +111,40 @@ def test_each_commands_help_has_an_example_of_itself():
 def test_a_video_needs_no_display_and_says_nothing_of_one(tmp_path):
     done = bisam("sim", "cart-pole", "--seconds", 0.1, "--video", tmp_path / "a.mp4")
     assert done.stderr == "No --policy was given, so the actions are random.\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sim --headless --seconds 0.1 --record notes.csv",
+        "sim --seconds 0.1 --video notes.gif",
+        "sim cart-pole --headless --seconds 0.1 --record notes.csv",
+        "run crawl --port none --record notes.csv",
+        "plot real.csv --policy crawl --out notes.png",
+        "eval trot --suite --out notes.png",
+        "compare runs --out notes.png",
+        "ablate --out notes.png",
+        "import dog.urdf --out dog.toml --picture notes.png",
+    ],
+)
+def test_no_command_replaces_a_file_unless_it_is_forced(command, tmp_path):
+    (notes := tmp_path / command.split()[-1]).write_text("mine")
+    assert "--force" in bisam(*command.split(), status=2, cwd=tmp_path).stderr
+    assert notes.read_text() == "mine"
+
+
+def test_force_replaces_a_file_and_a_name_of_our_choice_takes_the_next_free_one(tmp_path):
+    for name in ("walk.csv", "walk.png"):
+        (tmp_path / name).write_text("mine")
+    bisam("sim", "--headless", "--seconds", 0.5, "--record", "walk.csv", "--force", cwd=tmp_path)
+    assert bisam_json("plot", "walk.csv", "walk.csv", cwd=tmp_path)["plot"] == "walk-2.png"
+    assert (tmp_path / "walk.png").read_text() == "mine"
+
+
+def test_reading_a_small_table_takes_little_memory(tmp_path):
+    (path := tmp_path / "small.csv").write_text("time,format_version\n0,1\n")
+    tracemalloc.start()
+    read_table(path, 1)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 2**23

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from ...core.errors import InputError
+from ...core.files import unused_name
 from .. import options
 from ..output import print_result, say
 
@@ -11,9 +12,12 @@ from ..output import print_result, say
 def ablate(
     config: options.Config = "point-world",
     seeds: Annotated[int, typer.Option(min=1, max=100, help="Runs of each variant.")] = 3,
-    out: Annotated[Path, typer.Option(metavar="F.png", help="The plot.")] = Path("hindsight.png"),
+    out: Annotated[
+        Path | None, typer.Option(metavar="F.png", help="The plot; by default a new hindsight.png.")
+    ] = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Plot what hindsight replay is worth.
@@ -25,7 +29,8 @@ def ablate(
     from ...learning.deep.ablation import ablate as run_variants
     from ...learning.policies import resolve
 
-    options.check_picture_name(out)
+    out = out or unused_name(Path("hindsight.png"))
+    options.check_picture_name(out, force)
     _, settings = resolve(config, None, options.changes(assignments, seed))
     if settings.kind != "her" or not (settings.steps and settings.test.episodes):
         raise InputError(f"{config} must be of kind her, with steps and test.episodes above 0")

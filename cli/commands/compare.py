@@ -16,6 +16,7 @@ def compare(
     out: Annotated[
         Path | None, typer.Option(metavar="F.png", help="The plot; by default a new ranking.png.")
     ] = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Rank runs on their task's own score, and show where their configs differ.
@@ -26,7 +27,7 @@ def compare(
     from ...learning.curves import plot_ranking
 
     out = out or unused_name(Path("ranking.png"))
-    options.check_picture_name(out)
+    options.check_picture_name(out, force)
     with messages.status("scoring"):
         groups, differences = group_runs(find_runs(runs))
         ranking = rank(groups)

@@ -21,6 +21,7 @@ def evaluate(
     engine: options.Engine = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Score a policy beside its baselines.
@@ -45,5 +46,5 @@ def evaluate(
     from ..gait.scorecard import show_scorecard
 
     out = out or unused_name(Path("suite.png"))
-    options.check_picture_name(out)
+    options.check_picture_name(out, force)
     show_scorecard(policy, config, stored.snapshot, episodes, out, as_json)

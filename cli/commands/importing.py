@@ -52,6 +52,7 @@ def import_urdf(
     picture: Annotated[
         Path | None, typer.Option(metavar="F.png", help="Draw it standing and lying, with its legs labelled.")
     ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the picture if it exists.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a robot file for your own quadruped.
@@ -63,7 +64,7 @@ def import_urdf(
     from ..gait.portrait import draw_portrait
 
     if picture:
-        options.check_picture_name(picture, "--picture")
+        options.check_picture_name(picture, force, "--picture")
         picture.parent.mkdir(parents=True, exist_ok=True)
     forward, up = (
         axis and ("+" + axis.lower())[-2:] if axis is None or len(axis) < 3 else axis

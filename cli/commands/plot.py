@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from ...core.errors import InputError
+from ...core.files import unused_name
 from .. import options
 from ..output import print_result
 
@@ -16,9 +17,12 @@ def plot(
     policy: Annotated[
         str | None, typer.Option(metavar="POLICY", help="Simulate this policy under the recorded commands.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="F.png", help="By default beside REAL.csv.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="F.png", help="By default a new one beside REAL.csv.")
+    ] = None,
     engine: options.Engine = None,
     assignments: options.Set = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Plot a real recording over a simulated one.
@@ -30,10 +34,10 @@ def plot(
     from ...learning.policies import open_policy, resolve
     from ..gait.simulate import read_recording
 
-    out = out or real.with_suffix(".png")
+    out = out or unused_name(real.with_suffix(".png"))
     if not (simulated or policy):
         raise InputError("give a simulated recording, or --policy to simulate one")
-    options.check_picture_name(out)
+    options.check_picture_name(out, force)
     stored = open_policy(policy or "model")
     config = resolve(None, stored, options.changes(assignments, engine=engine))[1]
     if config.front != "gait":

@@ -19,7 +19,7 @@ def run(
     ] = False,
     seconds: Annotated[float | None, typer.Option(help="Lie down and quit after this long.")] = None,
     record: Annotated[
-        Path | None, typer.Option(metavar="F.csv", help="Write every signal of every tick, to a new file.")
+        Path | None, typer.Option(metavar="F.csv", help="Write every signal of every tick.")
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the sensors and command nothing.")
@@ -30,6 +30,7 @@ def run(
     calibration: options.Calibration = None,
     baud: options.Baud = options.DEFAULT_BAUD,
     assignments: options.Set = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Drive a real robot over a serial port. Space stops it.
@@ -43,13 +44,9 @@ def run(
     from ...learning.policies import open_policy, resolve
     from ..hardware.running import drive_robot, print_sensors
 
-    options.Viewing(seconds=seconds, record=record)
+    options.Viewing(seconds=seconds, record=record, force=force)
     if dry_run + identify + bool(walk or record) > 1:
         raise InputError("choose one of --dry-run, --identify, and driving (--walk, --record)")
-    if record and record.exists():
-        raise InputError(
-            f"--record {record} already exists, and a real walk cannot be repeated; choose another name"
-        )
     stored, changes = open_policy(bundle), options.changes(assignments)
     deployed = deployment(resolve(None, stored, changes)[1], stored, None if identify else calibration)
     if identify:

@@ -38,6 +38,7 @@ def sim(
     engine: options.Engine = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Run the simulation in a window, into a video or headless.
@@ -55,7 +56,7 @@ def sim(
                 "--serve does not go with --record, --video or --replay; record with `bisam run --record`"
             )
         options.check_link_flags(calibration, baud, "--serve", serve)
-        viewing = options.Viewing(headless, seconds, record, video)
+        viewing = options.Viewing(headless, seconds, record, video, force)
         stored = open_policy(policy) if policy else None
         _, settings = resolve(config, stored, options.changes(assignments, seed, engine))
         front = front_of(settings)
