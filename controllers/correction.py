@@ -77,7 +77,7 @@ def why_not_exportable(sizes: list[int]) -> str | None:
     """For a network with these layers, the inputs first."""
     weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
     if weights > _MAX_WEIGHTS:
-        return f"it has {weights} weights, and 192 KB of flash holds {_MAX_WEIGHTS} beside the controller"
+        return f"it has {weights} weights, and 224 KB of flash holds {_MAX_WEIGHTS} beside the controller"
     if history_for(sizes[0]) > _MAX_HISTORY or max(sizes) > _MAX_WIDTH:
         return f"16 KB of RAM holds a history of {_MAX_HISTORY} and layers of {_MAX_WIDTH}"
     return None

@@ -66,7 +66,7 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
         "parameter_values": c_text.initialiser(program.parameters, spec.parameters()),
         "network": network_source(spec),
         "instructions": 250_000 if spec.network else 100_000,
-        "flash_kb": 192 if spec.network else 128,
+        "flash_kb": 224 if spec.network else 128,
         "state_size": len(program.state),
         "generated": _NULL_CHECK.sub("", generator.dump()),
     }
