@@ -23,6 +23,7 @@ TARGETED = {
     "crawl": ("up 15 deg", "down 15 deg", "rough 5 cm", "stairs 6 cm"),
     "trot": ("fast", "turn", "up 10 deg", "down 10 deg", "rough 3 cm", "push 10 N s"),
 }
+MEASURES = ("toppled", "body_contact", "distance_m", "speed_error_m_s", "turn_error_rad_s")
 LEARNING_SEEDS = range(700, 705)
 PERIODS_S = (0.33, 0.36, 0.39, 0.42, 0.45, 0.5, 0.55, 0.6)
 
@@ -55,26 +56,13 @@ def main() -> None:
             config = resolve(None, policy, {"seed": SEED})[1]
             for course in (name for name in courses if not name.startswith("hard")):  # gait_ppo.py has those
                 runs = [job.result() for job in course_runs(pool, config, policy.snapshot, course, RUNS)]
-                mean = {
-                    name: np.mean([run[name] for run in runs])
-                    for name in runs[0]
-                    if runs[0][name] is not None
-                }
+                mean = {name: np.mean([run[name] for run in runs]) for name in MEASURES}
                 passes = sum(run["passed"] for run in runs)
                 met = passes >= PASSES or course not in TARGETED[gait]
                 met &= course != "fast" or mean["speed_error_m_s"] <= 0.15 * 0.4
                 met &= course != "turn" or mean["turn_error_rad_s"] <= 0.15 * 0.5
                 missed |= not met
-                cells = " ".join(
-                    f"{name} {mean[name]:.3f}"
-                    for name in (
-                        "toppled",
-                        "body_contact",
-                        "distance_m",
-                        "speed_error_m_s",
-                        "turn_error_rad_s",
-                    )
-                )
+                cells = " ".join(f"{name} {value:.3f}" for name, value in mean.items())
                 print(f"{gait:6}{course:14}{passes}/{RUNS} {cells}{'' if met else '  MISSED'}", flush=True)
         tilts = {
             period_s: list(pool.map(tilt_deg, LEARNING_SEEDS, [period_s] * len(LEARNING_SEEDS)))
