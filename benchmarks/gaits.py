@@ -63,7 +63,7 @@ def main() -> None:
                 met &= course != "turn" or mean["turn_error_rad_s"] <= 0.15 * 0.5
                 missed |= not met
                 cells = " ".join(f"{name} {value:.3f}" for name, value in mean.items())
-                print(f"{gait:6}{course:14}{passes}/{RUNS} {cells}{'' if met else '  MISSED'}", flush=True)
+                print(f"{gait:6}{course:18}{passes}/{RUNS} {cells}{'' if met else '  MISSED'}", flush=True)
         tilts = {
             period_s: list(pool.map(tilt_deg, LEARNING_SEEDS, [period_s] * len(LEARNING_SEEDS)))
             for period_s in (None, *PERIODS_S)
