@@ -32,7 +32,7 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
     homes = home_positions(model, g.trotting * g.config.trot.spread_m)
     offsets = g.last("ground", 3, 4)[:2, :] - homes
     up, wants_trot = (command["stand"] > 0.5) * (fault == 0), command["trot"] > 0.5
-    asked = up * command["velocity"]
+    asked = up * (1 - estimate.lifted) * command["velocity"]
     asked /= greatest(
         [1, stride_share(gait, homes, asked), (1 - wants_trot) * stride_share(g.config.gait, homes, asked)]
     )
@@ -44,7 +44,7 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
     tidying = g.by_gait(untidy * (1 - g.last("abandoned")), is_in(g.last("mode"), Mode.WALKING)) * (
         still_s < _TIDY_CYCLES * gait.period_s
     )
-    wants_steps = moving + tidying > 0
+    wants_steps = (moving + tidying > 0) * (1 - estimate.lifted)
     mode = _next_mode(g, up, wants_steps, fault > 0)
     changing = _change_gait(g, wants_trot, homes, mode)
     trot_share = low_pass(g.last("trot_share"), g.trotting, _HEIGHT_CHANGE_S, g.period_s)
@@ -72,7 +72,7 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
         risen=g.show("risen", risen, "", "0 lying, 1 at walking height"),
         height_m=height_m,
         homes=homes,
-        pausing=ca.fmax(changing, g.trotting * (1 - wants_steps)),
+        pausing=greatest([changing, g.trotting * (1 - wants_steps), estimate.lifted]),
         wished_velocity=g.show(
             "wished_velocity", wished, "m/s, rad/s", "the command after its ramps", VELOCITY
         ),

@@ -14,6 +14,10 @@ from .graph import Graph
 from .modes import Fault, Mode, is_in
 from .polygons import Polygon, all_feet, triangle_without
 
+_BARE_SHARE, _CARRYING_SHARE = 0.2, 0.6  # of the weight
+_FLIGHT_S = 0.2  # longer than a trot is ever off the ground
+_SETTLING_S = 1.0
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -23,11 +27,15 @@ class Estimate:
     angular_rate: Expr
     acceleration: Expr  # without gravity
     feet_in_root: Expr
+    feet: Expr
+    foot_sensor_n: Expr  # less its zero, in each foot link's frame
     force: Expr
+    lifted: Expr  # 1 from when the robot is picked up until it has stood again for a moment
     load: Expr
     contact: Expr
     pressure_centre: Expr
     urdf_com: Expr  # from the URDF's masses alone
+    shown_com_offset_m: Expr  # from that to where this tick's forces put it
     com: Expr
     triangle: Polygon  # of the feet that carry the present or coming step
     quadrilateral: Polygon
@@ -52,6 +60,22 @@ def is_blind(g: Graph) -> Expr:
     return stopping * (g.config.feedforward.load > 0)
 
 
+def _lifted(g: Graph, weight_share: Expr, standing: Expr) -> Expr:
+    """A robot that has not stood on its feet since it got up is on a stand, where it may walk in the air."""
+    carrying = weight_share > _CARRYING_SHARE
+    has_stood = g.keep(
+        "has_stood", standing * ca.fmax(g.last("has_stood"), carrying), "", "1 once its feet carried it"
+    )
+    bare = g.count(
+        "bare_ticks", has_stood * (weight_share < _BARE_SHARE), "with next to no weight on the feet"
+    )
+    settled = g.count("carrying_ticks", carrying, "with the weight on the feet") > g.ticks(_SETTLING_S)
+    lifted = ca.fmax(bare > g.ticks(_FLIGHT_S), g.last("lifted") * standing * (1 - settled))
+    return g.show(
+        "lifted", lifted, "", "1 from when the robot is picked up until it has stood again for a moment"
+    )
+
+
 def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     model, config = g.model, g.config.estimation
     weight_n = model.mass_kg * GRAVITY_M_S2
@@ -64,8 +88,13 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     feet_in_root = pose.positions(model.feet)
     feet, urdf_com = root_to_level @ feet_in_root, root_to_level @ pose.com
 
-    in_root = [pose.rotation[foot] @ sensors["foot_sensor"][:, leg] for leg, foot in enumerate(model.feet)]
+    foot_sensor_n, trim_n, level_error_n = sensors["foot_sensor"], ca.SX.zeros(1, 4), 0
+    if model.has_foot_forces:  # as force_check.py corrects them
+        foot_sensor_n = foot_sensor_n - g.last("force_zero", 3, 4)
+        trim_n, level_error_n = g.last("force_trim", 4).T, g.last("level_force_error", 2)
+    in_root = [pose.rotation[foot] @ foot_sensor_n[:, leg] for leg, foot in enumerate(model.feet)]
     forces = root_to_level @ ca.horzcat(*in_root)
+    forces[2, :] -= trim_n
     load = low_pass(g.last("load", 4), forces[2, :].T, config.force_filter_s, g.period_s)
     total_n = ca.fmax(ca.sum2(forces[2, :]), weight_n / 2)
     pressure_centre = feet[:2, :] @ forces[2, :].T / total_n
@@ -73,8 +102,13 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     # The ground's force passes through the true COM even while the body accelerates, so its
     # moment about the URDF's COM reveals any mass that the URDF does not know of.
     heights = urdf_com[2] - feet[2, :].T + model.file.feet.radius_m
-    measured_offset = pressure_centre + forces[:2, :] @ heights / total_n - urdf_com[:2]
+    level_moment = forces[:2, :] @ heights - level_error_n * ca.sum1(heights) / 4
+    measured_offset = pressure_centre + level_moment / total_n - urdf_com[:2]
     standing = is_in(g.last("mode"), Mode.STANDING, Mode.WALKING)
+    lifted = (
+        _lifted(g, ca.sum1(ca.fabs(load + trim_n.T)) / weight_n, standing) if model.has_foot_forces else 0
+    )
+    standing *= 1 - lifted
     on_its_feet = standing * (total_n > weight_n / 2)
     offset = g.last("com_offset", 2)
     # A plain mean at first, so that the first step already knows of a payload.
@@ -102,13 +136,17 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
         acceleration=root_to_level @ (imu_to_root @ sensors["imu.linear_acceleration"])
         - ca.vertcat(0, 0, GRAVITY_M_S2),
         feet_in_root=feet_in_root,
+        feet=feet,
+        foot_sensor_n=foot_sensor_n,
         force=forces,
+        lifted=lifted,
         load=load,
         contact=g.show("contact", contact, "", "1 while a foot is loaded", LEGS),
         pressure_centre=g.show(
             "pressure_centre", pressure_centre, "m", "centre of pressure in the level frame", XY
         ),
         urdf_com=urdf_com,
+        shown_com_offset_m=measured_offset,
         com=g.show("com", com, "m", "centre of mass in the level frame", XYZ),
         triangle=triangle,
         quadrilateral=all_feet(feet),

@@ -102,4 +102,6 @@ def _height_rates(g: Graph, ground: Expr, estimate: Estimate, intent: Intent, bo
     trusted = is_in(intent.mode, Mode.RISING, Mode.STANDING, Mode.WALKING)
     gain_hz = g.by_gait(g.config.posture.attitude_gain_hz, g.config.trot.attitude_gain_hz)
     error = trusted * gain_hz * (estimate.attitude - body.attitude)
-    return error[0] * ground[1, :] - error[1] * ground[0, :] - body.ground.centre[2] / _LEVELLING_S
+    rates = error[0] * ground[1, :] - error[1] * ground[0, :] - body.ground.centre[2] / _LEVELLING_S
+    # In someone's arms the IMU says nothing of the ground, so the feet get ready for a level one.
+    return where(estimate.lifted, -ground[2, :] / _LEVELLING_S, rates)

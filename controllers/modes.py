@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr
 
 
@@ -24,8 +25,17 @@ class Fault(IntEnum):
     TILT = 5
     TRACKING = 6
     OUT_OF_RANGE = 7
+    FOOT_FORCE_LF = 8
+    FOOT_FORCE_RF = 9
+    FOOT_FORCE_LH = 10
+    FOOT_FORCE_RH = 11
+    FOOT_CHANNELS = 12
+    IMU_ROLL = 13
+    IMU_PITCH = 14
+    IMU_VERTICAL = 15
 
 
+FOOT_FAULTS = tuple(Fault[f"FOOT_FORCE_{leg.upper()}"] for leg in LEGS)
 FAULT_MEANINGS = {
     Fault.NONE: "no fault",
     Fault.STOP_REQUESTED: "a stop was requested",
@@ -35,6 +45,14 @@ FAULT_MEANINGS = {
     Fault.TILT: "the robot tilted past safety.max_tilt_deg",
     Fault.TRACKING: "a joint is further from its planned angle than safety.max_tracking_error_rad",
     Fault.OUT_OF_RANGE: "an encoder reads outside its joint's limits; move the joint inside, or check the calibration",
+    **{
+        fault: f"the force sensor of foot {leg} contradicts the others; it is stuck, or has the wrong scale, sign or channel"
+        for leg, fault in zip(LEGS, FOOT_FAULTS, strict=True)
+    },
+    Fault.FOOT_CHANNELS: "the foot force sensors do not follow the body's shift; two feet's channels may be swapped",
+    Fault.IMU_ROLL: "the IMU's roll contradicts its gyro or the legs; its x or y axis is reversed",
+    Fault.IMU_PITCH: "the IMU's pitch contradicts its gyro or the legs; its x or y axis is reversed",
+    Fault.IMU_VERTICAL: "the IMU's acceleration has gravity pointing up; its z axis is reversed",
 }
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..robots.layout import XYZ
+from ..robots.layout import XY, XYZ
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, constant, low_pass
@@ -32,6 +32,7 @@ def follow_motion(g: Graph, estimate: Estimate, intent: Intent, body: Body) -> M
     velocity = (body.position - g.last("body_position", 3)) / g.period_s + ca.vertcat(intent.velocity[:2], 0)
     acceleration = (moving * velocity - g.last("body_velocity", 3)) / g.period_s
     g.keep("body_position", body.position, "m", "planned, in the path frame", XYZ)
+    g.keep("planned_acceleration", acceleration[:2], "m/s^2", "of the root link, in the level frame", XY)
     g.keep("body_velocity", moving * velocity, "m/s", "planned, in the level frame", XYZ)
     if not g.model.has_encoders:
         return Motion(acceleration, ca.SX.zeros(2))
@@ -80,7 +81,8 @@ def _velocity_error(g: Graph, estimate: Estimate, planned: Expr) -> Expr:
 def _firmness(g: Graph, estimate: Estimate) -> Expr:
     """The square of each foot's share of the weight. A foot with little load may slip, or be in the air."""
     if g.model.has_foot_forces:
-        return ca.fmax(estimate.load / (g.model.mass_kg * GRAVITY_M_S2), 0) ** 2
+        down = g.last("air_ticks", 4) == 0
+        return down * ca.fmax(estimate.load / (g.model.mass_kg * GRAVITY_M_S2), 0) ** 2
     planned = g.last("load_share", 4)
     settled = low_pass(g.last("settled_share", 4), planned, _SETTLING_S, g.period_s)
     return ca.fmin(planned, g.keep("settled_share", settled, "", "follows `load_share` slowly", LEGS)) ** 2

@@ -15,6 +15,8 @@ from . import (
     correction,
     estimation,
     feedforward,
+    force_check,
+    imu_check,
     inverse_kinematics,
     legs,
     odometry,
@@ -70,11 +72,15 @@ def build_program(
     sensors, command = sensors_layout.split(screened), COMMAND.split(screened[len(sensors_layout) :])
     limits = safety.joint_limits(g)
     estimate = estimation.estimate(g, sensors)
-    fault = safety.watch(g, sensors, command, usable, estimate, limits)
+    force_fault, weighing = force_check.check_forces(g, estimate)
+    contradiction = ca.fmax(force_fault, imu_check.check_imu(g, estimate))
+    fault = safety.watch(g, sensors, command, usable, estimate, limits, contradiction)
     intent = behaviour.decide(g, command, estimate, fault)
     corrected = correction.correct(g, history, estimate, intent)
     hanging, waiting = reflexes.find_hanging(g, estimate, intent.mode)
-    shift = shifting.shift_body(g, shifter, command["exploration"], estimate, intent, waiting)
+    shift = shifting.shift_body(
+        g, shifter, command["exploration"], estimate, intent, ca.fmax(waiting, weighing)
+    )
     body = posture.carry_body(g, shift.offset_m, intent, corrected)
     for layer in layers:
         body = layer(g, estimate, intent, body)

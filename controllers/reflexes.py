@@ -11,7 +11,7 @@ from .modes import Mode, is_in
 from .rhythm import Beat
 
 _DESCENDING = 0.6  # of the swing; before this, a loaded foot has yet to leave the ground
-_CLEAR_OF_GROUND = 0.15  # of the swing
+CLEAR_OF_GROUND = 0.15  # of the swing
 _STUB_RATIO = 1.1  # level over vertical force: more than friction explains
 _MAX_CLIMBS = 3
 _HANGING_S = 0.06  # without contact, before a standing foot feels for the ground
@@ -38,6 +38,7 @@ def find_hanging(g: Graph, estimate: Estimate, mode: Expr) -> tuple[Expr, Expr]:
     needed = (
         (1 - g.trotting)
         * is_in(mode, Mode.WALKING)
+        * (1 - estimate.lifted)
         * (1 - g.last("mid_step"))
         * (1 - g.last("stepping_leg", 4))
     )
@@ -68,19 +69,19 @@ def hold_lift_off(g: Graph, due: Expr, safe: Expr) -> tuple[Expr, Expr]:
 def touch_down(g: Graph, beat: Beat, skipped: Expr, hanging: Expr, estimate: Estimate, mode: Expr) -> Steps:
     config = g.config.reflexes
     was_swinging = g.last("swing", 4) * is_in(mode, Mode.WALKING)
-    progress = where(beat.in_window, beat.progress, 1)
-    stubbed, climbing, climbed_m = _stub(g, was_swinging * (progress > _CLEAR_OF_GROUND), estimate.force)
+    progress = g.keep("swing_progress", where(beat.in_window, beat.progress, 1), "", "from 0 to 1", LEGS)
+    stubbed, climbing, climbed_m = _stub(g, was_swinging * (progress > CLEAR_OF_GROUND), estimate.force)
     free = was_swinging * (1 - climbing)
-    touched_down = (
-        free * estimate.contact * (progress > g.by_gait(_DESCENDING, g.config.trot.earliest_landing))
-    )
+    touched_down = free * estimate.contact * (progress > earliest_landing(g))
     late = free * (1 - beat.in_window)
     if not g.model.has_foot_forces:  # a foot is down when its time is over
         touched_down, late = late, 0 * late
     late_ticks = g.keep(
         "late_ticks", late * (g.last("late_ticks", 4) + 1), "ticks", "spent feeling for the ground", LEGS
     )
-    gives_up = late_ticks > g.ticks((config.search_depth_m + 2 * climbed_m) / search_speed_m_s(g))
+    gives_up = late_ticks > (1 - estimate.lifted) * g.ticks(
+        (config.search_depth_m + 2 * climbed_m) / search_speed_m_s(g)
+    )
     swing = ca.fmax(beat.lift_off * (1 - skipped), was_swinging * (1 - touched_down) * (1 - gives_up))
 
     busy = ca.fmax(swing, beat.in_window)
@@ -97,6 +98,10 @@ def touch_down(g: Graph, beat: Beat, skipped: Expr, hanging: Expr, estimate: Est
     return Steps(
         swing, progress, late * swing + hanging, touched_down, regained, stubbed, climbing, climbed_m
     )
+
+
+def earliest_landing(g: Graph) -> Expr:
+    return g.by_gait(_DESCENDING, g.config.trot.earliest_landing)
 
 
 def search_speed_m_s(g: Graph) -> Expr:

@@ -49,15 +49,18 @@ def watch(
     usable: Expr,
     estimate: Estimate,
     limits: Limits,
+    contradiction: Expr,
 ) -> Expr:
-    """The first fault, which stays until the robot is off and no longer asked to stand."""
+    """`contradiction` is the fault that the sensors' cross-checks found, or 0.
+
+    Returns the first fault, which stays until the robot is off and no longer asked to stand."""
     config, joints = g.config.safety, len(g.model.joints)
     off = is_in(g.last("mode"), Mode.OFF)
     recent_speed = g.last("recent_speed", joints)
     lag = tracking_error(sensors["q"], g.last("plan", joints), g.last("target", joints), recent_speed)
     beyond = ca.fmax(limits.lower_rad - sensors["q"], sensors["q"] - limits.upper_rad)
     frozen, age_s = _frozen(g, sensors, ca.mmax(recent_speed)), sensors["sensor_age"]
-    fault = 0
+    fault = contradiction
     # Where two apply, the later is the likelier cause.
     for kind, present in (
         (Fault.STOP_REQUESTED, command["stop"] > 0.5),

@@ -37,6 +37,7 @@ class SimulatedRobot:
         self._actuators = Actuators(servos, self.engine, 1 / world.physics.rate_hz, self._steps_per_tick)
         self._step = 0
         self._pushes = Pushes(world)
+        self.hands: tuple[Array, Array] | None = None  # a force and a torque that hold the root link
 
         self._sensors = ImperfectSensors(model, world.sensors, 1 / control_rate_hz, rng)
         self._state = np.zeros(len(MEASURED))
@@ -87,6 +88,8 @@ class SimulatedRobot:
         for index in range(self._steps_per_tick):
             if (step := self._step + index) >= self._pushes.due_step:
                 self.engine.push(self._pushes.force_n(step, self.truth[3:7]))
+            if self.hands:
+                self.engine.push(*self.hands)
             self._actuators.step(index)
         self._step += self._steps_per_tick
         self._sense()

@@ -35,8 +35,8 @@ class Engine(Protocol):
         """Of a rotor that turns with each joint, beside the links' own."""
         ...
 
-    def push(self, force_n: Array) -> None:
-        """Act on the root link's centre of mass during the next step. The force is in the world frame."""
+    def push(self, force_n: Array, torque_nm: Sequence[float] | Array = (0, 0, 0)) -> None:
+        """Act on the root link's centre of mass during the next step. Both are in the world frame."""
         ...
 
     def step(self, joint_torques_nm: Array) -> None: ...

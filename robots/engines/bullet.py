@@ -1,6 +1,7 @@
 """The PyBullet engine. It never opens a window: viewers draw from its state in a process of their own."""
 
 import struct
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -73,9 +74,10 @@ class BulletEngine:
         )
         self._pack(self.joint_motion.data, 0, *angles, *speeds)
 
-    def push(self, force_n: Array) -> None:
+    def push(self, force_n: Array, torque_nm: Sequence[float] | Array = (0, 0, 0)) -> None:
         centre = pb.getBasePositionAndOrientation(self._body.id, self._client)[0]
         pb.applyExternalForce(self._body.id, -1, force_n, centre, pb.WORLD_FRAME, self._client)
+        pb.applyExternalTorque(self._body.id, -1, torque_nm, pb.WORLD_FRAME, self._client)
 
     def measure(self) -> tuple[float, ...]:
         robot, client = self._body.id, self._client

@@ -1,5 +1,6 @@
 """The MuJoCo engine: a second opinion, with another contact model than PyBullet's."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -30,7 +31,7 @@ class MujocoEngine:
         self._dofs = np.array([joint.dofadr[0] for joint in joints])
         self._feet = [self._model.body(foot).id for foot in model.feet]
         self._others = np.setdiff1d(np.arange(1, self._model.nbody), self._feet)
-        self._push_n, self._pushed = self._data.xfrc_applied[self._model.body(model.tree.root).id, :3], False
+        self._wrench, self._pushed = self._data.xfrc_applied[self._model.body(model.tree.root).id], False
         self.joint_motion = np.zeros((2, len(joints)))
         self._angles_rad, self._speeds_rad_s = self.joint_motion
         self._qpos, self._qvel, self._applied = self._data.qpos, self._data.qvel, self._data.qfrc_applied
@@ -43,15 +44,15 @@ class MujocoEngine:
     def set_joint_inertia(self, inertia_kg_m2: Array) -> None:
         self._model.dof_armature[self._dofs] = inertia_kg_m2
 
-    def push(self, force_n: Array) -> None:
-        self._push_n[:], self._pushed = force_n, True
+    def push(self, force_n: Array, torque_nm: Sequence[float] | Array = (0, 0, 0)) -> None:
+        self._wrench[:], self._pushed = (*force_n, *torque_nm), True
 
     def step(self, joint_torques_nm: Array) -> None:
         self._applied[self._dofs] = joint_torques_nm
         self._mj.mj_step(self._model, self._data)
         self._angles_rad[:], self._speeds_rad_s[:] = self._qpos[self._angles], self._qvel[self._dofs]
         if self._pushed:
-            self._push_n[:], self._pushed = 0, False
+            self._wrench[:], self._pushed = 0, False
 
     def measure(self) -> list[float]:
         self._mj.mj_rnePostConstraint(self._model, self._data)
