@@ -17,6 +17,7 @@ int board_read_sensors(bisam_raw *raw) {
     for (int leg = 0; leg < BISAM_LEG_COUNT; leg++)
         raw->foot[leg][2] = (onboard_output.signals.lift[leg] < 0.001f ? 60.0f : 0.0f) + (float)(rand() % 1000) * 1e-3f;
     raw->imu_angular_rate[0] = (float)(rand() % 1000) * 1e-5f;
+    onboard_command.velocity[0] = 0.045f; /* as from a remote control that is held forwards */
     return sensors_work;
 }
 
@@ -33,7 +34,6 @@ int main(int count, char **arguments) {
         joints[n] = (bisam_default_params.limits_lower_rad[n] + bisam_default_params.limits_upper_rad[n]) / 2;
     onboard_start();
     onboard_command.stand = 1;
-    onboard_command.velocity[0] = 0.045f;
     for (int tick = 0; tick < 60 * BISAM_RATE_HZ && signals->mode != BISAM_MODE_WALKING; tick++) onboard_tick();
     for (int leg = 0; leg < 4; leg++) first[leg] = llround((double)signals->phase[leg] * CYCLE_COUNTS);
 

@@ -8,7 +8,15 @@
 extern "C" {
 #endif
 
-/* Yours to set, from a remote control for instance. The robot lies unpowered until `stand` is 1. */
+#ifndef ONBOARD_COMMAND_TIMEOUT_S
+#define ONBOARD_COMMAND_TIMEOUT_S 0.5f
+#endif
+
+/* Yours to set, from a remote control for instance. The robot lies unpowered until `stand` is 1.
+ *
+ * Write `velocity` each time that a command arrives, even an unchanged one, and at no other time. If it is not
+ * written for ONBOARD_COMMAND_TIMEOUT_S, it becomes zero: the robot finishes its steps and stands.
+ */
 extern bisam_command onboard_command;
 extern bisam_output onboard_output;
 
