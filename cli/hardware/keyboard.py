@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from prompt_toolkit.input import create_input
+from prompt_toolkit.input import Input, create_input
 
 from ..output import say
 
@@ -21,5 +21,10 @@ def terminal_keys(guide: str) -> Iterator[Callable[[], list[str]]]:
     say(guide)
     terminal = create_input()
     with terminal.raw_mode():
-        # Lower case, so that Caps Lock cannot disable the stop key.
-        yield lambda: [str(getattr(press.key, "value", press.key)).lower() for press in terminal.read_keys()]
+        yield lambda: _pressed(terminal)
+
+
+def _pressed(terminal: Input) -> list[str]:
+    # Lower case, so that Caps Lock cannot disable the stop key.
+    keys = [str(getattr(press.key, "value", press.key)).lower() for press in terminal.read_keys()]
+    return keys if sys.stdin.isatty() else ["c-c"]  # the terminal is gone, and the stop key with it

@@ -15,8 +15,9 @@ from ...controllers.controller import Controller
 from ...controllers.modes import Fault
 from ...core.errors import BisamError
 from ...deploy.bundle import Deployment
+from ...deploy.link.frames import full_rate_buffer_bytes
 from ...deploy.link.robot import LinkWalk
-from ...deploy.link.session import DEAF, Session
+from ...deploy.link.session import Session
 from ...robots.robot_file import LEGS
 from ...tasks.gait.recording import Recorder
 from ..gait.driving import DRIVING_KEYS, drive
@@ -38,6 +39,7 @@ def drive_robot(
     with ExitStack() as stack:
         walk, keys = LinkWalk(session, deployed), stack.enter_context(terminal_keys(_GUIDE))
         controller, quitting, problems = walk.controller, [], []
+        note_slow_targets(session)
         if record:
             recorder = Recorder(walk, block_ticks=1)  # a killed host loses no row
             stack.enter_context(closing(recorder.write_to(record)))
@@ -52,7 +54,8 @@ def drive_robot(
                     say(message)
             if not problems and (problem := walk.problem):
                 problems.append(problem)
-                say(f"Stopping: {problem}. The robot holds, lies down and releases its servos.")
+                if not session.problem:
+                    say(f"Stopping: {problem}. The robot holds, lies down and releases its servos.")
 
         walk.watchers.append(attend)
         with walk:
@@ -62,8 +65,7 @@ def drive_robot(
             while not (quitting or problems or walk.time_s >= (seconds or math.inf)):
                 walk.tick()
             quitting.append("time")
-    if session.is_deaf:
-        raise BisamError(f"the robot stopped: {DEAF}")
+    require_link(session)
     if problems and controller.fault != Fault.STOP_REQUESTED:
         raise BisamError(f"the robot stopped: {problems[0]}")
     return {
@@ -71,6 +73,19 @@ def drive_robot(
         "stopped": bool(problems),
         "damaged_frames": session.decoder.damaged_frames,
     }
+
+
+def note_slow_targets(session: Session) -> None:
+    if session.targets_period_s > session.period_s:
+        say(
+            f"The robot's receive buffer is small, so it gets targets at {1 / session.targets_period_s:.0f} Hz. "
+            f"With {full_rate_buffer_bytes(session.channels)} bytes it would get them on every tick."
+        )
+
+
+def require_link(session: Session) -> None:
+    if session.problem:
+        raise BisamError(f"the robot stopped: {session.problem}")
 
 
 def print_sensors(
@@ -82,8 +97,8 @@ def print_sensors(
     with Live(console=messages, auto_refresh=False, transient=True, redirect_stdout=False) as live:
         while True:
             session.wait()
-            if session.age_s > 1:
-                raise BisamError("the robot has stopped sending readings")
+            if session.problem:
+                raise BisamError(f"the link to the robot was lost: {session.problem}")
             controller.step(conversion.sensors(session.raw, 0))  # only to estimate: it is never told to stand
             if ticks % round(_PRINT_S / session.period_s) == 0:
                 text = _readings(session, deployed, controller)

@@ -16,6 +16,7 @@ from ...learning.policies import open_policy
 from ..output import say
 from ..training import Plan
 from .keyboard import STOP_KEYS, terminal_keys
+from .running import note_slow_targets, require_link
 
 
 def train_on_robot(
@@ -51,6 +52,7 @@ def train_on_robot(
     def open_loop(spec: ControllerSpec) -> LinkWalk:
         write_calibration(plan.folder / CALIBRATION_NAME, deployed.calibration)
         walk = LinkWalk(session, deployed, replace(spec, limits=deployed.spec.limits))
+        note_slow_targets(session)
 
         def attend() -> None:
             stops.extend(key for key in keys() if key in STOP_KEYS)
@@ -59,6 +61,7 @@ def train_on_robot(
 
         walk.watchers.append(attend)
         walk.controller.walk(plan.config.command)
+        stack.callback(require_link, session)  # a lost link is the cause of whatever else failed
         return stack.enter_context(walk)
 
     trainer.open_loop = open_loop

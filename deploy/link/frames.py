@@ -12,6 +12,7 @@ from ..conversion import raw_layout
 
 PROTOCOL_VERSION = 1
 BITS_PER_BYTE = 10
+LEAST_BUFFER_BYTES = 64  # that a robot must be able to receive between two of its ticks
 IDENTITY_BODY = struct.Struct("<BBHB")  # version, channels, rate, flags
 CONFIGURE_HEAD = struct.Struct("<BBHHHH")  # version, channels, session, watchdog, hold and lowering times
 TARGETS_HEAD = struct.Struct("<HI")  # session, mask of powered channels
@@ -43,11 +44,25 @@ class Message:
     body: bytes
 
 
+def is_newer(sequence: int, other: int) -> bool:
+    return 0 < (sequence - other) % 2**16 < 2**15
+
+
+def sensors_frame_bytes(channels: int) -> int:
+    return len(encode(Message(Kind.SENSORS, 0, bytes(SENSORS_HEAD.size + 4 * len(raw_layout(channels))))))
+
+
+def targets_frame_bytes(channels: int) -> int:
+    return len(encode(Message(Kind.TARGETS, 0, bytes(TARGETS_HEAD.size + 4 * channels))))
+
+
+def full_rate_buffer_bytes(channels: int) -> int:
+    """Two frames of targets can arrive within one of the robot's ticks, since each side keeps its own time."""
+    return 2 * targets_frame_bytes(channels)
+
+
 def needed_baud(channels: int, rate_hz: int) -> int:
-    frame_bytes = len(
-        encode(Message(Kind.SENSORS, 0, bytes(SENSORS_HEAD.size + 4 * len(raw_layout(channels)))))
-    )
-    return round(frame_bytes * BITS_PER_BYTE * rate_hz / _MAX_LOAD)
+    return round(sensors_frame_bytes(channels) * BITS_PER_BYTE * rate_hz / _MAX_LOAD)
 
 
 def encode(message: Message) -> bytes:

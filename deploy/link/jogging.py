@@ -64,9 +64,7 @@ class Jogger:
 
     def release(self) -> None:
         self._channel = None
-        for _ in range(3):
-            self._session.send_targets(self._targets, 0)
-            self._session.wait()
+        self._session.release(self._targets)
 
     def while_holding(self, ask: Callable[[], _T]) -> _T:
         """Keep the link alive until `ask`, which may wait for a person, returns."""
@@ -89,8 +87,10 @@ class Jogger:
         session, channel = self._session, self._channel
         session.send_targets(self._targets, 0 if channel is None else 1 << channel)
         session.wait()
-        if not session.in_control or session.age_s > _WATCHDOG_S:
-            raise BisamError("the link to the robot was lost; it has released its servos")
+        if session.problem or session.age_s > _WATCHDOG_S:
+            raise BisamError(
+                f"the link to the robot was lost: {session.problem or 'it sends no more readings'}"
+            )
         if (
             channel is not None
             and not abs(self.counts[channel] - self._targets[channel])

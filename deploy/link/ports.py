@@ -15,6 +15,7 @@ class Port(Protocol):
     """Neither reading nor writing waits for long or fails: a broken cable is a silent one."""
 
     baud: int
+    is_gone: bool  # the device has vanished, as a USB board does when it restarts
 
     def read(self) -> bytes: ...
 
@@ -31,7 +32,7 @@ class Port(Protocol):
 
 class SerialPort:
     def __init__(self, name: str, baud: int) -> None:
-        self.baud, self._stuck = baud, False
+        self.baud, self.is_gone, self._stuck = baud, False, False
         try:
             self._serial = serial.Serial(
                 name, baud, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
@@ -41,9 +42,11 @@ class SerialPort:
         self._serial.reset_input_buffer()
 
     def read(self) -> bytes:
-        with suppress(OSError):
+        try:
             return self._serial.read(2**16)
-        return b""
+        except OSError:
+            self.is_gone = True
+            return b""
 
     def write(self, data: bytes) -> bool:
         self._stuck = True
@@ -59,7 +62,7 @@ class SerialPort:
         time.sleep(max(0, time_s - self.now()))
 
     def close(self) -> None:
-        if self._stuck:  # closing would wait for the bytes that are left
-            with suppress(Exception):
+        with suppress(Exception):
+            if self._stuck or self._serial.out_waiting:  # closing would wait for the bytes that are left
                 self._serial.reset_output_buffer()
         self._serial.close()

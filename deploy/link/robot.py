@@ -12,7 +12,7 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from ..bundle import Deployment
 from .ports import Port
-from .session import DEAF, Failsafe, Session
+from .session import Failsafe, Session
 
 _WATCHDOG_GRACE_S = 0.01
 _OUT_OF_CONTROL_AGE_S = 1000
@@ -54,6 +54,9 @@ class LinkRobot:
             self._conversion.counts(targets_rad), 2**self.session.channels - 1 if powered else 0
         )
 
+    def release(self, targets_rad: Array) -> None:
+        self.session.release(self._conversion.counts(targets_rad))
+
     def wait(self) -> None:
         self.session.wait()
 
@@ -71,10 +74,8 @@ class LinkWalk(Loop[LinkRobot]):
     @property
     def problem(self) -> str | None:
         """Why the robot stopped by itself, if it did."""
-        if self.robot.session.is_deaf:
-            return DEAF
-        if not self.robot.session.in_control:
-            return "its watchdog took over, because no targets reached it in time"
+        if problem := self.robot.session.problem:
+            return problem
         return self.controller.explain_fault() if self.controller.fault else None
 
     def close(self) -> None:
@@ -86,13 +87,12 @@ class LinkWalk(Loop[LinkRobot]):
         controller.lie_down()
         self.watchers[:] = map(_until_it_fails, self.watchers)
         patience_s = self.time_s + _PATIENT_CYCLES * config.gait.period_s
-        while controller.mode != Mode.OFF and not self.robot.session.is_deaf:
+        while controller.mode != Mode.OFF and not self.robot.session.problem:
             if self.time_s > patience_s:
                 controller.stop()
             self.tick()
-        for _ in range(3):  # so that the release arrives even if a frame is lost
-            self.robot.write(controller.targets, False)
-            self.robot.wait()
+        if controller.mode == Mode.OFF:  # else it would drop, if it still listens
+            self.robot.release(controller.targets)
         gc.unfreeze()
 
 

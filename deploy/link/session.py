@@ -1,5 +1,6 @@
 """The host's side of the protocol, in channels and counts."""
 
+import math
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +13,15 @@ from ..conversion import raw_layout
 from . import frames
 from .frames import FirmwareState, Kind, Message
 from .ports import Port
+from .sending import Pace, Sender
 
-DEAF = "its port takes no more bytes; check the cable, and whether the firmware has hung"
 _HANDSHAKE_S = 5  # many boards restart when their port is opened
 _RETRY_S = 0.1
 _MAX_LATENESS_TICKS = 2
-_MAX_REFUSED_FRAMES = 10
+_SILENCE_S = 0.8  # for a board to restart, or to put its lifted foot down if it still listens
+_PIECES_A_TICK = 4
+_BURST_GAP_TICKS = 3
+_BURST_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -41,26 +45,23 @@ class Session:
         self.raw = np.full(len(raw_layout(channels)), np.nan)
         self.state, self.decoder = FirmwareState.IDLE, frames.Decoder()
         self._identity: bytes | None = None
-        self._session = self._robot_session = self._sent = self._refused = 0
+        self._session = self._robot_session = self._accepted = 0
+        self._sender, self._watchdog_s, self._restarted = Sender(port), 0.0, False
+        # The smallest buffer holds a tick's pieces, and one that comes early.
+        self._trickle = Pace(
+            frames.LEAST_BUFFER_BYTES // (_PIECES_A_TICK + 1), self.period_s / _PIECES_A_TICK
+        )
         self._received: int | None = None
         self._refreshed_s = -np.inf
         self._due_s = port.now()
         if port.baud < (needed := frames.needed_baud(channels, rate_hz)):
             raise InputError(f"--baud {port.baud}: {channels} joints at {rate_hz} Hz need at least {needed}")
         hello = bytes([frames.PROTOCOL_VERSION])
-        self._repeat(
-            Kind.HELLO,
-            hello,
-            lambda: self._identity is not None,
-            "no robot answered; check the port, --baud and the firmware",
-        )
+        if not self._repeat(Kind.HELLO, hello, lambda: self._identity is not None):
+            raise BisamError("no robot answered; check the port, --baud and the firmware")
         self.simulated = self._check_identity(self._identity or b"", rate_hz)
-        self._repeat(
-            Kind.HELLO,
-            hello,
-            lambda: self._received is not None,
-            "the robot answers, but sends no readings; its board_read_sensors fails",
-        )
+        if not self._repeat(Kind.HELLO, hello, lambda: self._received is not None):
+            raise BisamError("the robot answers, but sends no readings; its board_read_sensors fails")
 
     def _check_identity(self, body: bytes, rate_hz: int) -> bool:
         if body[0] != frames.PROTOCOL_VERSION or len(body) != frames.IDENTITY_BODY.size:
@@ -85,12 +86,40 @@ class Session:
         ]
         head = frames.CONFIGURE_HEAD.pack(frames.PROTOCOL_VERSION, self.channels, self._session, *times_ms)
         table = np.column_stack([failsafe.low, failsafe.high, failsafe.speed, failsafe.lying]).astype("<f4")
-        self._repeat(
-            Kind.CONFIGURE,
-            head + table.tobytes(),
-            lambda: self.in_control,
-            "the robot is still powered from an earlier run; try again once it lies",
-        )
+        self._sender.pace, self._watchdog_s = self._trickle, failsafe.watchdog_s
+        if not self._repeat(Kind.CONFIGURE, head + table.tobytes(), lambda: self.in_control):
+            raise BisamError(
+                "the robot is still powered from an earlier run; try again once it lies"
+                if self.state in (FirmwareState.HOLDING, FirmwareState.LOWERING)
+                else "the robot answers, but its configuration does not arrive whole; check the cable, and that "
+                f"its firmware takes every byte on each tick from a receive buffer of {frames.LEAST_BUFFER_BYTES} bytes or more"
+            )
+        self._choose_pace(head + table.tobytes(), failsafe.watchdog_s)
+
+    def _choose_pace(self, configuration: bytes, watchdog_s: float) -> None:
+        """The protocol does not tell the size of the receive buffer, so the configuration is sent again, in bursts."""
+        sender, trickled = self._sender, self._sender.sequence
+        sender.pace = Pace(frames.full_rate_buffer_bytes(self.channels), _BURST_GAP_TICKS * self.period_s)
+        for _ in range(_BURST_TRIES):
+            sender.send(Kind.CONFIGURE, configuration)
+            self._finish_sending()
+            for _ in range(self._ticks(_RETRY_S) + _BURST_GAP_TICKS):
+                self.wait()
+                if frames.is_newer(self._accepted, trickled):
+                    sender.pace = None
+                    return
+        sender.pace = self._trickle
+        if 2 * self.targets_period_s > watchdog_s:  # one lost frame must not stop the robot
+            raise BisamError(
+                "the robot's receive buffer is too small for targets to arrive within safety.stale_s; "
+                f"enlarge it to {frames.full_rate_buffer_bytes(self.channels)} bytes"
+            )
+
+    @property
+    def targets_period_s(self) -> float:
+        """How often targets reach the robot. It is longer than a tick if its receive buffer is small."""
+        pace, size = self._sender.pace, frames.targets_frame_bytes(self.channels)
+        return max(self.period_s, math.ceil(size / pace.piece_bytes) * pace.gap_s if pace else 0)
 
     @property
     def in_control(self) -> bool:
@@ -99,22 +128,51 @@ class Session:
 
     @property
     def is_deaf(self) -> bool:
-        return self._refused >= _MAX_REFUSED_FRAMES
+        return self._sender.is_refused
 
     @property
     def age_s(self) -> float:
         return self.port.now() - self._refreshed_s
 
+    @property
+    def problem(self) -> str | None:
+        """Why the robot is out of this session's reach, if it is."""
+        if self._line_problem:
+            return self._line_problem
+        if self._session and not self.in_control:
+            return (
+                "its watchdog took over, because no targets reached it in time; "
+                "the board takes no more bytes, the cable is broken, or this computer stalled"
+            )
+        if self._due_s - self._refreshed_s > self._watchdog_s + _SILENCE_S:
+            return "it sends no more readings; check the cable and the sensors, and whether it has hung or is restarting"
+        return None
+
+    @property
+    def _line_problem(self) -> str | None:
+        if self._restarted:
+            return "its board restarted, which releases the servos; check whether their load makes its supply sag"
+        if self.port.is_gone:
+            return "its port is gone; the cable was pulled, or a board with its own USB restarted"
+        if self.is_deaf:
+            return "its port takes no more bytes; check the cable, and whether the firmware has hung"
+        return None
+
     def send_targets(self, counts: Array, powered_mask: int) -> None:
-        self._send(
+        self._sender.send(
             Kind.TARGETS,
             frames.TARGETS_HEAD.pack(self._session, powered_mask) + counts.astype("<f4").tobytes(),
         )
 
+    def release(self, counts: Array) -> None:
+        for _ in range(3):  # so that it arrives even if a frame is lost
+            self.send_targets(counts, 0)
+            self._finish_sending()
+
     def wait(self) -> None:
         """Until the next tick. Time lost to a stall is not made up, which would rush the robot."""
         self._due_s = max(self._due_s, self.port.now() - _MAX_LATENESS_TICKS * self.period_s) + self.period_s
-        self.port.sleep_until(self._due_s)
+        self._sender.sleep_until(self._due_s)
         for message in self.decoder.feed(self.port.read()):
             if message.kind == Kind.IDENTITY and message.body:
                 self._identity = message.body
@@ -126,21 +184,38 @@ class Session:
                 self._take_sensors(message)
 
     def _take_sensors(self, message: Message) -> None:
-        if self._received is None or 0 < (message.sequence - self._received) % 2**16 < 2**15:
-            self.state, self._robot_session, _ = frames.SENSORS_HEAD.unpack_from(message.body)
+        head, last = frames.SENSORS_HEAD.unpack_from(message.body), self._received
+        # Only a restart makes a robot forget what it has accepted, or number its frames anew.
+        restarted = (
+            head == (FirmwareState.IDLE, 0, 0)
+            and last is not None
+            and (self._accepted != 0 or frames.is_newer(last, message.sequence))
+        )
+        self._restarted |= restarted
+        if last is None or restarted or frames.is_newer(message.sequence, last):
+            self.state, self._robot_session, self._accepted = head
             self.raw[:] = np.frombuffer(message.body, "<f4", offset=frames.SENSORS_HEAD.size)
             self._received, self._refreshed_s = message.sequence, self.port.now()
 
-    def _send(self, kind: Kind, body: bytes) -> None:
-        self._sent += 1
-        taken = self.port.write(frames.encode(Message(kind, self._sent, body)))
-        self._refused = 0 if taken else self._refused + 1
-
-    def _repeat(self, kind: Kind, body: bytes, answered: Callable[[], bool], problem: str) -> None:
-        for tick in range(round(_HANDSHAKE_S / self.period_s)):
-            if answered():
-                return
-            if tick % max(1, round(_RETRY_S / self.period_s)) == 0:
-                self._send(kind, body)
+    def _finish_sending(self) -> None:
+        self.wait()
+        while self._sender.is_busy and not self.is_deaf:
             self.wait()
-        raise BisamError(DEAF if self.is_deaf else problem)
+
+    def _ticks(self, seconds: float) -> int:
+        return max(1, round(seconds / self.period_s))
+
+    def _repeat(self, kind: Kind, body: bytes, answered: Callable[[], bool]) -> bool:
+        """Whether the robot answered in time."""
+        for tick in range(self._ticks(_HANDSHAKE_S)):
+            if answered():
+                self._restarted = False  # nothing was powered yet, so no harm is done
+                return True
+            if self.is_deaf or self.port.is_gone:
+                break
+            if tick % self._ticks(_RETRY_S) == 0 and not self._sender.is_busy:
+                self._sender.send(kind, body)
+            self.wait()
+        if self._line_problem:
+            raise BisamError(f"the robot cannot be reached: {self._line_problem}")
+        return False

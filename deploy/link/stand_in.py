@@ -54,7 +54,11 @@ class Firmware:
         channels = len(deployed.spec.model.joints)
         self.targets = self._memory[:channels].view(np.float32)
         self._status = self._memory[channels : channels + 4]
-        self._library.bisam_link_init(pointer(self._memory), simulated)
+        self._simulated = simulated
+        self.power_up()
+
+    def power_up(self) -> None:
+        self._library.bisam_link_init(pointer(self._memory), self._simulated)
 
     def tick(self, raw: Array | None, received: bytes) -> bytes:
         readings = None if raw is None else pointer(raw)
@@ -116,7 +120,7 @@ class DirectPort:
     """A `Port` to a stand-in in this process, on simulated time, so that a rehearsal is quick and repeatable."""
 
     def __init__(self, stand_in: StandIn, baud: int) -> None:
-        self.baud, self._stand_in, self._now_s = baud, stand_in, 0.0
+        self.baud, self.is_gone, self._stand_in, self._now_s = baud, False, stand_in, 0.0
 
     def read(self) -> bytes:
         return self._stand_in.to_host.take(self._now_s)
