@@ -19,6 +19,7 @@ from ..robots.model import load_robot
 from .c_source import write_sources
 from .calibration import CALIBRATION_NAME, Calibration, read_calibration, template, write_calibration
 from .conversion import Conversion
+from .count_ranges import fit_to_ranges
 from .manual import manual
 from .vectors import record_walk, vector_file
 
@@ -30,7 +31,24 @@ class Deployment:
     config: WalkRun
     spec: ControllerSpec  # with the stricter of its own limits and the calibration's
     calibration: Calibration
-    calibrated: bool  # false while the wiring is only assumed
+    shortfalls: list[str]  # a line for each joint that needs more counts than its servo takes
+
+    @property
+    def assumed_parts(self) -> list[str]:
+        return self.calibration.assumed_parts(self.spec.model)
+
+    @property
+    def calibrated(self) -> bool:
+        return not self.assumed_parts
+
+    def require_ranges(self) -> None:
+        if self.shortfalls:
+            raise InputError(
+                "the calibration's ranges are too narrow:\n  "
+                + "\n  ".join(self.shortfalls)
+                + "\nRefit each horn so that the servo covers the joint's travel, and correct its zero_offset. "
+                "If a servo takes other counts, give its min_counts and max_counts"
+            )
 
     def conversion(self) -> Conversion:
         return Conversion(self.spec.model, self.calibration)
@@ -44,11 +62,14 @@ def deployment(config: RunConfig, policy: StoredPolicy, calibration_file: Path |
     if path is None and policy.folder and (policy.folder / CALIBRATION_NAME).is_file():
         path = policy.folder / CALIBRATION_NAME
     calibration = read_calibration(path, model) if path else template(model)
-    spec = controller_of(config, policy.snapshot, calibration.limits())
-    return Deployment(config, spec, calibration, calibrated=not calibration.is_assumed(model))
+    spec, shortfalls = fit_to_ranges(
+        controller_of(config, policy.snapshot, calibration.limits()), calibration
+    )
+    return Deployment(config, spec, calibration, shortfalls)
 
 
 def export_bundle(deployed: Deployment, path: Path) -> None:
+    deployed.require_ranges()
     config, spec, conversion = deployed.config, deployed.spec, deployed.conversion()
     with new_folder(path) as folder:
         write_sources(folder, spec, conversion, deployed.calibrated)
@@ -72,5 +93,5 @@ def export_bundle(deployed: Deployment, path: Path) -> None:
         write_bytes(folder / "test" / "vectors.bin", vector_file(spec, conversion, walk))
         write_bytes(
             folder / "README.md",
-            manual(config, spec, deployed.calibration, deployed.calibrated, walk.scorer).encode(),
+            manual(config, spec, deployed.calibration, walk.scorer).encode(),
         )

@@ -1,10 +1,12 @@
 """The calibration file: how one physical robot is wired. docs/hardware.md describes it."""
 
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import tomli_w
+from pydantic import Field
 
 from ..core.errors import InputError
 from ..core.files import VERSION_KEY, read_toml, write_bytes
@@ -12,14 +14,18 @@ from ..core.schema import Table, Vector3, setting
 from ..robots.model import RobotModel
 from ..robots.robot_file import LEGS
 
-CALIBRATION_VERSION = 1
+CALIBRATION_VERSION = 2
 CALIBRATION_NAME = "calibration.toml"
+_PULSE_RANGE_US = (500.0, 2500.0)
+_PULSE_US_PER_RAD = 637  # that range over half a turn
 _HEADER = """\
 # How one physical robot is wired. `bisam run BUNDLE --port PORT --identify` fills this in by asking.
 #
-# confirmed: set it to true only if your robot's joints really are wired as in the template.
+# confirmed: set it to true only if your robot's joints and force sensors really are wired as in the template.
 # joints: counts = zero_offset + direction * counts_per_rad * angle, on the firmware's `channel` (from 0).
-#         The limits are optional; the stricter of these and the controller's wins.
+#         Add min_counts and max_counts, the range that the servo takes. Nothing outside it is ever sent.
+#         Without encoders, or at 637 counts a radian, it is 500 to 2500 (microseconds) unless you give it.
+#         The limits in radians are optional; the stricter of these and the controller's wins.
 # imu:    rpy turns the IMU frame of the robot file into the frame of the real chip, in radians.
 # feet:   newtons = scale * (counts - zero), along the foot link's x, y and z. A negative scale flips an axis.
 
@@ -31,9 +37,31 @@ class JointCalibration(Table):
     direction: int = setting(..., "", "1 if counts rise with the URDF's angle, else -1", -1, 1)
     zero_offset: float = setting(..., "counts", "the reading at the URDF's zero angle", -1e7, 1e7)
     counts_per_rad: float = setting(..., "counts/rad", "the scale, without its sign", 1e-3, 1e6)
+    min_counts: float | None = None
+    max_counts: float | None = None
     lower_rad: float | None = None
     upper_rad: float | None = None
     speed_rad_s: float | None = None
+
+    def counts(self, angle_rad: float) -> float:
+        return self.zero_offset + self.direction * self.counts_per_rad * angle_rad
+
+    def angle_rad(self, counts: float) -> float:
+        return (counts - self.zero_offset) / (self.direction * self.counts_per_rad)
+
+    @property
+    def has_range(self) -> bool:
+        return self.min_counts is not None or self.max_counts is not None
+
+    def count_range(self, model: RobotModel) -> tuple[float, float]:
+        """A PWM servo obeys any pulse and breaks, so counts that may be pulses are bounded by default."""
+        blind = not model.has_encoders and self.counts_per_rad != 1
+        pulses = blind or round(self.counts_per_rad) == _PULSE_US_PER_RAD
+        low, high = _PULSE_RANGE_US if pulses else (-math.inf, math.inf)
+        return (
+            low if self.min_counts is None else self.min_counts,
+            high if self.max_counts is None else self.max_counts,
+        )
 
 
 class ImuCalibration(Table):
@@ -47,10 +75,12 @@ class FootCalibration(Table):
 
 
 class Calibration(Table):
-    confirmed: bool = setting(False, "", "true vouches for joints that are wired as in the template")
-    joints: dict[str, JointCalibration]
-    imu: ImuCalibration
-    feet: dict[str, FootCalibration]
+    """Parts are missing only while `--identify` is unfinished."""
+
+    confirmed: bool = setting(False, "", "true vouches for joints and feet that are wired as in the template")
+    joints: dict[str, JointCalibration] = Field(default_factory=dict)
+    imu: ImuCalibration | None = None
+    feet: dict[str, FootCalibration] = Field(default_factory=dict)
 
     def limits(self) -> dict[str, dict[str, float]]:
         keys = {"lower_rad", "upper_rad", "speed_rad_s"}
@@ -58,12 +88,26 @@ class Calibration(Table):
             name: joint.model_dump(include=keys, exclude_none=True) for name, joint in self.joints.items()
         }
 
-    def is_assumed(self, model: RobotModel) -> bool:
-        """Whether the joints' wiring is still the template's, and nobody has vouched for it."""
-        wiring: Any = {"joints": {"__all__": {"channel", "direction", "zero_offset", "counts_per_rad"}}}
-        return not self.confirmed and self.model_dump(include=wiring) == template(model).model_dump(
-            include=wiring
-        )
+    def missing_parts(self, model: RobotModel) -> list[str]:
+        return [
+            f"{part}: {', '.join(absent)}"
+            for part, absent in {
+                "joints": [name for name in model.joints if name not in self.joints],
+                "imu": [] if self.imu else ["rpy"],
+                "feet": [leg for leg in LEGS if leg not in self.feet],
+            }.items()
+            if absent
+        ]
+
+    def assumed_parts(self, model: RobotModel) -> list[str]:
+        """Which of `joints` and `feet` are still wired as in the template, with nobody vouching for that."""
+        wiring: dict[str, Any] = {
+            "joints": {"__all__": {"channel", "direction", "zero_offset", "counts_per_rad"}}
+        }
+        if model.has_foot_forces:
+            wiring["feet"] = {"__all__": {"channel", "scale"}}
+        ours, blank = (each.model_dump(include=wiring) for each in (self, template(model)))
+        return [part for part in wiring if ours[part] == blank[part] and not self.confirmed]
 
 
 def template(model: RobotModel) -> Calibration:
@@ -85,14 +129,19 @@ def template(model: RobotModel) -> Calibration:
     return Calibration(joints=joints, imu=ImuCalibration(rpy=(0, 0, 0)), feet=feet)
 
 
-def read_unchecked(path: Path) -> Calibration:
-    return Calibration.parse(read_toml(path, CALIBRATION_VERSION), path)
+def read_unfinished(path: Path, model: RobotModel) -> Calibration:
+    calibration = Calibration.parse(read_toml(path, CALIBRATION_VERSION), path)
+    if problems := _problems(calibration, model):
+        raise InputError(f"{path}: " + "\n".join(problems))
+    return calibration
 
 
 def read_calibration(path: Path, model: RobotModel) -> Calibration:
-    calibration = read_unchecked(path)
-    if problems := _problems(calibration, model):
-        raise InputError(f"{path}: " + "\n".join(problems))
+    calibration = read_unfinished(path, model)
+    if missing := calibration.missing_parts(model):
+        raise InputError(
+            f"{path}: missing {'; '.join(missing)}. Add them, or go on with --identify --calibration {path}"
+        )
     return calibration
 
 
@@ -104,8 +153,6 @@ def _problems(calibration: Calibration, model: RobotModel) -> list[str]:
     ):
         if unknown := [name for name in entries if name not in names]:
             problems.append(f"unknown {section}: {', '.join(unknown)}; this robot has {', '.join(names)}")
-        if missing := [name for name in names if name not in entries]:
-            problems.append(f"missing {section}: {', '.join(missing)}")
         for channel, uses in Counter(entry.channel for entry in entries.values()).items():
             users = " and ".join(name for name, entry in entries.items() if entry.channel == channel)
             if uses > 1:
@@ -117,12 +164,16 @@ def _problems(calibration: Calibration, model: RobotModel) -> list[str]:
         for name, joint in calibration.joints.items()
         if not joint.direction
     ]
+    for name, joint in calibration.joints.items():
+        low, high = joint.count_range(model)
+        if low >= high:
+            problems.append(f"joints.{name}: min_counts ({low:g}) must be below max_counts ({high:g})")
     problems += [
         f"feet.{name}.scale must not hold a zero"
         for name, foot in calibration.feet.items()
         if not all(foot.scale)
     ]
-    if max(map(abs, calibration.imu.rpy)) > 6.3:
+    if calibration.imu and max(map(abs, calibration.imu.rpy)) > 6.3:
         problems.append(f"imu.rpy = {list(calibration.imu.rpy)}: must be in radians")
     try:
         model.narrowed_limits(calibration.limits())

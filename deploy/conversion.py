@@ -50,7 +50,10 @@ class Conversion:
         self.channels = np.array([joint.channel for joint in joints])
         self.counts_per_rad = np.array([joint.direction * joint.counts_per_rad for joint in joints])
         self._zeros = np.array([joint.zero_offset for joint in joints])
+        by_channel = sorted(joints, key=lambda joint: joint.channel)
+        self.min_counts, self.max_counts = np.array([joint.count_range(model) for joint in by_channel]).T
         self._feet = [calibration.feet[leg] for leg in LEGS]
+        assert calibration.imu, "read_calibration refuses an unfinished file"
         self._chip_to_imu = Rotation.from_euler("xyz", calibration.imu.rpy).as_matrix().round(12)
         self._raw_layout, self._sensor_layout = raw_layout(len(joints)), sensor_layout(model.joints)
 
@@ -85,6 +88,12 @@ class Conversion:
     def _targets_function(self) -> Any:
         targets = ca.SX.sym("targets", len(self.channels))
         counts = (targets * self.counts_per_rad + self._zeros)[np.argsort(self.channels).tolist()]
+        # The joint limits keep within the ranges too, but C code can change those.
+        for channel, (low, high) in enumerate(zip(self.min_counts, self.max_counts, strict=True)):
+            if np.isfinite(low):
+                counts[channel] = ca.fmax(counts[channel], low)
+            if np.isfinite(high):
+                counts[channel] = ca.fmin(counts[channel], high)
         return ca.Function("bisam_generated_targets", [targets], [counts])
 
     def sensors(self, raw: Array, age_s: float) -> Array:

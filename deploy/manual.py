@@ -18,8 +18,8 @@ from .link.frames import needed_baud
 _VIEWPOINTS = ("the front", "the robot's left", "above")
 _WITHOUT_ENCODERS = """
 **This robot has no encoders.** Put every joint at its lying angle before each power-on, since the servos jump there.
-In place of step 4, copy `calibration.toml` and fill it in by hand. Counts are what your firmware sends to a servo,
-such as microseconds.
+Before step 4, copy `calibration.toml` and fill in its joints by hand. Counts are what your firmware sends to a servo,
+such as microseconds; give their range as `min_counts` and `max_counts`. With that file, step 4 finds the IMU's mounting.
 """
 _GUESSED_GAINS = """
 **These gains rest on a guess** of the {gains}, so the simulation may not hold for your servos.
@@ -40,9 +40,7 @@ def joint_views(model: RobotModel) -> dict[str, tuple[str, bool]]:
     }
 
 
-def manual(
-    config: WalkRun, spec: ControllerSpec, calibration: Calibration, calibrated: bool, scorer: Scorer
-) -> str:
+def manual(config: WalkRun, spec: ControllerSpec, calibration: Calibration, scorer: Scorer) -> str:
     model, limits, views, result = spec.model, spec.limits, joint_views(spec.model), scorer.result()
     servos, guessed, rows = model.servos, model.file.servos.guessed, []
     for index, (name, constant_name) in enumerate(zip(model.joints, joint_constants(spec), strict=True)):
@@ -52,6 +50,9 @@ def manual(
             re.sub(r"[^\w .-]", lambda match: f"&#{ord(match[0])};", name),
             f"{'anticlockwise' if anticlockwise else 'clockwise'} from {viewpoint}",
             f"{wiring.channel} | {wiring.direction:+d}",
+            "{:.4g} to {:.4g}".format(
+                *sorted(wiring.counts(end[index]) for end in (limits.lower_rad, limits.upper_rad))
+            ),
             f"{limits.lower_rad[index]:.2f} to {limits.upper_rad[index]:.2f} | {model.lying_pose[index]:.2f}",
             f"{servos.stiffness_nm_per_rad[index]:g} | {servos.damping_nm_s_per_rad[index]:g}",
             f"{scorer.peak('torque')[index]:.1f} / {limits.torque_nm[index]:g}",
@@ -73,9 +74,9 @@ def manual(
         ),
         outcome=f"No fall; {outcome}",
         baud=needed_baud(len(model.joints), config.control.rate_hz),
-        calibration="Applied"
-        if calibrated
-        else "**None yet.** Until there is one, nothing here powers a real robot's gait.",
+        calibration=f"**None yet for the {' and '.join(assumed)}.** Until then, nothing here powers a real robot's gait."
+        if (assumed := calibration.assumed_parts(model))
+        else "Applied",
         without_encoders="" if model.has_encoders else _WITHOUT_ENCODERS,
         guessed_gains=_GUESSED_GAINS.format(gains=" and the ".join(guessed)) if guessed else "",
         joints="\n".join(rows),

@@ -1,4 +1,5 @@
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,9 @@ from rigs import deployed, scrambled, scrambled_file
 from bisam.core.errors import InputError
 from bisam.deploy.calibration import Calibration, read_calibration, template, write_calibration
 from bisam.deploy.conversion import Conversion, raw_layout
+from bisam.deploy.link.robot import require_calibration
 from bisam.robots.interface import sensor_layout
+from bisam.robots.model import load_robot
 
 
 def edited(model, edit):
@@ -80,6 +83,12 @@ def test_the_stricter_limit_wins(model, tmp_path):
         ),
         (lambda t: t["joints"]["lf_knee"].update(speed_rad_s=1), "too fast for"),
         (lambda t: t["feet"]["rh"].update(channel=0), "feet lf and rh all use channel 0"),
+        (lambda t: t.pop("imu"), "missing imu: rpy"),
+        (lambda t: t["feet"].pop("lh"), "missing feet: lh"),
+        (
+            lambda t: t["joints"]["lf_knee"].update(min_counts=2, max_counts=1),
+            "lf_knee: min_counts (2) must be",
+        ),
         (lambda t: t["imu"].update(rpy=[180, 0, 0]), "must be in radians"),
     ],
 )
@@ -95,7 +104,20 @@ def test_a_calibration_saved_on_windows_reads_the_same(model, tmp_path):
     assert read_calibration(path, model) == scrambled(model)
 
 
-def test_only_the_joints_or_a_confirmation_make_a_robot_calibrated(model):
-    assert edited(model, lambda table: table["imu"].update(rpy=[3, 0, 0])).is_assumed(model)
-    assert not edited(model, lambda table: table.update(confirmed=True)).is_assumed(model)
-    assert not scrambled(model).is_assumed(model)
+def test_each_part_that_is_still_the_templates_is_assumed(model, hobby):
+    def assumed(edit):
+        return edited(model, edit).assumed_parts(model)
+
+    assert assumed(lambda table: table["imu"].update(rpy=[3, 0, 0])) == ["joints", "feet"]
+    assert assumed(lambda table: table.update(confirmed=True)) == []
+    assert scrambled(model).assumed_parts(model) == []
+    assert template(load_robot(hobby)).assumed_parts(load_robot(hobby)) == ["joints"]
+
+
+def test_feet_that_were_only_zeroed_power_no_robot(model, tmp_path):
+    feet = {leg: foot.model_copy(update={"zero": (1, 2, 3)}) for leg, foot in template(model).feet.items()}
+    write_calibration(tmp_path / "c.toml", scrambled(model).model_copy(update={"feet": feet}))
+    robot = deployed(tmp_path / "c.toml")
+    assert not robot.calibrated
+    with pytest.raises(InputError, match="no calibration of its feet,"):
+        require_calibration(SimpleNamespace(simulated=False), robot)

@@ -6,21 +6,17 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from rigs import BAUD, MISHAPS, cut, deployed, link_rig, scrambled, scrambled_file, unreliable
+from rigs import BAUD, MISHAPS, cut, deployed, link_rig, scrambled_file, unreliable
 
 from bisam.controllers.config import Velocity
 from bisam.controllers.modes import Fault, Mode
 from bisam.core.errors import BisamError, InputError
-from bisam.deploy.calibration import read_calibration, template
 from bisam.deploy.check import closed_loop
 from bisam.deploy.comparison import plot_over, simulate_like
 from bisam.deploy.link import frames
-from bisam.deploy.link.identify import Interview
 from bisam.deploy.link.robot import LinkWalk, greet
 from bisam.deploy.link.session import Session
 from bisam.deploy.link.stand_in import DirectPort, StandIn
-from bisam.deploy.manual import joint_views
-from bisam.robots.engines.bullet_body import pb
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
@@ -120,60 +116,6 @@ def test_the_handshake_refuses_what_does_not_match(real_robot_port, monkeypatch)
     with pytest.raises(InputError, match="need at least 2"):
         Session(port, 21, 120)
     assert port._stand_in.firmware.frame_counts["accepted_frames"] == 0
-
-
-def test_identify_survives_a_scale_that_is_far_too_large(model, real_robot_port, tmp_path, monkeypatch):
-    monkeypatch.setattr("bisam.deploy.link.jogging.Jogger.while_holding", lambda _, ask: ask())
-    stand_in, answers, path = real_robot_port._stand_in, iter(["20", "n", "", "n", "y"]), []
-    tick = stand_in.tick
-    stand_in.tick = lambda: (tick(), path.append(stand_in.firmware.targets[0]))
-    with pytest.raises(InputError, match="fewer counts per radian"):
-        Interview(model, template(model), tmp_path / "c.toml", lambda _: next(answers), print).run(
-            greet(real_robot_port, deployed())
-        )
-    assert 0.02 < np.ptp(path) < 0.1
-
-
-def test_identify_recovers_scrambled_wiring_from_what_a_person_sees(model, wired, tmp_path, monkeypatch):
-    monkeypatch.setattr("bisam.deploy.link.jogging.Jogger.while_holding", lambda _, ask: ask())
-    stand_in = StandIn(wired, BAUD)
-    robot, seen, answers_left = stand_in.robot, {}, [30]
-    # As good as a stand: weightless, and clear of the ground.
-    pb.setGravity(0, 0, 0, robot.engine._client)
-    robot.engine.place(np.array([0, 0, 2]), np.array([0, 0, 0, 1]), model.rest_pose)
-    robot.write(model.rest_pose, False)
-    robot._sense()
-
-    def person(question):
-        answers_left[0] -= 1
-        if answers_left[0] == 0:
-            raise KeyboardInterrupt
-        angles = robot.truth[robot.truth_layout["true.q"]].copy()
-        if "press Enter" in question:
-            seen["before"] = angles
-        elif "Which joint" in question:
-            seen["index"] = np.abs(angles - seen["before"]).argmax()
-            return model.joints[seen["index"]]
-        elif "clockwise" in question:
-            rose = angles[seen["index"]] > seen["before"][seen["index"]]
-            return "a" if rose == joint_views(model)[model.joints[seen["index"]]][1] else "c"
-        elif "angle now" in question:
-            return str(math.degrees(angles[seen["index"]]))
-        return "651.9" if "per radian" in question else "n" if "much more" in question else "y"
-
-    path = tmp_path / "found.toml"
-    with closing(DirectPort(stand_in, BAUD)) as port:
-        with pytest.raises(KeyboardInterrupt):
-            Interview(model, template(model), path, person, print).run(greet(port, wired))
-        Interview(model, template(model), path, person, print).run(greet(port, wired))
-        port.sleep_until(port.now() + 0.1)
-        assert stand_in.firmware.powered == 0
-    found, true = read_calibration(path, model), scrambled(model)
-    for name, joint in true.joints.items():
-        assert (found.joints[name].channel, found.joints[name].direction) == (joint.channel, joint.direction)
-        assert found.joints[name].zero_offset == pytest.approx(joint.zero_offset, abs=0.005 * 651.9)
-    with pytest.raises(InputError, match="already holds a calibration"):
-        Interview(model, template(model), path, person, print)
 
 
 def test_a_recording_without_steps_is_lined_up_with_its_simulation(wired, tmp_path):

@@ -36,6 +36,7 @@ def check(
     stored = open_policy(bundle)
     deployed = deployment(resolve(None, stored, options.changes(None, seed))[1], stored)
     deployed.config.require_motion()
+    deployed.require_ranges()
     verdicts = {}
     with messages.status("checking") as status:
         for name, verdict in check_bundle(bundle, deployed):

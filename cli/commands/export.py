@@ -27,4 +27,11 @@ def export(
     front_of(config).export(config, stored, out, calibration)
     print_result({"bundle": str(out)}, as_json)
     if config.front == "gait":
+        from ...deploy.bundle import deployment
+
+        if calibration and (assumed := deployment(config, stored, calibration).assumed_parts):
+            say(
+                f"The {' and '.join(assumed)} in {calibration} are still the template's, so this bundle powers no "
+                "real robot. Finish the file with `bisam run --identify`, or set confirmed = true if they are right."
+            )
         say(f"Its README has the bring-up steps. Next: bisam check {shlex.quote(str(out))}")

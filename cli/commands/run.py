@@ -25,7 +25,8 @@ def run(
         bool, typer.Option("--dry-run", help="Print the sensors and command nothing.")
     ] = False,
     identify: Annotated[
-        bool, typer.Option("--identify", help="Jog each joint, ask about it, and write --calibration.")
+        bool,
+        typer.Option("--identify", help="Find how joints, IMU and feet are wired, and write --calibration."),
     ] = False,
     calibration: options.Calibration = None,
     baud: options.Baud = options.DEFAULT_BAUD,
@@ -48,14 +49,18 @@ def run(
     if dry_run + identify + bool(walk or record) > 1:
         raise InputError("choose one of --dry-run, --identify, and driving (--walk, --record)")
     stored, changes = open_policy(bundle), options.changes(assignments)
-    deployed = deployment(resolve(None, stored, changes)[1], stored, None if identify else calibration)
+    config = resolve(None, stored, changes)[1]
+    deployed = deployment(config, stored, None if identify else calibration)
     if identify:
         calibration = calibration or unused_name(Path("calibration.toml"))
         interview = Interview(deployed.spec.model, deployed.calibration, calibration, _ask, say)
         with closing(SerialPort(port, baud)) as line:
             interview.run(greet(line, deployed))
+        deployment(config, stored, calibration).require_ranges()
         print_result({"calibration": str(calibration)}, as_json)
         return
+    if not dry_run:
+        deployed.require_ranges()
     with closing(SerialPort(port, baud)) as line:
         session = greet(line, deployed)
         with deferred_interrupts() as interrupted:

@@ -11,6 +11,7 @@ from ...controllers.modes import Mode
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..bundle import Deployment
+from ..count_ranges import require_inside
 from .ports import Port
 from .session import Failsafe, Session
 
@@ -24,10 +25,12 @@ def greet(port: Port, deployed: Deployment) -> Session:
 
 
 def require_calibration(session: Session, deployed: Deployment) -> None:
+    deployed.require_ranges()
     if not (deployed.calibrated or session.simulated):
         raise InputError(
-            "this controller has no calibration, and a wrong sign or offset would break the robot. "
-            "Make one with --identify. If the firmware already speaks the URDF's order, directions and radians, "
+            f"this controller has no calibration of its {' and '.join(deployed.assumed_parts)}, "
+            "and a wrong sign or scale would break the robot. Make or finish one with --identify. "
+            "If the firmware already speaks the URDF's order and directions, in radians and newtons, "
             "set confirmed = true in the calibration"
         )
 
@@ -36,6 +39,7 @@ class LinkRobot:
     def __init__(self, session: Session, deployed: Deployment) -> None:
         require_calibration(session, deployed)
         self.session, self._conversion = session, deployed.conversion()
+        self._model, self._powered = deployed.spec.model, False
         config, limits, convert = deployed.config, deployed.spec.limits, self._conversion
         ends = convert.counts(limits.lower_rad).copy(), convert.counts(limits.upper_rad).copy()
         speed = (limits.speed_rad_s * np.abs(convert.counts_per_rad))[np.argsort(convert.channels)]
@@ -50,9 +54,12 @@ class LinkRobot:
         )
 
     def write(self, targets_rad: Array, powered: bool) -> None:
-        self.session.send_targets(
-            self._conversion.counts(targets_rad), 2**self.session.channels - 1 if powered else 0
-        )
+        session, wiring = self.session, self._conversion
+        if powered and not self._powered and self._model.has_encoders:
+            by_joint = (each[wiring.channels] for each in (session.raw, wiring.min_counts, wiring.max_counts))
+            require_inside(self._model.joints, *by_joint)
+        self._powered = powered
+        session.send_targets(wiring.counts(targets_rad), 2**session.channels - 1 if powered else 0)
 
     def release(self, targets_rad: Array) -> None:
         self.session.release(self._conversion.counts(targets_rad))

@@ -92,7 +92,7 @@ class Session:
                 "the robot is still powered from an earlier run; try again once it lies"
                 if self.state in (FirmwareState.HOLDING, FirmwareState.LOWERING)
                 else "the robot answers, but its configuration does not arrive whole; check the cable, and that "
-                f"its firmware takes every byte on each tick from a receive buffer of {frames.LEAST_BUFFER_BYTES} bytes or more"
+                f"each tick empties a receive buffer of {frames.LEAST_BUFFER_BYTES} bytes or more"
             )
         self._choose_pace(head + table.tobytes(), failsafe.watchdog_s)
 

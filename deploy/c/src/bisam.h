@@ -10,7 +10,7 @@
 #define BISAM_H
 
 #define BISAM_RATE_HZ $rate_hz
-#define BISAM_CALIBRATED $calibrated /* 0 if it was exported without a calibration */
+#define BISAM_CALIBRATED $calibrated /* 0 if it was exported without a calibration of its joints and force sensors */
 #define BISAM_HAS_ENCODERS $has_encoders /* if 0, bisam_raw.joint is ignored, and the robot must start in its lying pose */
 
 /* The order of every array of angles. Arrays of counts go by channel instead. */
@@ -66,7 +66,7 @@ void bisam_init(bisam_state *state);
 void bisam_step(bisam_state *state, const bisam_params *params, const bisam_sensors *sensors,
                 const bisam_command *command, bisam_output *output);
 
-/* The calibration. age_s is the time since `raw` was last refreshed. */
+/* The calibration. age_s is the time since `raw` was last refreshed. Counts never leave their channel's range. */
 void bisam_sensors_from_raw(const bisam_raw *raw, float age_s, bisam_sensors *sensors);
 void bisam_counts_from_targets(const float target_rad[BISAM_JOINT_COUNT], float counts[BISAM_JOINT_COUNT]);
 
