@@ -33,13 +33,13 @@ def fresh():
     return reset
 
 
-def configure(version=1, channels=21, session=7):
+def configure(version=1, channels=21, session=7, hold_ms=500):
     table = np.tile(np.array([-1, 1, 12, -0.5], "<f4"), channels)  # low, high, 0.1 a tick, lying
     return encode(
         Message(
             Kind.CONFIGURE,
             65533,
-            frames.CONFIGURE_HEAD.pack(version, channels, session, 70, 500, 1000) + table.tobytes(),
+            frames.CONFIGURE_HEAD.pack(version, channels, session, 70, hold_ms, 1000) + table.tobytes(),
         )
     )
 
@@ -126,3 +126,16 @@ def test_the_watchdog_holds_lies_down_and_releases_whatever_the_host_then_sends(
         path.append(firmware.targets[0])
     assert len(path) == pytest.approx(1.5 * 120, abs=3)
     assert [path[55], path[119], path[-1]] == pytest.approx([0.5, 0, -0.5], abs=0.01)
+
+
+def test_without_a_hold_it_lies_down_from_the_mean_of_its_recent_targets(fresh):
+    firmware = fresh(False)
+    firmware.tick(RAW, configure(hold_ms=0))
+    for sequence in range(1, 480):  # ends on a high
+        firmware.tick(RAW, targets(sequence, 0.6 if sequence // 20 % 2 else 0.2))
+    path = []
+    while firmware.powered and len(path) < 1000:
+        firmware.tick(RAW, b"")
+        path.append(firmware.targets[0])
+    assert len(path) == pytest.approx(1.07 * 120, abs=3)
+    assert [path[5], path[11], path[-1]] == pytest.approx([0.6, 0.4, -0.5], abs=0.03)

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from rigs import BAUD, MISHAPS, cut, deployed, link_rig, scrambled_file, unreliable
+from rigs import BAUD, MISHAPS, cut, deployed, kill_host, link_rig, scrambled_file, unreliable
 
 from bisam.controllers.config import Velocity
 from bisam.controllers.modes import Fault, Mode
@@ -63,6 +63,20 @@ def test_a_mishap_stops_the_gait_within_100_ms_and_ends_with_the_robot_lying_rel
         if mishap != "killed host":
             assert walk.controller.mode == Mode.OFF
             assert walk.problem
+
+
+@pytest.mark.parametrize("lost_s", [3, 7.5, 7.58, 7.66])
+def test_a_robot_on_soft_servos_stays_upright_when_the_link_is_lost(soft_dog, lost_s):
+    with link_rig(deployed(settings={"robot": str(soft_dog), "command.gait": "trot"})) as rig:
+        rig.walk.run(lost_s)
+        assert rig.walk.controller.mode == (Mode.WALKING if lost_s > 7 else Mode.RISING)
+        robot, tilts = rig.stand_in.robot, []
+        kill_host(rig)
+        for _ in range(5 * 120):
+            rig.walk.tick()
+            tilts.append(robot.truth[robot.truth_layout["true.tilt"]][0])
+        assert rig.stand_in.firmware.powered == 0
+    assert math.degrees(max(tilts)) < 5
 
 
 def test_it_lies_down_under_control_when_a_watcher_fails(wired):

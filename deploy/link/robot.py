@@ -10,6 +10,7 @@ from ...controllers.loop import Loop
 from ...controllers.modes import Mode
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...robots.loads import standing_torques_nm
 from ..bundle import Deployment
 from ..count_ranges import require_inside
 from .ports import Port
@@ -18,6 +19,7 @@ from .session import Failsafe, Session
 _WATCHDOG_GRACE_S = 0.01
 _OUT_OF_CONTROL_AGE_S = 1000
 _PATIENT_CYCLES = 3
+_SOFT_SAG_RAD = 0.05
 
 
 def greet(port: Port, deployed: Deployment) -> Session:
@@ -44,7 +46,10 @@ class LinkRobot:
         ends = convert.counts(limits.lower_rad).copy(), convert.counts(limits.upper_rad).copy()
         speed = (limits.speed_rad_s * np.abs(convert.counts_per_rad))[np.argsort(convert.channels)]
         lying = convert.counts(deployed.spec.model.lying_pose).copy()
-        times_s = config.safety.stale_s + _WATCHDOG_GRACE_S, config.safety.hold_s, config.behaviour.rise_s
+        # Without the controller's balance, a robot on soft servos slowly tips over as it stands.
+        sag_rad = standing_torques_nm(self._model) / self._model.servos.stiffness_nm_per_rad
+        hold_s = 0 if np.abs(sag_rad).max() > _SOFT_SAG_RAD else config.safety.hold_s
+        times_s = config.safety.stale_s + _WATCHDOG_GRACE_S, hold_s, config.behaviour.rise_s
         session.configure(Failsafe(np.minimum(*ends), np.maximum(*ends), speed, lying, *times_s))
 
     def read(self) -> Array:

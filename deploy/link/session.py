@@ -33,7 +33,7 @@ class Failsafe:
     speed: Array
     lying: Array
     watchdog_s: float
-    hold_s: float
+    hold_s: float  # 0 lies down at once, from the mean of the recent targets
     lowering_s: float  # 0 releases the servos where they are
 
 

@@ -11,6 +11,7 @@
 #endif
 
 #define OUTSIDE_SPEED_SHARE 0.05f /* a joint that starts outside its range comes back gently */
+#define MEAN_S 0.5f               /* longer than a trot's cycle, and short against a crawl's shifts */
 
 enum { HELLO = 1, IDENTITY, CONFIGURE, TARGETS, SENSORS };
 enum { HEADER_SIZE = 3, CRC_SIZE = 4, CHANNELS = BISAM_JOINT_COUNT };
@@ -103,8 +104,9 @@ static void take_targets(bisam_link *link, uint16_t sequence, const uint8_t *bod
         uint32_t bit = (uint32_t)1 << n;
         if (!(link->powered & bit)) { /* power comes on where the joint is, or not at all */
             if (!isfinite(link->position[n])) continue;
-            link->target[n] = link->position[n];
+            link->target[n] = link->mean[n] = link->position[n];
         }
+        link->mean[n] += (link->target[n] - link->mean[n]) / (MEAN_S * BISAM_RATE_HZ);
         powered |= asked & bit;
     }
     link->powered = powered;
@@ -132,7 +134,9 @@ static void watch(bisam_link *link) {
     if (!link->powered) return;
     link->ticks++;
     if (link->state == BISAM_LINK_READY && link->ticks > link->watchdog_ticks) {
-        memcpy(link->goal, link->target, sizeof link->goal);
+        /* Soft servos are given no hold. Their last targets push hard on the standing feet and not at all on
+         * the lifted ones, which would roll the robot over. The recent mean shares the load among all four. */
+        memcpy(link->goal, !link->hold_ticks && link->lower_ticks ? link->mean : link->target, sizeof link->goal);
         link->state = BISAM_LINK_HOLDING;
         link->session = 0;
         link->ticks = 0;

@@ -27,7 +27,7 @@ typedef struct {
     uint32_t state, accepted_frames, damaged_frames;
 
     /* Private. */
-    float goal[BISAM_JOINT_COUNT], position[BISAM_JOINT_COUNT];
+    float goal[BISAM_JOINT_COUNT], position[BISAM_JOINT_COUNT], mean[BISAM_JOINT_COUNT];
     bisam_link_channel channel[BISAM_JOINT_COUNT];
     uint32_t watchdog_ticks, hold_ticks, lower_ticks, ticks;
     uint16_t session, received_sequence, sent_sequence, length;
