@@ -17,6 +17,7 @@ from ..robots.symbolic import ca
 from . import c_text
 from .c_network import network_source
 from .conversion import Conversion, raw_layout
+from .resources import resources
 
 MAX_JOINTS = 32  # one bit each in the mask of powered channels
 # CasADi lets a caller leave out any argument. Ours never do, and the checks cost 10 KB of flash.
@@ -65,8 +66,7 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
         "parameters": c_text.members(program.parameters, axes),
         "parameter_values": c_text.initialiser(program.parameters, spec.parameters()),
         "network": network_source(spec),
-        "instructions": 250_000 if spec.network else 100_000,
-        "flash_kb": 224 if spec.network else 128,
+        **resources(spec),
         "state_size": len(program.state),
         "generated": _NULL_CHECK.sub("", generator.dump()),
     }

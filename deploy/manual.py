@@ -13,7 +13,8 @@ from ..robots.symbolic import constant, evaluate
 from ..tasks.gait.scoring import Scorer
 from .c_source import joint_constants
 from .calibration import Calibration
-from .link.frames import needed_baud
+from .link import frames
+from .resources import resources
 
 _VIEWPOINTS = ("the front", "the robot's left", "above")
 _WITHOUT_ENCODERS = """
@@ -73,7 +74,11 @@ def manual(config: WalkRun, spec: ControllerSpec, calibration: Calibration, scor
             **config.command.model_dump()
         ),
         outcome=f"No fall; {outcome}",
-        baud=needed_baud(len(model.joints), config.control.rate_hz),
+        baud=frames.needed_baud(len(model.joints), config.control.rate_hz),
+        least_buffer=frames.LEAST_BUFFER_BYTES,
+        full_rate_buffer=frames.full_rate_buffer_bytes(len(model.joints)),
+        reply_bytes=frames.reply_bytes(len(model.joints)),
+        **resources(spec),
         calibration=f"**None yet for the {' and '.join(assumed)}.** Until then, nothing here powers a real robot's gait."
         if (assumed := calibration.assumed_parts(model))
         else "Applied",

@@ -72,6 +72,35 @@ def test_it_fits_a_cortex_m4(checks):
 
 
 @pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
+def test_the_readme_states_enough_stack_flash_and_buffer(bundle, checks, tmp_path):
+    readme = (bundle / "README.md").read_text()
+
+    def stated(row):
+        return [
+            1024 * int(kb)
+            for kb in re.findall(r"(\d+) KB", re.search(rf"^\| {row}.*", readme, re.MULTILINE)[0])
+        ]
+
+    sources = [bundle / name for name in ("example/onboard.c", "example/linked.c", "src/bisam_link.c")]
+    flags = ["-O0", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-fstack-usage", f"-I{bundle / 'src'}"]
+    run_tool(["arm-none-eabi-gcc", *flags, "-c", *sources], tmp_path)
+    stacks = {
+        path.stem: sum(int(line.split("\t")[1]) for line in path.read_text().splitlines())
+        for path in tmp_path.glob("*.su")
+    }
+    sizes = run_tool(["arm-none-eabi-size", "-t", "linked.o", "bisam_link.o"], tmp_path).splitlines()[-1]
+    code, data, zeroed = map(int, sizes.split()[:3])
+    assert stacks["linked"] + stacks["bisam_link"] < stated("Stack")[1]
+    assert code < stated("Flash")[1]
+    assert data + zeroed + stated("Stack")[1] < stated("RAM")[1]
+    assert re.search(r"receive buffer \| \| 200 bytes.* 64 .*\n.*send buffer \| \| 206 bytes", readme)
+    assert "`-Os` or `-O2`" in readme
+    if checks["cortex-m4"]["status"] != "skipped":
+        used = int(re.search(r"(\d+) of stack", checks["cortex-m4"]["reason"])[1]) + stacks["onboard"]
+        assert 1.2 * used < stated("Stack")[0] < 2 * used
+
+
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
 @pytest.mark.parametrize("gaits", [["trot"], ["crawl", "trot"]], ids=" and ".join)
 def test_other_learned_gaits_fit_its_flash_too(gaits, tmp_path):
     plain = deployed()

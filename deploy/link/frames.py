@@ -52,6 +52,11 @@ def sensors_frame_bytes(channels: int) -> int:
     return len(encode(Message(Kind.SENSORS, 0, bytes(SENSORS_HEAD.size + 4 * len(raw_layout(channels))))))
 
 
+def reply_bytes(channels: int) -> int:
+    """The most that a robot sends in one tick."""
+    return sensors_frame_bytes(channels) + len(encode(Message(Kind.IDENTITY, 0, bytes(IDENTITY_BODY.size))))
+
+
 def targets_frame_bytes(channels: int) -> int:
     return len(encode(Message(Kind.TARGETS, 0, bytes(TARGETS_HEAD.size + 4 * channels))))
 

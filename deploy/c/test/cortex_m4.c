@@ -12,6 +12,7 @@
 #define PAINT 0xC5C5C5C5ul
 #define KNOWN_LOOPS 100000ul
 #define MAX_INSTRUCTIONS ${instructions}ul
+#define MAX_STACK_BYTES (${stack_kb}ul * 1024)
 
 extern uint32_t data_image[], data_start[], data_end[], bss_end[], stack_top[], flash_used[];
 extern void initialise_monitor_handles(void);
@@ -39,7 +40,7 @@ static uint32_t instructions_per_count(void) {
 }
 
 static void __attribute__((noinline)) run(void) {
-    uint32_t *word, scale, untouched = 0;
+    uint32_t *word, scale, stack_bytes, untouched = 0;
     int status;
     for (word = data_start; word < bss_end; word++) *word = word < data_end ? data_image[word - data_start] : 0;
     for (; word < (uint32_t *)__builtin_frame_address(0) - 32; word++) *(volatile uint32_t *)word = PAINT;
@@ -51,9 +52,11 @@ static void __attribute__((noinline)) run(void) {
     status = main();
     /* Paint that is left between the heap and the stack was never needed. */
     for (word = (uint32_t *)(((uintptr_t)_sbrk(0) + 3) & ~3u); *word == PAINT; word++) untouched += 4;
-    printf("flash %lu bytes, RAM %lu bytes, at most %lu instructions a tick\n", (unsigned long)flash_used,
-           (unsigned long)(4 * (stack_top - data_start)) - untouched, (unsigned long)((longest + 1) * scale));
-    exit(status || !untouched || (longest + 1) * scale > MAX_INSTRUCTIONS);
+    stack_bytes = 4 * (uint32_t)(stack_top - word);
+    printf("flash %lu bytes, RAM %lu bytes with %lu of stack, at most %lu instructions a tick\n",
+           (unsigned long)flash_used, (unsigned long)(4 * (stack_top - data_start)) - untouched,
+           (unsigned long)stack_bytes, (unsigned long)((longest + 1) * scale));
+    exit(status || !untouched || stack_bytes > MAX_STACK_BYTES || (longest + 1) * scale > MAX_INSTRUCTIONS);
 }
 
 void reset(void) {

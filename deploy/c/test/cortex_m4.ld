@@ -1,7 +1,7 @@
 /* Far less than the emulated board has, so that the test also proves that the code fits. */
 MEMORY {
     FLASH (rx) : ORIGIN = 0x00000000, LENGTH = ${flash_kb}K
-    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 16K
+    RAM (rw) : ORIGIN = 0x20000000, LENGTH = ${ram_kb}K
 }
 ENTRY(reset)
 SECTIONS {
