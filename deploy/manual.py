@@ -51,7 +51,7 @@ def manual(config: WalkRun, spec: ControllerSpec, calibration: Calibration, scor
             re.sub(r"[^\w .-]", lambda match: f"&#{ord(match[0])};", name),
             f"{'anticlockwise' if anticlockwise else 'clockwise'} from {viewpoint}",
             f"{wiring.channel} | {wiring.direction:+d}",
-            "{:.4g} to {:.4g}".format(
+            "{:.5g} to {:.5g}".format(
                 *sorted(wiring.counts(end[index]) for end in (limits.lower_rad, limits.upper_rad))
             ),
             f"{limits.lower_rad[index]:.2f} to {limits.upper_rad[index]:.2f} | {model.lying_pose[index]:.2f}",

@@ -9,8 +9,10 @@ from helpers import bisam
 from rigs import deployed, link_rig
 
 from bisam.core.errors import BisamError, InputError
+from bisam.deploy.bundle import deployment
 from bisam.deploy.calibration import template, write_calibration
 from bisam.deploy.compiled import load_controller, pointer
+from bisam.learning.policies import open_policy, resolve
 from bisam.robots.model import load_robot
 
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -77,6 +79,12 @@ def test_whatever_the_target_python_and_c_keep_to_the_range(hobby, tmp_path):
 
     bisam("export", "crawl", "--set", f"robot={hobby}", "--calibration", path, "--out", tmp_path / "bundle")
     library, counts = load_controller(tmp_path / "bundle", robot.spec).library, np.zeros(12, np.float32)
+    bundle = open_policy(tmp_path / "bundle")
+    reopened = deployment(resolve(None, bundle, {})[1], bundle)
+    assert (reopened.shortfalls, reopened.spec.parameters().tolist()) == (
+        [],
+        robot.spec.parameters().tolist(),
+    )
     highest = np.where(np.array(robot.spec.model.joints) == "lf_roll", 1950, 2500)
     for angle_rad in (-9, 9, np.nan, np.inf):
         targets = np.full(12, angle_rad, np.float32)

@@ -121,3 +121,26 @@ def test_a_board_that_stops_taking_bytes_ends_the_run_and_is_named(tmp_path):
             robot.send_signal(signal.SIGSTOP)
             assert "takes no more bytes" in host.communicate(timeout=60)[1]
         assert host.returncode == 1
+
+
+def test_a_port_that_vanishes_is_named(tmp_path):
+    record = tmp_path / "real.csv"
+    with served(tmp_path) as (port, _, robot):
+        with started("run", "crawl", "--port", port, "--record", record, *PATIENT) as host:
+            wait_until(lambda: line_count(record) > 10)
+            robot.kill()
+            assert "its port is gone" in host.communicate(timeout=60)[1]
+        assert host.returncode == 1
+
+
+def test_a_terminal_that_closes_stops_the_robot(tmp_path):
+    record, (keyboard, terminal) = tmp_path / "real.csv", os.openpty()
+    with served(tmp_path) as (port, _, robot):
+        with started(
+            "run", "crawl", "--port", port, "--record", record, "--json", *PATIENT, stdin=terminal
+        ) as host:
+            wait_until(lambda: line_count(record) > 10)
+            os.close(keyboard)
+            assert json.loads(host.communicate(timeout=60)[0])["stopped"]
+        assert last_words(robot)["status"] == "released"
+    os.close(terminal)

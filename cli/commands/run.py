@@ -77,6 +77,4 @@ def _ask(question: str) -> str:
     try:
         return input()
     except EOFError as error:
-        raise InputError(
-            "the answers ended early; run the same command with this --calibration to go on"
-        ) from error
+        raise InputError("the answers ended early") from error
