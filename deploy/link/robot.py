@@ -10,13 +10,16 @@ from ...controllers.loop import Loop
 from ...controllers.modes import Mode
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...robots.loads import standing_torques_nm
 from ..bundle import Deployment
+from ..count_ranges import require_inside
 from .ports import Port
-from .session import DEAF, Failsafe, Session
+from .session import Failsafe, Session
 
 _WATCHDOG_GRACE_S = 0.01
 _OUT_OF_CONTROL_AGE_S = 1000
 _PATIENT_CYCLES = 3
+_SOFT_SAG_RAD = 0.05
 
 
 def greet(port: Port, deployed: Deployment) -> Session:
@@ -24,10 +27,12 @@ def greet(port: Port, deployed: Deployment) -> Session:
 
 
 def require_calibration(session: Session, deployed: Deployment) -> None:
+    deployed.require_ranges()
     if not (deployed.calibrated or session.simulated):
         raise InputError(
-            "this controller has no calibration, and a wrong sign or offset would break the robot. "
-            "Make one with --identify. If the firmware already speaks the URDF's order, directions and radians, "
+            f"this controller has no calibration of its {' and '.join(deployed.assumed_parts)}, "
+            "and a wrong sign or scale would break the robot. Make or finish one with --identify. "
+            "If the firmware already speaks the URDF's order and directions, in radians and newtons, "
             "set confirmed = true in the calibration"
         )
 
@@ -36,11 +41,15 @@ class LinkRobot:
     def __init__(self, session: Session, deployed: Deployment) -> None:
         require_calibration(session, deployed)
         self.session, self._conversion = session, deployed.conversion()
+        self._model, self._powered = deployed.spec.model, False
         config, limits, convert = deployed.config, deployed.spec.limits, self._conversion
         ends = convert.counts(limits.lower_rad).copy(), convert.counts(limits.upper_rad).copy()
         speed = (limits.speed_rad_s * np.abs(convert.counts_per_rad))[np.argsort(convert.channels)]
         lying = convert.counts(deployed.spec.model.lying_pose).copy()
-        times_s = config.safety.stale_s + _WATCHDOG_GRACE_S, config.safety.hold_s, config.behaviour.rise_s
+        # Without the controller's balance, a robot on soft servos slowly tips over as it stands.
+        sag_rad = standing_torques_nm(self._model) / self._model.servos.stiffness_nm_per_rad
+        hold_s = 0 if np.abs(sag_rad).max() > _SOFT_SAG_RAD else config.safety.hold_s
+        times_s = config.safety.stale_s + _WATCHDOG_GRACE_S, hold_s, config.behaviour.rise_s
         session.configure(Failsafe(np.minimum(*ends), np.maximum(*ends), speed, lying, *times_s))
 
     def read(self) -> Array:
@@ -50,9 +59,15 @@ class LinkRobot:
         )
 
     def write(self, targets_rad: Array, powered: bool) -> None:
-        self.session.send_targets(
-            self._conversion.counts(targets_rad), 2**self.session.channels - 1 if powered else 0
-        )
+        session, wiring = self.session, self._conversion
+        if powered and not self._powered and self._model.has_encoders:
+            by_joint = (each[wiring.channels] for each in (session.raw, wiring.min_counts, wiring.max_counts))
+            require_inside(self._model.joints, *by_joint)
+        self._powered = powered
+        session.send_targets(wiring.counts(targets_rad), 2**session.channels - 1 if powered else 0)
+
+    def release(self, targets_rad: Array) -> None:
+        self.session.release(self._conversion.counts(targets_rad))
 
     def wait(self) -> None:
         self.session.wait()
@@ -71,10 +86,8 @@ class LinkWalk(Loop[LinkRobot]):
     @property
     def problem(self) -> str | None:
         """Why the robot stopped by itself, if it did."""
-        if self.robot.session.is_deaf:
-            return DEAF
-        if not self.robot.session.in_control:
-            return "its watchdog took over, because no targets reached it in time"
+        if problem := self.robot.session.problem:
+            return problem
         return self.controller.explain_fault() if self.controller.fault else None
 
     def close(self) -> None:
@@ -86,13 +99,12 @@ class LinkWalk(Loop[LinkRobot]):
         controller.lie_down()
         self.watchers[:] = map(_until_it_fails, self.watchers)
         patience_s = self.time_s + _PATIENT_CYCLES * config.gait.period_s
-        while controller.mode != Mode.OFF and not self.robot.session.is_deaf:
+        while controller.mode != Mode.OFF and not self.robot.session.problem:
             if self.time_s > patience_s:
                 controller.stop()
             self.tick()
-        for _ in range(3):  # so that the release arrives even if a frame is lost
-            self.robot.write(controller.targets, False)
-            self.robot.wait()
+        if controller.mode == Mode.OFF:  # else it would drop, if it still listens
+            self.robot.release(controller.targets)
         gc.unfreeze()
 
 
