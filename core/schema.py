@@ -1,7 +1,7 @@
 """The base of every table that users type, with errors that name the key and what would be valid."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, NamedTuple, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
@@ -62,6 +62,13 @@ class Table(BaseModel):
             elif part := _upgraded_part(field.annotation, data.get(name, {}), version):
                 data[name] = part
         return data
+
+    def keeping(self, named: Collection[str], resolved: Mapping[str, Any]) -> Self:
+        """For a config that must remember which keys the user chose, since it varies the others.
+
+        `named` are the dotted keys that they typed. `resolved` is a file that lists every key, if they gave one.
+        """
+        return self
 
     @classmethod
     def unit_and_meaning(cls, name: str) -> tuple[str, str]:

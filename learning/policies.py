@@ -11,8 +11,8 @@ from ..core.arrays import read_arrays, write_arrays
 from ..core.errors import InputError
 from ..core.files import opening_comment
 from ..core.schema import SETTINGS_VERSION
-from ..sim_configs import load_config, merge, with_keys
-from .kinds import Kind, Snapshot, kind_of
+from ..sim_configs import config_files, dotted_keys, load_config, merge, with_keys
+from .kinds import Kind, RunConfig, Snapshot, kind_of
 
 POLICY_VERSION = 1
 POLICY_NAME = "policy.safetensors"
@@ -77,6 +77,23 @@ def read_config(name: str | Path) -> dict[str, Any]:
     return upgraded if in_full else table
 
 
+def is_resolved(table: Mapping[str, Any]) -> bool:
+    """Whether a file lists its keys as a run's or a bundle's does, so that a key in it shows no intent."""
+    has_all_runs_keys = table.keys() >= RunConfig.model_fields.keys()
+    return has_all_runs_keys and 2 * len(table) > len(kind_of(table).config.model_fields)
+
+
+def choices(config: str | None, changes: Mapping[str, Any]) -> tuple[set[str], dict[str, Any]]:
+    """The arguments of `keeping`: the dotted keys that were typed, and the resolved file among `config`'s."""
+    named, resolved = set(dotted_keys(changes)), {}
+    for file in config_files(config) if config else ():
+        if is_resolved(file.table):
+            resolved = file.table
+        else:
+            named.update(dotted_keys(file.table))
+    return named, resolved
+
+
 def _upgraded(table: dict[str, Any], version: int) -> dict[str, Any]:
     # Finding a kind may load torch, which a current file is spared.
     return table if version == SETTINGS_VERSION else kind_of(table).config.upgraded(table, version)
@@ -121,7 +138,7 @@ def resolve(
     for key, users in _FLAG_KEYS.items():
         if key in changes and key.partition(".")[0] not in kind.config.model_fields:
             raise InputError(f"{users}, and this is of kind {table.get('kind', 'crawl')}")
-    return kind, kind.config.parse(table)
+    return kind, kind.config.parse(table).keeping(*choices(config, changes))
 
 
 def _world_of_walk(name: str, given: dict[str, Any], kind: Kind[Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from ..core.schema import SETTINGS_VERSION
 from ..sim_configs import merge, with_keys
 from .events import event_log
 from .kinds import SOLVED, UNTIMED_S, Kind, RunConfig, Trainer, kind_of
-from .policies import CONFIG_NAME, read_config, read_run_config
+from .policies import CONFIG_NAME, choices, read_config, read_run_config
 from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
 _FREE_KEYS = {"steps", "device", "threads", "workers", "patience_s"}  # may change when a run is resumed
@@ -87,7 +87,7 @@ def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any])
     asked_table = with_keys(merge(table, given), changes)
     if kind_of(asked_table) is not kind:
         raise InputError(f"{folder} is of kind {stored.kind}, not {asked_table['kind']}")
-    asked = kind.config.parse(asked_table)
+    asked = kind.config.parse(asked_table).keeping(*choices(config, changes))
     with TemporaryDirectory() as scratch:
         before, after = (
             _fingerprint(each, Path(scratch, name)) for name, each in (("stored", stored), ("asked", asked))

@@ -3,8 +3,9 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.errors import InputError
 from ..core.files import described_files, read_versioned_toml
@@ -18,11 +19,20 @@ def presets() -> dict[str, str]:
     return described_files(_FOLDER)
 
 
-def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> tuple[dict[str, Any], int]:
-    """A preset or TOML file, merged over whatever it `extends`, and the oldest format among them.
+class ConfigFile(NamedTuple):
+    table: dict[str, Any]
+    version: int
+    is_preset: bool
 
-    Paths count from the file that names them.
-    """
+
+def load_config(name: str | Path) -> tuple[dict[str, Any], int]:
+    """A preset or TOML file, merged over whatever it `extends`, and the oldest format among them."""
+    files = config_files(name)
+    return reduce(merge, (file.table for file in files)), min(file.version for file in files)
+
+
+def config_files(name: str | Path, folder: Path = Path(), depth: int = 0) -> list[ConfigFile]:
+    """All that a config extends, and then the config itself. Paths count from the file that names them."""
     path = _FOLDER / f"{name}.toml" if name in presets() else folder / name
     if (path / "config.toml").is_file():
         raise InputError(
@@ -43,13 +53,12 @@ def load_config(name: str | Path, folder: Path = Path(), depth: int = 0) -> tupl
     reward = table.get("reward")
     if isinstance(reward, dict) and isinstance(terms := reward.get("file"), str) and terms:
         reward["file"] = str((path.parent / terms).resolve())
-    base = table.pop("extends", None)
+    base, own = table.pop("extends", None), ConfigFile(table, version, name in presets())
     if base is None:
-        return table, version
+        return [own]
     if not isinstance(base, str):
         raise InputError(f"{path}: extends must be a preset's name or a file's path, in quotes")
-    base_table, base_version = load_config(base, path.parent, depth + 1)
-    return merge(base_table, table), min(version, base_version)
+    return [*config_files(base, path.parent, depth + 1), own]
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,6 +77,17 @@ def with_keys(table: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, 
             value = {part: value}
         table = merge(table, value)
     return table
+
+
+def dotted_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    """The reverse of `with_keys`: every value of a nested table, by its dotted key."""
+    values = {}
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            values |= {f"{key}.{inner}": each for inner, each in dotted_keys(value).items()}
+        else:
+            values[key] = value
+    return values
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

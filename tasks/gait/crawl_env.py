@@ -8,7 +8,6 @@ import numpy as np
 
 from ...controllers.actor import OBSERVATION, OBSERVATION_LIMIT, feature_names
 from ...core.arrays import Array
-from ...sim_configs import with_keys
 from ..actions import checked_action
 from .decisions import Decisions, ShiftTask
 from .env import WalkingEnv
@@ -21,7 +20,7 @@ class CrawlEnv(WalkingEnv):
     """One step is one decision. `settings` takes the keys of `--set`, such as `{"payload.mass": 5}`."""
 
     def __init__(self, settings: Mapping[str, Any] | None = None, render_mode: str | None = None) -> None:
-        self.config = ShiftTask.parse(with_keys({}, settings or {}))
+        self.config = self._configured(ShiftTask, settings)
         self.config.require_motion()
         self.render_mode = render_mode
         self.observation_space = gymnasium.spaces.Box(

@@ -1,17 +1,31 @@
 """What the walking environments share: a simulated robot for each episode, and its picture."""
 
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeVar
 
 import gymnasium
+import numpy as np
 
 from ...core.arrays import Array
+from ...sim_configs import dotted_keys, with_keys
+from .config import WalkConfig
 from .walk import SimulatedWalk
+
+_C = TypeVar("_C", bound=WalkConfig)
 
 
 class WalkingEnv(gymnasium.Env[Array, Array]):
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 5}  # pyright: ignore[reportIncompatibleVariableOverride]
     _walk: SimulatedWalk | None = None
     _camera: Any = None
+
+    def _configured(self, task: type[_C], settings: Mapping[str, Any] | None) -> _C:
+        """`settings` has the keys of `--set`. Its `seed` counts until `reset` is given one."""
+        named = dotted_keys(settings or {})
+        config = task.parse(with_keys({}, settings or {})).keeping(named, {})
+        if "seed" in named:
+            self.np_random = np.random.default_rng(config.seed)
+        return config
 
     @property
     def walk(self) -> SimulatedWalk:

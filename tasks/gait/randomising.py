@@ -1,23 +1,49 @@
 """A new world for each episode, so that a policy cannot lean on any one of them."""
 
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from pydantic import model_validator
 
 from ...controllers.config import Command
 from ...core.schema import Range, Since, Table, setting
-from ...robots.world import PayloadConfig, PushConfig, SensorConfig, ServoConfig, WorldConfig
+from ...robots.world import WorldConfig
 
 _GROUNDS = {"flat": 0.3, "rough": 0.35, "slope": 0.1, "stairs": 0.25}
 _PUSHED_SHARE, _STRAIGHT_SHARE, _CALM_SHARE = 0.65, 0.4, 0.15
-_ROUGH_CELLS = 160
+_ROUGH_CELLS, _PUSH_INTERVAL_S = 160, 2.5
+# Each range, and the keys that are drawn from it.
+DRAWN_FROM = {
+    "vx": ("command.vx",),
+    "vy": ("command.vy",),
+    "yaw_rate": ("command.yaw_rate",),
+    "mass_scale": ("physics.mass_scale",),
+    "payload_kg": ("payload.mass",),
+    "payload_reach_m": ("payload.position",),
+    "friction": ("terrain.friction",),
+    "strength": ("servos.strength",),
+    "stiffness_scale": ("servos.stiffness_scale",),
+    "delay_s": ("sensors.extra_delay_s", "servos.extra_delay_s"),
+    "sensor_errors": ("sensors.noise_scale", "sensors.bias_scale"),
+    "rough_m": ("terrain.height",),
+    "slope_deg": ("terrain.slope_deg",),
+    "stair_m": ("terrain.height",),
+    "push_n_s": ("pushes.impulse_n_s",),
+}
+DRAWN_KEYS = frozenset(("terrain.kind", "terrain.cells", "pushes.direction", "pushes.every_s")).union(
+    *DRAWN_FROM.values()
+)
+_T = TypeVar("_T", bound=Table)
 
 
 class Randomising(Table):
     """Draws are uniform. The curriculum scales the last four, from 0 up to these values."""
 
     enabled: bool = setting(True, "", "false keeps the world and the command that the other keys give")
+    fixed: list[str] = setting(
+        [], "", "keys that are not drawn; any that you set is added", since=Since(2, [])
+    )
     vx: Range = setting((-0.2, 0.45), "m/s", "commanded forward speed")
     vy: Range = setting((-0.15, 0.15), "m/s", "commanded speed to the left")
     yaw_rate: Range = setting((-0.6, 0.6), "rad/s", "commanded turning rate")
@@ -29,7 +55,7 @@ class Randomising(Table):
     friction: Range = setting((0.4, 1.2), "", "between feet and ground")
     strength: Range = setting((0.8, 1.0), "", "of the URDF's torque limits")
     stiffness_scale: Range = setting(
-        (0.7, 1.4), "", "multiplies servos.stiffness_scale", since=Since(2, (1.0, 1.0))
+        (0.7, 1.4), "", "of the robot file's servo stiffness and damping", since=Since(2, (1.0, 1.0))
     )
     delay_s: Range = setting(
         (0.0, 0.025), "s", "added to the sensors' delays, and drawn again for the servos'"
@@ -47,8 +73,11 @@ class Randomising(Table):
         seed = {"seed": int(rng.integers(2**63))}
         if not self.enabled:
             return seed
-        kind = str(rng.choice(list(_GROUNDS), p=list(_GROUNDS.values())))
-        difficulty *= rng.random() > _CALM_SHARE
+        kind, calm = str(rng.choice(list(_GROUNDS), p=list(_GROUNDS.values()))), rng.random() <= _CALM_SHARE
+        if "terrain.kind" in self.fixed:
+            kind = base.terrain.kind
+            calm &= kind == "flat"  # a calm episode would level the ground that was asked for
+        difficulty *= not calm
         # Ground and pushes share the difficulty, since the worst of both at once leaves nothing to learn.
         pushed = rng.random() < _PUSHED_SHARE or kind == "flat"
         ground, push = difficulty * np.sqrt(rng.random(2))
@@ -66,23 +95,28 @@ class Randomising(Table):
         }
         x, y, z = (self.payload_reach_m * rng.uniform((-1, -0.4, 0), (1, 0.4, 0.4))).tolist()
         noise, bias = rng.uniform(*self.sensor_errors, 2).tolist()
+        drawn = {
+            "terrain": terrain,
+            "pushes": {
+                "impulse_n_s": float(pushed * push * self.push_n_s),
+                "direction": "any" if rng.random() < 0.5 else "sideways",
+                "every_s": _PUSH_INTERVAL_S,
+            },
+            "payload": {"mass": rng.uniform(*self.payload_kg), "position": (x, y, z)},
+            "physics": {"mass_scale": rng.uniform(*self.mass_scale)},
+            "sensors": {
+                "noise_scale": noise,
+                "bias_scale": bias,
+                "extra_delay_s": rng.uniform(*self.delay_s),
+            },
+            "servos": {
+                "extra_delay_s": rng.uniform(*self.delay_s),
+                "strength": rng.uniform(*self.strength),
+                "stiffness_scale": base.servos.stiffness_scale * rng.uniform(*self.stiffness_scale),
+            },
+        }
         return seed | {
-            "terrain": base.terrain.model_copy(update=terrain),
-            "pushes": PushConfig(
-                impulse_n_s=float(pushed * push * self.push_n_s),
-                direction="any" if rng.random() < 0.5 else "sideways",
-                every_s=2.5,
-            ),
-            "payload": PayloadConfig(mass=rng.uniform(*self.payload_kg), position=(x, y, z)),
-            "physics": base.physics.model_copy(update={"mass_scale": rng.uniform(*self.mass_scale)}),
-            "sensors": SensorConfig(
-                noise_scale=noise, bias_scale=bias, extra_delay_s=rng.uniform(*self.delay_s)
-            ),
-            "servos": ServoConfig(
-                extra_delay_s=rng.uniform(*self.delay_s), strength=rng.uniform(*self.strength)
-            ).model_copy(
-                update={"stiffness_scale": base.servos.stiffness_scale * rng.uniform(*self.stiffness_scale)}
-            ),
+            name: self._except_fixed(name, getattr(base, name), each) for name, each in drawn.items()
         }
 
     def draw_command(self, base: Command, rng: np.random.Generator) -> Command:
@@ -91,7 +125,20 @@ class Randomising(Table):
         vx, vy, yaw_rate = (rng.uniform(*each) for each in (self.vx, self.vy, self.yaw_rate))
         if rng.random() < _STRAIGHT_SHARE:
             vx, vy, yaw_rate = rng.uniform(np.mean(self.vx), self.vx[1]), 0.0, 0.0
-        return Command(vx=vx, vy=vy, yaw_rate=yaw_rate, gait=base.gait)
+        return self._except_fixed("command", base, {"vx": float(vx), "vy": vy, "yaw_rate": yaw_rate})
+
+    def _except_fixed(self, name: str, base: _T, drawn: Mapping[str, Any]) -> _T:
+        return base.model_copy(
+            update={key: value for key, value in drawn.items() if f"{name}.{key}" not in self.fixed}
+        )
+
+    @model_validator(mode="after")
+    def _fixed_keys_are_drawn_ones(self) -> Self:
+        if others := sorted(set(self.fixed) - DRAWN_KEYS):
+            raise ValueError(
+                f"randomise.fixed: {others[0]} is never drawn; these are: {', '.join(sorted(DRAWN_KEYS))}"
+            )
+        return self
 
     @model_validator(mode="after")
     def _ranges_are_possible(self) -> Self:

@@ -2,9 +2,9 @@
 
 import cmath
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import gymnasium
 import numpy as np
@@ -18,12 +18,12 @@ from ...core.schema import setting
 from ...robots.layout import XYZ
 from ...robots.model import GRAVITY_M_S2
 from ...robots.robot_file import LEGS
-from ...sim_configs import with_keys
+from ...sim_configs import dotted_keys
 from ..actions import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
 from .mirroring import mirror_of
-from .randomising import Randomising
+from .randomising import DRAWN_KEYS, Randomising
 from .scoring import FALL_TILT_RAD, LOADED_SHARE
 from .walk import SimulatedWalk
 from .walk_reward import Step, WalkReward
@@ -45,6 +45,16 @@ class WalkTask(WalkConfig):
     reward: WalkReward = WalkReward()
     randomise: Randomising = Randomising()
 
+    def keeping(self, named: Collection[str], resolved: Mapping[str, Any]) -> Self:
+        """No key that the user chose is drawn. In a resolved config, those are the ones off their defaults."""
+        chosen = set(named)
+        if listed := {key: value for key, value in dotted_keys(resolved).items() if key in DRAWN_KEYS}:
+            plain = WalkTask.parse({"robot": resolved.get("robot", "bisam")})
+            defaults = dotted_keys(plain.model_dump(mode="json"))
+            chosen |= {key for key, value in listed.items() if value != defaults[key]}
+        fixed = sorted(DRAWN_KEYS & chosen.union(self.randomise.fixed))
+        return self.model_copy(update={"randomise": self.randomise.model_copy(update={"fixed": fixed})})
+
 
 class WalkEnv(WalkingEnv):
     """`settings` takes the keys of `--set`. `reset` takes the option `difficulty`, from 0 to the default of 1.
@@ -58,7 +68,7 @@ class WalkEnv(WalkingEnv):
         self, settings: Mapping[str, Any] | WalkTask | None = None, render_mode: str | None = None
     ) -> None:
         self.config = config = (
-            settings if isinstance(settings, WalkTask) else WalkTask.parse(with_keys({}, settings or {}))
+            settings if isinstance(settings, WalkTask) else self._configured(WalkTask, settings)
         )
         if config.command.gait != "trot":
             raise InputError(
