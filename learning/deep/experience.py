@@ -37,13 +37,9 @@ class Experience:
         after = next_state, next_achieved, _ = self._interface.split(step.observation)
         if not np.isfinite(np.concatenate(after)).all():
             raise BisamError("the environment gave an observation that is not finite")
-        reward, terminal = (
-            self.rules.apart_from_goal(step, next_achieved, before[2])
-            if self.rules
-            else (step.reward, step.terminated)
-        )
+        reward = self.rules.observe(step, next_achieved, before[2]) if self.rules else step.reward
         transition = Transition(
-            *before, output, next_state, next_achieved, np.array(reward), np.array(terminal)
+            *before, output, next_state, next_achieved, np.array(reward), np.array(step.terminated)
         )
         self._episode.append(transition)
         if shown is not None:

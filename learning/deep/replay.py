@@ -16,7 +16,7 @@ Judge = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class Transition(NamedTuple):
-    """One step, or rows of them. `reward` and `terminal` hold only what does not depend on the goal."""
+    """One step, or rows of them. As stored, `reward` holds only what does not depend on the goal."""
 
     state: Array
     achieved: Array
@@ -77,6 +77,9 @@ class Replay:
         capacity, oldest = len(self.rows), self.count - len(self)
         numbers = rng.integers(oldest, self.count, size)
         batch = self._fields(self.rows.take(numbers % capacity, axis=0))
+        if judge and len(ended := np.flatnonzero(batch.terminal)):
+            # Only an ending that its own goal does not explain holds for another goal.
+            batch.terminal[ended, 0] = ~judge(batch.next_achieved[ended], batch.goal[ended])[1]
         if strategy != "off" and (relabelled := int(rng.binomial(size, share))):
             numbers = numbers[:relabelled]
             first, last = self.spans.take(numbers % capacity, axis=0).T

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from ..torch_state import open_device
 from .agents import Batch, Ddpg, Dqn
 from .config import DeepConfig
 from .experience import Experience
-from .goals import GoalRules
+from .goals import UNSEEN, Endings, GoalRules
 from .interface import Interface, missing_for_goals
 from .policy import NetworkPolicy
 from .replay import Transition
@@ -221,7 +222,7 @@ class DeepTrainer:
         rest = {
             "rng": self._rng.bit_generator.state,
             "reward_range": self._reward_range,
-            "ends_on_success": bool(rules and rules.ends_on_success),
+            "endings": asdict(rules.endings) if rules else None,
         }
         if self._best:
             snapshot.arrays.update({f"best/{key}": array for key, array in self._best.arrays.items()})
@@ -244,8 +245,10 @@ class DeepTrainer:
                 Snapshot(best, self._policy.interface.to_json()),
                 about["best_return"],
             )
-        if self._experience.rules:
-            self._experience.rules.ends_on_success = about["ends_on_success"]
+        if rules := self._experience.rules:
+            # The first format says only whether a success has ended an episode.
+            earlier = {"nearest_ending": [0, UNSEEN]} if about.get("ends_on_success") else {}
+            rules.endings = Endings(**about.get("endings", earlier))
 
     def close(self) -> None:
         self._envs.close()
