@@ -158,6 +158,23 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_is_killed_and_carries_
     assert (tmp_path / "sweeps/mine/runs/seed-0/robot/robot.urdf").is_file()
 
 
+def test_a_stopped_sweep_leaves_no_job_on_the_cluster(tmp_path):
+    endless = ("sweep", "cliff", "--seeds", 3, "--set", "steps=1000000000000", "--out", tmp_path / "sweep")
+    with cluster(tmp_path / "cluster") as (address, workers):
+
+        def busy_workers():
+            return sum(bool(psutil.Process(worker.pid).children()) for worker in workers)
+
+        for number, status in ((signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)):
+            with started(*endless, "--cluster", address) as process:
+                wait_until(lambda: busy_workers() == 2)
+                process.send_signal(number)
+                assert process.wait(60) == status
+            wait_until(lambda: not busy_workers(), 30)
+        short = ("--set", "steps=100", "--set", "episode_limit=20", "--cluster", address)
+        assert bisam_json(*endless, *short, "--seeds", 2)["trained"] == 2
+
+
 def test_a_failing_job_is_reported_and_the_rest_go_on(tmp_path):
     vary = ("--vary", "env=CliffWalking-v1,Nothing-v0,7", "--set", "steps=100", "--set", "episode_limit=20")
     result = bisam_json("sweep", "cliff", "--seeds", 1, *vary, "--out", tmp_path, status=1)

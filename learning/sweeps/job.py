@@ -32,7 +32,7 @@ def unpack(files: Files, folder: Path) -> None:
         write_bytes(path, data)
 
 
-def run_job(config: Files, cancelled: Callable[[], bool] | None = None) -> Files:
+def run_job(config: Files, cancelled: Callable[[], bool]) -> Files:
     with TemporaryDirectory(prefix="bisam-job-") as scratch:
         folder = Path(scratch)
         unpack(config, folder / "config")
@@ -53,7 +53,7 @@ def run_job(config: Files, cancelled: Callable[[], bool] | None = None) -> Files
                 try:
                     process.wait(_POLL_S)
                 except subprocess.TimeoutExpired:
-                    if cancelled and cancelled():
+                    if cancelled():
                         process.kill()
         if process.returncode:
             last_lines = (folder / "log").read_text("utf-8", "replace").strip().splitlines()[-1:]

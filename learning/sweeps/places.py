@@ -27,9 +27,16 @@ def here(workers: int) -> Iterator[Submit]:
         pool.shutdown(cancel_futures=True)
 
 
+def _run_on_worker(config: Files) -> Files:
+    """Dask cannot stop a running task. It marks one that no client wants any more, and the job looks for that."""
+    worker = import_module("distributed").get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return run_job(config, lambda: task.state == "cancelled")
+
+
 @contextmanager
 def on_cluster(address: str, tell: Callable[[str], None]) -> Iterator[Submit]:
-    """The scheduler gives the job of a worker that dies to another."""
+    """The scheduler gives the job of a worker that dies to another. Leaving, or dying, ends every job."""
     if not find_spec("distributed"):
         raise MissingExtraError("--cluster", "dask")
     distributed: Any = import_module("distributed")
@@ -45,4 +52,4 @@ def on_cluster(address: str, tell: Callable[[str], None]) -> Iterator[Submit]:
         if not client.nthreads():
             tell(f"The scheduler has no workers yet; waiting for them. Start one with: dask worker {address}")
         executor = client.get_executor(pure=False)
-        yield lambda config: executor.submit(run_job, config)
+        yield lambda config: executor.submit(_run_on_worker, config)
