@@ -159,6 +159,52 @@ def test_what_cannot_be_trained_is_refused(preset, settings, message):
         trained(preset, settings)
 
 
+class Cropped(gymnasium.ObservationWrapper):
+    def observation(self, observation):
+        return observation[:10]
+
+
+def _cropped(env):
+    env = Cropped(env)
+    env.observation_space = gymnasium.spaces.Box(-100, 100, (10,))
+    return env
+
+
+WRAPPERS = {
+    "reward": lambda env: gymnasium.wrappers.TransformReward(env, lambda reward: reward / 2),
+    "cropped": _cropped,
+    "stacked": lambda env: gymnasium.wrappers.FrameStackObservation(env, 2),
+    "reversed": lambda env: gymnasium.wrappers.TransformObservation(env, np.flip, None),
+    "action": lambda env: gymnasium.wrappers.RescaleAction(env, 0, 1),
+    "undeclared": Cropped,
+}
+
+
+def wrapped_walk(wrapper):
+    return WRAPPERS[wrapper](gymnasium.make("bisam/Walk-v0", settings={"physics.engine": "mujoco"}))
+
+
+gymnasium.register("WrappedWalk-v0", wrapped_walk)
+
+
+def wrapped(wrapper):
+    return SMALL | {"env": "test_ppo:WrappedWalk-v0", "task.wrapper": wrapper, "steps": 64}
+
+
+@pytest.mark.parametrize("wrapper", list(WRAPPERS)[:-1])
+def test_the_walks_symmetry_is_imposed_only_if_no_wrapper_changes_its_numbers(wrapper):
+    kind, config = resolve("ppo", None, wrapped(wrapper))
+    assert bool(kind.trainer(config, None)._model.symmetries) == (wrapper == "reward")
+
+
+def test_a_wrapped_walk_trains_on_the_wrappers_observations():
+    _, policy, rows = trained("ppo", wrapped("cropped"))
+    assert PpoPolicy(policy).network.sizes[0] == 10
+    assert np.isfinite(rows[0]["value_loss"])
+    with pytest.raises(InputError, match="must also set its observation_space"):
+        trained("ppo", wrapped("undeclared"))
+
+
 def test_a_mirrored_walk_gives_mirrored_observations():
     """This holds the signs of the mirror against the physics. Half a cycle later, left has become right."""
     columns = input_layout(3).columns

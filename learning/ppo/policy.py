@@ -12,6 +12,14 @@ from ..kinds import Snapshot
 from ..spaces import space_from_json
 
 
+def flat_observation(space: Space[Any], observation: Any) -> Array:
+    """Empty if it cannot be read as one of that space."""
+    try:
+        return np.asarray(spaces.flatten(space, observation))
+    except (KeyError, IndexError, TypeError, ValueError):
+        return np.zeros(0)
+
+
 class Actions:
     """The actor's outputs span -1 to 1 where the box has bounds, and are the action itself where it has none."""
 
@@ -45,10 +53,7 @@ class PpoPolicy:
         self._observations, self.actions = inputs, Actions(outputs)
 
     def __call__(self, observation: Any) -> Array:
-        try:
-            inputs = np.asarray(spaces.flatten(self._observations, observation), float)
-        except (KeyError, IndexError, TypeError, ValueError):
-            inputs = np.zeros(0)
+        inputs = flat_observation(self._observations, observation).astype(float)
         if len(inputs) != self.network.sizes[0] or not np.isfinite(inputs).all():
             raise InputError(
                 f"an observation must be finite and fit {self._observations}, unlike {observation!r:.200}"

@@ -8,12 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core.arrays import Array
-from ...core.errors import BisamError
+from ...core.errors import BisamError, InputError
 from ...core.network import Network
 from ..environments import take_step
 from ..seeds import Stream, generator
 from .config import PpoRun
-from .policy import Actions
+from .policy import Actions, flat_observation
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,12 @@ class Roller:
         self._return, self._length = 0.0, 0
 
     def _inputs_of(self, observation: Any, info: dict[str, Any]) -> Array:
-        flat: Any = spaces.flatten(self.env.observation_space, observation)
+        flat = flat_observation(self.env.observation_space, observation)
+        if len(flat) != self.observation_size:
+            raise InputError(
+                f"an observation does not fit the environment's {self.env.observation_space}: {observation!r:.200}. "
+                "A wrapper that changes observations must also set its observation_space"
+            )
         return np.concatenate([flat, np.ravel(info.get("truth", ()))], dtype=np.float32)
 
     def start_episode(self, rng: np.random.Generator, difficulty: float) -> Array:

@@ -4,13 +4,29 @@ Mirroring reverses the order of a hidden layer's units. Weights that start symme
 and the result is still a plain network.
 """
 
+import gymnasium
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...core.arrays import Array
+from ..environments import Env
 
 Mirror = tuple[Array, Array]  # mirrored[i] = signs[i] * plain[sources[i]]
+_TRANSPARENT = (  # wrappers that change neither observations nor actions
+    gymnasium.wrappers.TimeLimit,
+    gymnasium.wrappers.OrderEnforcing,
+    gymnasium.wrappers.PassiveEnvChecker,
+    gymnasium.wrappers.RecordEpisodeStatistics,
+    gymnasium.RewardWrapper,
+)
+
+
+def mirrors_of(env: Env) -> tuple[Mirror, Mirror] | None:
+    """Of the critic's inputs and of the action. Those of an environment do not hold behind any other wrapper."""
+    while isinstance(env, _TRANSPARENT):
+        env = env.env
+    return getattr(env, "mirrors", None)
 
 
 def mirrored(values: Array, mirror: Mirror) -> Array:

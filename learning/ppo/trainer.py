@@ -18,7 +18,7 @@ from ..spaces import spaces_to_json
 from ..torch_state import load_optimiser, open_device, optimiser_arrays
 from .config import PpoRun
 from .rollouts import Order, Roller, Segment
-from .symmetry import mirrored
+from .symmetry import mirrored, mirrors_of
 from .update import ActorAndCritic, advantages, update
 from .workers import Workers
 
@@ -45,7 +45,7 @@ class PpoTrainer:
                 take_step(env, trial.actions(np.zeros(len(trial.actions.low)))).info.get("reward_terms", ())
             )
             self._spaces = spaces_to_json(env.observation_space, env.action_space)
-            self._mirrors = getattr(env.unwrapped, "mirrors", None)
+            self._mirrors = mirrors_of(env)
         self.columns = [
             "reward", "return", "length", "terminated", *["difficulty"] * config.has_curriculum,
             *(f"reward_{term}" for term in self._terms), "noise", "value_loss", "divergence", "workers_replaced",
