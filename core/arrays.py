@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,9 @@ Array = NDArray[Any]
 
 def write_arrays(path: Path, arrays: Mapping[str, Array], about: Mapping[str, Any], version: int) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    checksums = {"sha256": _digest(arrays, about), "layout_sha256": _layout_digest(arrays)}
     # One metadata key, because safetensors writes several in a random order.
-    header = json.dumps({VERSION_KEY: version, "sha256": _digest(arrays, about), "about": about})
+    header = json.dumps({VERSION_KEY: version, **checksums, "about": about})
     write_bytes(path, safetensors.numpy.save(arrays, metadata={"bisam": header}))
 
 
@@ -32,11 +33,18 @@ def read_arrays(path: Path, newest_version: int) -> tuple[dict[str, Array], dict
             header = json.loads((file.metadata() or {}).get("bisam", "{}"))
             check_version(path, header.get(VERSION_KEY), newest_version)
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except (safetensors.SafetensorError, ValueError) as error:
+    except (safetensors.SafetensorError, ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is truncated or damaged: {error}") from error
     if header.get("sha256") != _digest(arrays, header.get("about")):
         raise InputError(f"{path} is damaged: its contents do not match its checksum")
+    # The first release wrote none.
+    if header.get("layout_sha256", layout := _layout_digest(arrays)) != layout:
+        raise InputError(f"{path} is damaged: its arrays' types or shapes do not match its checksum")
     return arrays, header["about"]
+
+
+def all_finite(arrays: Iterable[Array]) -> bool:
+    return all(np.isfinite(array).all() for array in arrays)
 
 
 def _digest(arrays: Mapping[str, Array], about: object) -> str:
@@ -44,3 +52,8 @@ def _digest(arrays: Mapping[str, Array], about: object) -> str:
     for name in sorted(arrays):
         digest.update(name.encode() + arrays[name].tobytes())
     return digest.hexdigest()
+
+
+def _layout_digest(arrays: Mapping[str, Array]) -> str:
+    layout = {name: (array.dtype.name, array.shape) for name, array in arrays.items()}
+    return hashlib.sha256(json.dumps(layout, sort_keys=True).encode()).hexdigest()

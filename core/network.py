@@ -55,6 +55,19 @@ def layers_of(arrays: Mapping[str, Array]) -> list[tuple[Array, Array]]:
     return [(arrays[f"weight.{index}"], arrays[f"bias.{index}"]) for index in range(count)]
 
 
+def holds_network(arrays: Mapping[str, Array]) -> bool:
+    """Whether the arrays have a normaliser and layers whose shapes fit each other."""
+    try:
+        shape, layers = arrays["mean"].shape, layers_of(arrays)
+        fits = bool(layers) and arrays["deviation"].shape == shape
+    except KeyError:
+        return False
+    for weights, bias in layers:
+        fits &= weights.ndim == 2 and weights.shape == (*shape, *bias.shape)
+        shape = bias.shape
+    return fits
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     mean: Array

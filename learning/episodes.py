@@ -70,6 +70,7 @@ def score_beside_baselines(
 def task_score(greedy: Greedy, config: EnvConfig, policy: Snapshot) -> Score:
     """Success where the task has it. Returns compare only under equal arguments, since those may change the reward."""
     with closing(config.open_env()) as env:
+        require_fit(policy.about, env)
         age_world(env, policy.about.get("steps", 0))
         result = score_episodes(config, env, greedy(policy), _SCORED_EPISODES)
     if "success" in result:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, runtime_checkable
 
 from ..core.arrays import Array
-from ..core.errors import InputError
+from ..core.errors import BisamError, InputError
 from ..core.schema import Table, setting
 
 # A config's `kind`, and the module that holds its `KIND`. They load on demand because some need torch.
@@ -53,6 +53,14 @@ class Snapshot:
 
     arrays: dict[str, Array] = field(default_factory=dict)
     about: dict[str, Any] = field(default_factory=dict)
+
+
+class LearnerDivergedError(BisamError):
+    def __init__(self, steps: int) -> None:
+        super().__init__(
+            f"the learner diverged after {steps} steps: its weights are no longer finite. "
+            "Lower its rates; a run keeps its last checkpoint"
+        )
 
 
 @dataclass(frozen=True)
@@ -117,6 +125,8 @@ class Kind(Generic[_C]):
     score: Callable[[_C, Snapshot], Score]
     # The keys that belong to a policy and not its task, and so stay with it under another config.
     policy_keys: tuple[str, ...] = ()
+    # Whether a stored policy is whole, and one that this learner could have made under the given config.
+    owns: Callable[[Snapshot, Mapping[str, Any]], bool] = lambda *_: True
 
 
 def kind_of(table: Mapping[str, Any]) -> Kind[Any]:

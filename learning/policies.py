@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..core.arrays import read_arrays, write_arrays
+from ..core.arrays import all_finite, read_arrays, write_arrays
 from ..core.errors import InputError
 from ..core.files import opening_comment
 from ..core.schema import SETTINGS_VERSION
 from ..sim_configs import config_files, dotted_keys, load_config, merge, with_keys
-from .kinds import Kind, RunConfig, Snapshot, kind_of
+from .kinds import KINDS, Kind, RunConfig, Snapshot, kind_of
 
 POLICY_VERSION = 1
 POLICY_NAME = "policy.safetensors"
@@ -56,10 +54,27 @@ def open_policy(name: str | Path) -> StoredPolicy:
 
         table, snapshot = read_bundle(folder, table)
         return StoredPolicy(_upgraded(table, version), snapshot, folder)
-    snapshot = Snapshot(*read_arrays(folder / POLICY_NAME, POLICY_VERSION))
-    if not all(np.isfinite(array).all() for array in snapshot.arrays.values()):
-        raise InputError(f"{folder / POLICY_NAME} holds weights that are not finite")
-    return StoredPolicy(_upgraded(table, version), snapshot, folder)
+    table = _upgraded(table, version)
+    return StoredPolicy(table, _read_policy(folder / POLICY_NAME, table), folder)
+
+
+def _read_policy(path: Path, table: Mapping[str, Any]) -> Snapshot:
+    policy = Snapshot(*read_arrays(path, POLICY_VERSION))
+    if "trainer" in policy.about:
+        raise InputError(f"{path} is a checkpoint, and not a policy")
+    if not kind_of(table).owns(policy, table):
+        # With no config to go by, a learner owns any whole policy of its own.
+        makers = [name for name in KINDS if kind_of({"kind": name}).owns(policy, {"kind": name})]
+        name = table.get("kind", "crawl")
+        if name in makers:
+            raise InputError(f"{path} is from another run: it was not trained as {CONFIG_NAME} says")
+        found = f"a policy of kind {' or '.join(makers)}" if makers else "no whole policy of any kind"
+        raise InputError(f"{path} holds {found}, but the {CONFIG_NAME} beside it is of kind {name}")
+    if any(array.dtype.kind != "f" for array in policy.arrays.values()):
+        raise InputError(f"{path} is damaged: its weights are not floating-point numbers")
+    if not all_finite(policy.arrays.values()):
+        raise InputError(f"{path} holds weights that are not finite")
+    return policy
 
 
 def read_run_config(folder: Path) -> dict[str, Any]:
@@ -95,7 +110,6 @@ def choices(config: str | None, changes: Mapping[str, Any]) -> tuple[set[str], d
 
 
 def _upgraded(table: dict[str, Any], version: int) -> dict[str, Any]:
-    # Finding a kind may load torch, which a current file is spared.
     return table if version == SETTINGS_VERSION else kind_of(table).config.upgraded(table, version)
 
 

@@ -6,15 +6,16 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import filelock
 
-from ..core.arrays import Array, read_arrays, write_arrays
+from ..core.arrays import Array, all_finite, read_arrays, write_arrays
 from ..core.errors import InputError
 from ..core.files import new_folder, write_json, write_toml
 from ..core.schema import SETTINGS_VERSION
 from ..core.tables import TableWriter, read_table
-from .kinds import RunConfig, Snapshot, Trainer
+from .kinds import LearnerDivergedError, RunConfig, Snapshot, Trainer
 from .policies import CONFIG_NAME, write_policy
 
 RUN_VERSION = 1
@@ -50,6 +51,8 @@ def checkpoint_writer(folder: Path, trainer: Trainer, metrics: TableWriter) -> C
 
     def write() -> float:
         started = time.perf_counter()
+        if not all_finite(checkpoint.arrays.values()):  # such as a critic, which is no part of the policy
+            raise LearnerDivergedError(about["steps"])
         metrics.sync()
         write_arrays(folder / CHECKPOINT_NAME, checkpoint.arrays, about, RUN_VERSION)
         write_policy(folder, policy)
@@ -71,18 +74,31 @@ def exclusive(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def _restore(path: Path, trainer: Trainer) -> dict[str, Any]:
+    """Returns the checkpoint's description."""
+    arrays, about = read_arrays(path, RUN_VERSION)
+    if "trainer" not in about:
+        raise InputError(f"{path} is not a checkpoint; start a new run from a policy with --init")
+    if not all_finite(arrays.values()):
+        raise InputError(f"{path} holds weights that are not finite; start a new run, with --init or without")
+    misfit = InputError(
+        f"{path} does not fit {CONFIG_NAME}, so one was edited or replaced. Undo that, or start a new run"
+    )
+    for name, array in trainer.checkpoint().arrays.items():
+        if array.size and (name not in arrays or arrays[name].shape != array.shape):
+            raise misfit
+    try:
+        trainer.restore(Snapshot(arrays, about["trainer"]), about["steps"])
+    except (KeyError, ValueError) as error:
+        raise misfit from error
+    return about
+
+
 @contextmanager
 def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
     """Put the trainer and the metrics back to the last checkpoint, and keep other processes out."""
     with exclusive(folder):
-        arrays, about = read_arrays(folder / CHECKPOINT_NAME, RUN_VERSION)
-        for name, array in trainer.checkpoint().arrays.items():
-            if array.size and (name not in arrays or arrays[name].shape != array.shape):
-                raise InputError(
-                    f"{folder / CHECKPOINT_NAME} does not fit {CONFIG_NAME}, so one was edited or replaced. "
-                    "Undo that, or start a new run"
-                )
-        trainer.restore(Snapshot(arrays, about["trainer"]), about["steps"])
+        about = _restore(folder / CHECKPOINT_NAME, trainer)
         for leftover in folder.glob(".*.partial.*"):
             leftover.unlink()
         metrics = TableWriter(

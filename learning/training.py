@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import BisamError, InputError
+from ..core.arrays import all_finite
+from ..core.errors import InputError
 from ..core.files import read_versioned_toml, write_toml
 from ..core.schema import SETTINGS_VERSION
 from ..sim_configs import merge, with_keys
 from .events import event_log
-from .kinds import SOLVED, UNTIMED_S, Kind, RunConfig, Trainer, kind_of
+from .kinds import SOLVED, UNTIMED_S, Kind, LearnerDivergedError, RunConfig, Trainer, kind_of
 from .policies import CONFIG_NAME, choices, read_config, read_run_config
 from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
@@ -56,10 +57,8 @@ def train(
             row = trainer.advance(config.steps, interrupted)
             now = time.perf_counter()
             seconds += now - started - row.get(UNTIMED_S, 0)
-            if not all(np.isfinite(array).all() for array in trainer.policy().arrays.values()):
-                raise BisamError(
-                    f"the learner diverged after {trainer.steps} steps; lower its rates. {folder} keeps its last checkpoint"
-                )
+            if not all_finite(trainer.policy().arrays.values()):
+                raise LearnerDivergedError(trainer.steps)
             if trainer.steps > steps_before:
                 metrics.write(np.array([[trainer.steps, *(row[column] for column in trainer.columns)]]))
                 log(trainer.steps, {column: row[column] for column in trainer.columns})

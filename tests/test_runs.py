@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 from helpers import bisam, bisam_json, line_count, started, wait_until
 
-from bisam.core.arrays import read_arrays, write_arrays
-from bisam.core.errors import InputError
+from bisam.core.arrays import all_finite, read_arrays, write_arrays
+from bisam.core.errors import BisamError, InputError
 from bisam.learning import load_policy
-from bisam.learning.policies import open_policy, resolve, shipped_policies
+from bisam.learning.kinds import Snapshot
+from bisam.learning.policies import open_policy, resolve, shipped_policies, write_policy
 from bisam.learning.runs import create_run, read_metrics
-from bisam.learning.training import resumed_config
+from bisam.learning.training import resumed_config, train
 
 pytestmark = pytest.mark.xdist_group("runs")
 SHORT = ("train", "crawl", "--set", "steps=40", "--set", "payload.mass=1", "--seed", 7, "--out")
@@ -116,6 +117,66 @@ def test_a_damaged_or_newer_policy_is_refused(run, tmp_path):
     write_arrays(path, arrays, about, version=2)
     with pytest.raises(InputError, match=r"format version 2.*upgrade bisam"):
         open_policy(copy)
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"[2,3]", b"[3,2]"), (b"F32", b"I32")], ids=["shape", "dtype"])
+def test_the_checksum_covers_shape_and_type(tmp_path, old, new):
+    write_arrays(path := tmp_path / "arrays", {"weights": np.ones((2, 3), np.float32)}, {}, 1)
+    path.write_bytes(path.read_bytes().replace(old, new, 1))
+    with pytest.raises(InputError, match="types or shapes do not match its checksum"):
+        read_arrays(path, 1)
+
+
+@pytest.mark.parametrize("name", shipped_policies())
+def test_weights_of_the_wrong_shape_or_type_are_refused_under_a_right_checksum(name, tmp_path):
+    copy, policy = shutil.copytree(open_policy(name).folder, tmp_path / "copy"), open_policy(name).snapshot
+    for change in (np.transpose, lambda array: array.astype(np.int32)):
+        write_policy(copy, Snapshot({key: change(each) for key, each in policy.arrays.items()}, policy.about))
+        with pytest.raises(InputError, match=r"no whole policy|not floating-point"):
+            open_policy(copy)
+
+
+def test_a_checkpoint_and_a_policy_are_not_taken_for_each_other(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    shutil.copy(run / "checkpoint.safetensors", copy / "policy.safetensors")
+    shutil.copy(run / "policy.safetensors", copy / "checkpoint.safetensors")
+    assert "is a checkpoint" in bisam("eval", copy, status=2).stderr
+    assert "is not a checkpoint" in bisam("train", "--resume", "--out", copy, status=2).stderr
+
+
+_BEST = {"test.keep_best": True, "test.every": 20, "test.episodes": 1, "learner.warm_up": 10, "steps": 80}
+_ROUNDS = {"learner.envs": 1, "learner.horizon": 8, "workers": 1, "steps": 32}
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings", "weights_of"),
+    [
+        ("dqn", _BEST, lambda trainer: trainer._agent.actor.parameters[0].data),
+        ("ddpg", _BEST, lambda trainer: trainer._agent.actor.parameters[0].data),
+        ("point-world", _BEST, lambda trainer: trainer._agent.networks["critic"].parameters[0].data),
+        ("ppo", _ROUNDS, lambda trainer: trainer._model.critic[0].weight.data),
+        ("elevator", {"steps": 1}, lambda trainer: trainer._critic.weights),
+    ],
+    ids=["dqn", "ddpg", "her", "ppo", "elevator"],
+)
+def test_weights_that_are_not_finite_end_the_run_and_are_never_stored(preset, settings, weights_of, tmp_path):
+    kind, config = resolve(preset, None, settings)
+
+    def spoil(progress):
+        if progress.steps > config.steps / 2:
+            weights_of(trainer)[:] = np.nan
+
+    with closing(kind.trainer(config, None)) as trainer:
+        create_run(run := tmp_path / "run", config, trainer)
+        with pytest.raises(BisamError, match="learner diverged"):
+            train(run, config, trainer, spoil)
+    assert all_finite(read_arrays(run / "checkpoint.safetensors", 1)[0].values())
+
+
+def test_the_report_says_what_before_is(tmp_path):
+    short = ("train", "trot", "--set", "steps=1", "--engine", "mujoco")
+    assert bisam_json(*short, "--out", tmp_path / "new")["before"] == "none"
+    assert bisam_json(*short, "--init", "trot", "--out", tmp_path / "on")["before"] == "--init"
 
 
 def test_a_bundle_walks_exactly_as_its_run(run, tmp_path):

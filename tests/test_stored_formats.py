@@ -4,7 +4,7 @@ import json
 import shutil
 import tarfile
 from contextlib import closing
-from itertools import islice
+from itertools import islice, permutations
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,15 @@ from stored import WALKERS, answer, targets_for
 
 from bisam.cli.gait.simulate import read_recording
 from bisam.controllers.config import BalanceConfig, FeedForwardConfig
+from bisam.core.errors import InputError
 from bisam.core.files import read_versioned_toml
 from bisam.core.schema import SETTINGS_VERSION
 from bisam.deploy.bundle import deployment
 from bisam.deploy.check import check_bundle
 from bisam.learning.comparison import find_runs, group_runs, rank
 from bisam.learning.kinds import KINDS
-from bisam.learning.policies import open_policy, resolve
-from bisam.learning.runs import read_metrics
+from bisam.learning.policies import POLICY_NAME, open_policy, resolve
+from bisam.learning.runs import CHECKPOINT_NAME, read_metrics
 from bisam.learning.training import resumed_config, train
 from bisam.robots.model import load_robot
 from bisam.robots.robot_file import RobotFile
@@ -53,6 +54,31 @@ def test_every_controller_gives_the_joint_targets_that_it_gave(folder, name):
     with np.load(folder / "walks.npz") as walks:
         assert np.ptp(walks[name], axis=0).max() > 0.3
         assert targets_for(folder / name, walks[name.split("/")[1]]) == pytest.approx(walks[name], abs=1e-5)
+
+
+def test_a_policy_or_checkpoint_from_another_kind_of_run_is_refused(folder, tmp_path):
+    runs = shutil.copytree(folder / "runs", tmp_path / "runs")
+    for run, other in permutations(sorted(path.name for path in runs.iterdir()), 2):
+        for name in (POLICY_NAME, CHECKPOINT_NAME):
+            shutil.copy(folder / "runs" / other / name, runs / run)
+        with pytest.raises(InputError, match=r"holds a policy of kind|from another run|does not fit"):
+            policy = open_policy(runs / run)
+            assert (run, other) == ("deep", "her")  # only the environment tells these apart
+            kind, config = resolve(None, policy, {})
+            kind.score(config, policy.snapshot)
+        kind, config = resumed_config(runs / run, None, {})
+        with closing(kind.trainer(config, None)) as trainer, pytest.raises(InputError, match="does not fit"):
+            train(runs / run, config, trainer)
+
+
+def test_a_controller_from_another_kind_of_bundle_is_refused(folder, tmp_path):
+    with_network = shutil.copytree(folder / "bundles/gait-ppo", tmp_path / "gait-ppo")
+    description = json.loads((with_network / "controller.json").read_text())
+    description["network"] = None
+    for bundle in (with_network, shutil.copytree(folder / "bundles/her", tmp_path / "her")):
+        (bundle / "controller.json").write_text(json.dumps(description))
+        with pytest.raises(InputError, match=f"beside it is of kind {bundle.name}"):
+            open_policy(bundle)
 
 
 def test_the_other_files_open(folder):

@@ -18,7 +18,7 @@ from ..policies import open_policy
 from ..seeds import Stream, generator
 from ..spaces import spaces_to_json
 from .matches import match, random_mover
-from .network import Net, new_activity, new_net
+from .network import INPUTS, OUTPUTS, Net, new_activity, new_net
 from .player import Player
 from .self_play import learn_from_games
 
@@ -133,4 +133,11 @@ def score(config: BackgammonConfig, policy: Snapshot) -> Score:
     return Score("backgammon against the shipped player", "points_per_game", result["points_per_game"])
 
 
-KIND = Kind(BackgammonConfig, SelfPlayTrainer, Player, evaluate, report, score, ("learner",))
+def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
+    if not policy.arrays.keys() >= set(Net._fields):
+        return False
+    shapes = [policy.arrays[name].shape for name in Net._fields]
+    return shapes == [(INPUTS, shapes[0][-1]), (len(OUTPUTS), shapes[0][-1]), (len(OUTPUTS),)]
+
+
+KIND = Kind(BackgammonConfig, SelfPlayTrainer, Player, evaluate, report, score, ("learner",), _owns)

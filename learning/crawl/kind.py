@@ -1,17 +1,17 @@
 """The learned shift's parts, as `train`, `eval` and `load_policy` find them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...controllers.actor import OBSERVATION, feature_values, grid_size_of
+from ...controllers.actor import ACTORS, OBSERVATION, feature_values, grid_size_of
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..kinds import Kind, Score, Snapshot
 from ..walking.evaluation import evaluate, scored_walk
-from ..walking.policy import POLICY_KEYS, controller_of
+from ..walking.policy import POLICY_KEYS, actors_of, controller_of
 from .config import CrawlConfig
 from .report import report
 from .trainer import CrawlTrainer, learned_actors
@@ -38,4 +38,16 @@ def score(config: CrawlConfig, policy: Snapshot) -> Score:
     return Score(gait, measure, np.nan if failed else result[measure], lower_is_better=gait == "trot")
 
 
-KIND = Kind(CrawlConfig, CrawlTrainer, greedy, evaluate, report, score, ("learner", *POLICY_KEYS))
+def _owns(policy: Snapshot, table: Mapping[str, Any]) -> bool:
+    """A run always has an actor for the gait that it commands."""
+    actors, command = actors_of(policy), table.get("command")
+    gait = command.get("gait") if isinstance(command, dict) else None
+    return (
+        "source" in policy.about
+        and bool(actors)
+        and all(actor.ndim == 2 and len(actor) == 2 for actor in actors.values())
+        and all(each in actors for each in ACTORS if each == gait)
+    )
+
+
+KIND = Kind(CrawlConfig, CrawlTrainer, greedy, evaluate, report, score, ("learner", *POLICY_KEYS), _owns)

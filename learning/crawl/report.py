@@ -1,4 +1,4 @@
-"""report.png of a learned shift: how it learned, and the walk before and after."""
+"""report.png of a learned shift: how it learned, and its walk beside that of `none`, or of `--init`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -25,17 +25,24 @@ _LEG_COLOURS = ("C0", "C1", "C2", "C4")
 def report(config: CrawlConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
     spec = controller_of(config, policy)
     first = policy.arrays.get("first_actor")
-    before, origin = (
-        (spec.with_source("none"), "no shift")
+    # An untrained actor would have its lift-offs held, so it does not walk as `none` does.
+    before, origin, label = (
+        (spec.with_source("none"), "none", "none (no shift)")
         if first is None
-        else (replace(spec, actors={config.command.gait: first}), "--init")
+        else (replace(spec, actors={config.command.gait: first}), "--init", "--init (before this run)")
     )
-    if config.command.gait == "trot":
-        return _trot_report(config, {f"before ({origin})": before, "after": spec}, metrics, path)
+    specs = {label: before, "learned": spec}
+    draw = _trot_report if config.command.gait == "trot" else _crawl_report
+    return {"before": origin} | draw(config, specs, metrics, path)
+
+
+def _crawl_report(
+    config: CrawlConfig, specs: dict[str, ControllerSpec], metrics: Mapping[str, Array], path: Path
+) -> dict[str, Any]:
     cycles, results = {}, {}
-    for name, each in (("before", before), ("after", spec)):
+    for name, spec in specs.items():
         blocks: list[Recording] = []
-        results[name] = scored_walk(config, each, 0, blocks.append, cycles=2)
+        results[name] = scored_walk(config, spec, 0, blocks.append, cycles=2)
         cycles[name] = Recording.joined(blocks).where(
             slice(-round(config.commanded_gait.period_s / spec.period_s), None)
         )
@@ -44,20 +51,17 @@ def report(config: CrawlConfig, policy: Snapshot, metrics: Mapping[str, Array], 
         _learning_curve(axes["L"], metrics)
         axes["A"].sharex(axes["B"])
         axes["A"].sharey(axes["B"])
-        for letter, name, label in (("B", "before", f"Before ({origin})"), ("A", "after", "After")):
+        for letter, name in zip("BA", specs, strict=True):
             score = results[name]["score"]
             _triangles(
                 axes[letter],
                 cycles[name],
-                f"{label}: " + ("too few steps to score" if score is None else f"score {score:.2f}"),
+                f"{name}: " + ("too few steps to score" if score is None else f"score {score:.2f}"),
             )
         _margins(axes["M"], cycles)
-        _footfalls(axes["F"], cycles["after"])
-    return {
-        "score_before": results["before"]["score"],
-        "score": results["after"]["score"],
-        "vx_m_s": results["after"]["vx_m_s"],
-    }
+        _footfalls(axes["F"], cycles["learned"])
+    before, after = results.values()
+    return {"score_before": before["score"], "score": after["score"], "vx_m_s": after["vx_m_s"]}
 
 
 def _trot_report(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.network import holds_network
 from ..episodes import score_beside_baselines, score_episodes, task_score
 from ..figures import figure
 from ..kinds import Kind, Snapshot, Trainer
@@ -48,6 +49,18 @@ def report(
     return {name: result[name] for name in ("success", "return") if name in result}
 
 
+def _owns(policy: Snapshot, table: Mapping[str, Any]) -> bool:
+    about = policy.about
+    if "has_goals" not in about or not holds_network(policy.arrays):
+        return False
+    # A policy of the first release does not name its kind.
+    return about.get("kind", table["kind"]) == table["kind"] and (
+        about["has_goals"] or table["kind"] != "her"
+    )
+
+
 evaluate = partial(score_beside_baselines, NetworkPolicy.load, _EPISODES)
 score = partial(task_score, NetworkPolicy.load)
-KIND = Kind(DeepConfig, _trainer, NetworkPolicy.load, evaluate, report, score, ("robot", "network", "her"))
+KIND = Kind(
+    DeepConfig, _trainer, NetworkPolicy.load, evaluate, report, score, ("robot", "network", "her"), _owns
+)

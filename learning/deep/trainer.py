@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...core.arrays import Array
+from ...core.arrays import Array, all_finite
 from ...core.errors import InputError
 from ...core.network import Normaliser
 from ..environments import Env, take_step
 from ..episodes import score_episodes
-from ..kinds import SOLVED, UNTIMED_S, Snapshot, end_of_row
+from ..kinds import SOLVED, UNTIMED_S, LearnerDivergedError, Snapshot, end_of_row
 from ..seeds import Stream, generator
 from ..spaces import require_fit
 from ..torch_state import open_device
@@ -104,6 +104,9 @@ class DeepTrainer:
         while self.steps < until_steps and not interrupted():
             self._act(seen)
             self._learn(seen)
+        # With keep_best, the policy would not show it.
+        if not all_finite(self._latest_policy().arrays.values()):
+            raise LearnerDivergedError(self.steps)
         row = {name: float(np.mean(seen[name])) if seen[name] else math.nan for name in self.columns}
         row |= {"episodes": self.episodes, "updates": self.updates}
         if config.test.episodes and not interrupted():
@@ -150,6 +153,8 @@ class DeepTrainer:
                 else rng.uniform(-1, 1, interface.output_size)
             )
         output = self._policy.output(*before) if shown is None else shown
+        if shown is None and not np.isfinite(output).all():  # or the environment would get the blame
+            raise LearnerDivergedError(self.steps)
         return (
             output
             if interface.is_discrete
@@ -194,7 +199,8 @@ class DeepTrainer:
         return Batch(*tensors, value_range=(low, high))
 
     def policy(self) -> Snapshot:
-        return self._best or self._latest_policy()
+        policy = self._best or self._latest_policy()
+        return Snapshot(policy.arrays, policy.about | {"kind": self._config.kind})
 
     def _latest_policy(self) -> Snapshot:
         """With the critic, so that `--init` can go on from it."""

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...tasks.elevator.building import measures, new_state
 from ...tasks.elevator.heuristics import HEURISTICS, run_hour
+from ...tasks.elevator.observation import INPUTS
 from ...tasks.elevator.traffic import BuildingConfig, draw_passengers
 from ..figures import figure
 from ..intervals import half_interval
@@ -17,6 +18,7 @@ from ..kinds import Kind, Score, Snapshot
 from ..seeds import Stream, generator
 from .config import ElevatorConfig
 from .dispatcher import Dispatcher
+from .networks import weight_count
 from .trainer import ElevatorTrainer
 
 _HOURS = 200
@@ -104,4 +106,10 @@ def score(config: ElevatorConfig, policy: Snapshot) -> Score:
     )
 
 
-KIND = Kind(ElevatorConfig, ElevatorTrainer, Dispatcher, evaluate, report, score, ("learner",))
+def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
+    if "weights" not in policy.arrays or "hidden" not in policy.about:
+        return False
+    return policy.arrays["weights"].shape[1:] == (weight_count(INPUTS, policy.about["hidden"]),)
+
+
+KIND = Kind(ElevatorConfig, ElevatorTrainer, Dispatcher, evaluate, report, score, ("learner",), _owns)

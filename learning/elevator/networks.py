@@ -25,8 +25,12 @@ class Networks(NamedTuple):
     counts: Array
 
 
+def weight_count(inputs: int, hidden: int) -> int:
+    return (inputs + 2) * hidden + 2
+
+
 def new_networks(count: int, inputs: int, hidden: int, rng: np.random.Generator) -> Networks:
-    weights = rng.uniform(-0.3, 0.3, (count, (inputs + 2) * hidden + 2)).astype(np.float32)
+    weights = rng.uniform(-0.3, 0.3, (count, weight_count(inputs, hidden))).astype(np.float32)
     weights[:, inputs * hidden :] *= 0.01
     weights[:, -2] = 1  # costs are scaled to average one
     return Networks(

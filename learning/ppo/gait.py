@@ -20,7 +20,7 @@ from ..walking.evaluation import evaluate, scored_walk
 from ..walking.policy import POLICY_KEYS, controller_of
 from ..walking.suite import course_run
 from .config import LearnerConfig, PpoRun
-from .kind import open_trainer, plot_training
+from .kind import holds_actor, open_trainer, plot_training
 from .policy import PpoPolicy
 
 _SCORED_RUNS = 10
@@ -89,4 +89,10 @@ def score(config: GaitPpoConfig, snapshot: Snapshot) -> Score:
     return Score("the trot's hard courses", "falls", sum(fell) / len(fell), lower_is_better=True)
 
 
-KIND = Kind(GaitPpoConfig, _trainer, PpoPolicy, evaluate, report, score, ("network", "history", *POLICY_KEYS))
+def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
+    return holds_actor(policy) and "source" in policy.about
+
+
+KIND = Kind(
+    GaitPpoConfig, _trainer, PpoPolicy, evaluate, report, score, ("network", "history", *POLICY_KEYS), _owns
+)

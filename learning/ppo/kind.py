@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ...core.arrays import Array
+from ...core.network import holds_network
 from ..episodes import score_beside_baselines, score_episodes, task_score
 from ..figures import figure
 from ..kinds import Kind, Snapshot, Trainer
@@ -52,6 +53,14 @@ def report(config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], 
         return {"return": score_episodes(config, env, PpoPolicy(snapshot), _EPISODES // 2)["return"]}
 
 
+def holds_actor(policy: Snapshot) -> bool:
+    return policy.about.keys() >= {"observations", "actions", "activation"} and holds_network(policy.arrays)
+
+
+def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
+    return holds_actor(policy) and "source" not in policy.about
+
+
 evaluate = partial(score_beside_baselines, PpoPolicy, _EPISODES)
 score = partial(task_score, PpoPolicy)
-KIND = Kind(PpoConfig, open_trainer, PpoPolicy, evaluate, report, score, ("robot", "network"))
+KIND = Kind(PpoConfig, open_trainer, PpoPolicy, evaluate, report, score, ("robot", "network"), _owns)

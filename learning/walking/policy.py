@@ -42,8 +42,17 @@ def read_bundle(folder: Path, world: dict[str, Any]) -> tuple[dict[str, Any], Sn
         raise InputError(
             f"{folder}: the settings under {misplaced[0]} belong in {DESCRIPTION_NAME}, not in config.toml"
         )
-    model = load_robot(kind_of(world).config.parse(world, folder).robot)
-    spec = read_description(folder / DESCRIPTION_NAME, model)
+    config, path = kind_of(world).config.parse(world, folder), folder / DESCRIPTION_NAME
+    if not isinstance(config, WalkConfig):
+        raise InputError(
+            f"{path} is a walking controller, but the config.toml beside it is of kind {config.kind}"
+        )
+    model = load_robot(config.robot)
+    spec = read_description(path, model)
+    if (found := "gait-ppo" if spec.network else "crawl") != (kind := world.get("kind", "crawl")):
+        raise InputError(
+            f"{path} holds a policy of kind {found}, but the config.toml beside it is of kind {kind}"
+        )
     arrays = {ACTORS[gait]: weights for gait, weights in spec.actors.items()}
     about: dict[str, Any] = {"source": spec.source, "limits": model.limits_by_joint(spec.limits)}
     if spec.network:
