@@ -3,11 +3,15 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..core.errors import InputError
+from ..core.files import unused_name
+
+if TYPE_CHECKING:
+    from ..learning.kinds import Use
 
 Config = Annotated[
     str | None, typer.Argument(metavar="CONFIG", help="A preset's name or a TOML file.", show_default=False)
@@ -44,12 +48,32 @@ def changes(
     engine: str | None = None,
     device: str | None = None,
 ) -> dict[str, Any]:
-    from ..sim_configs import parse_assignments
+    from ..sim_configs import dotted_keys, parse_assignments
 
-    flags = {"seed": seed, "physics.engine": engine, "device": device}
-    return parse_assignments(assignments or []) | {
-        key: value for key, value in flags.items() if value is not None
-    }
+    values = parse_assignments(assignments or [])
+    for key, value in {"seed": seed, "physics.engine": engine, "device": device}.items():
+        if value is None:
+            continue
+        if (assigned := dotted_keys(values).get(key, value)) != value:
+            flag = key.rpartition(".")[2]
+            raise InputError(
+                f"--set {key}={assigned} would have no effect beside --{flag} {value}; give one of them"
+            )
+        values[key] = value
+    return values
+
+
+def check_force(force: bool, flags: str, given: object) -> None:
+    if force and not given:
+        raise InputError(f"--force replaces the file that {flags} names, and has no effect without it")
+
+
+def picture_path(out: Path | None, usual: Path, force: bool) -> Path:
+    """The file that `--out` names, or else the first free one like `usual`."""
+    check_force(force, "--out", out)
+    out = out or unused_name(usual)
+    check_picture_name(out, force)
+    return out
 
 
 def check_seconds(seconds: float | None) -> None:
@@ -87,11 +111,16 @@ class Viewing:
 
     def __post_init__(self) -> None:
         check_seconds(self.seconds)
+        check_force(self.force, "--record or --video", self.record or self.video)
         if self.record and (self.record.suffix.lower() != ".csv" or self.record.is_dir()):
             raise InputError(f"--record {self.record}: must be a file that ends in .csv")
         for flag, path in (("--record", self.record), ("--video", self.video)):
             if path:
                 _spare_files(path, flag, self.force)
+
+    def use(self, serve: bool, replay: Path | None) -> "Use":
+        """What `sim` does with its config."""
+        return "serve" if serve else "replay" if replay else "sim in window" if self.in_window else "sim"
 
     @property
     def in_window(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.files import require_unused, unused_name
-from ..learning.kinds import Kind, Trainer, kind_of
+from ..learning.kinds import Kind, Trainer, Use, kind_of
 from ..learning.policies import StoredPolicy, open_policy, read_config, resolve
 from ..learning.runs import CHECKPOINT_NAME, REPORT_NAME, create_run, read_metrics
 from ..learning.training import resumed_config, train
@@ -29,10 +29,19 @@ class Plan:
 
 
 def plan_training(
-    config: str | None, changes: Mapping[str, Any], out: Path | None, init: str | None, resume: bool
+    config: str | None,
+    changes: Mapping[str, Any],
+    out: Path | None,
+    init: str | None,
+    resume: bool,
+    use: Use = "train",
 ) -> Plan:
     if resume and out is None:
         raise InputError("--resume needs --out, the run folder to continue")
+    if resume and init:
+        raise InputError(
+            "--init has no effect with --resume, which goes on from the run's own checkpoint; leave it out"
+        )
     # A run that was killed before its folder appeared resumes by starting.
     if resume and out and (config is None or (out.is_dir() and any(out.iterdir()))):
         return Plan(*resumed_config(out, config, changes), out, is_new=False)
@@ -45,7 +54,7 @@ def plan_training(
         )
     require_unused(folder)
     start = open_policy(init) if init else None
-    kind, settings = resolve(config, start, changes)
+    kind, settings = resolve(config, start, changes, use)
     if start and kind is not kind_of(with_keys(read_config(config), changes)):
         raise InputError(f"--init {init} is of kind {settings.kind}, and cannot start a run of {config}")
     return Plan(kind, settings, folder, start)

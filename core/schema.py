@@ -70,6 +70,13 @@ class Table(BaseModel):
         """
         return self
 
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        """Each key or table that the other settings leave without effect, and why.
+
+        `named` are the keys that the user typed; what is costly to find out is looked into for those alone.
+        """
+        return {}
+
     @classmethod
     def unit_and_meaning(cls, name: str) -> tuple[str, str]:
         field = cls.model_fields[name]
@@ -83,6 +90,21 @@ class Table(BaseModel):
                 yield from value.keys_in_depth(f"{prefix}{name}.")
             else:
                 yield prefix + name, value, *self.unit_and_meaning(name)
+
+
+def idle_among(named: Collection[str], idle: Mapping[str, str]) -> dict[str, str]:
+    """Those of the dotted keys that are idle, or lie in a table that is, each with the cause."""
+    return {
+        key: cause
+        for key in sorted(named)
+        for name, cause in idle.items()
+        if f"{key}.".startswith(f"{name}.")
+    }
+
+
+def refuse_idle(causes: Mapping[str, str]) -> None:
+    if causes:
+        raise InputError("\n".join(f"{key} would have no effect: {cause}" for key, cause in causes.items()))
 
 
 def _upgraded_part(annotation: Any, part: Any, version: int) -> Any:

@@ -1,7 +1,8 @@
 """Opening any Gymnasium environment from a config, and playing episodes in it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -11,13 +12,14 @@ import gymnasium
 import numpy as np
 
 from ..core.errors import BisamError, InputError
-from ..core.schema import setting
+from ..core.schema import idle_among, setting
 from ..core.streams import silenced
 from .kinds import RunConfig
 from .seeds import Stream, generator
 
 Env = gymnasium.Env[Any, Any]
 Act = Callable[[Any], Any]
+GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
 _OPENING_ERRORS = (
     gymnasium.error.Error,
     ImportError,
@@ -31,6 +33,7 @@ _OPENING_ERRORS = (
 
 class EnvConfig(RunConfig):
     front: ClassVar[str] = "episodes"
+    env_dependent_keys: ClassVar[tuple[str, ...]] = ("episode_limit",)
     env: str = setting(..., "", "any Gymnasium id; module:Id imports the module first")
     robot: str = setting(
         "", "", "for the arm tasks: panda, iiwa or an arm's robot file; empty for the id's own"
@@ -41,6 +44,10 @@ class EnvConfig(RunConfig):
     )
 
     def open_env(self, render: bool = False) -> Env:
+        env = self._make(render)
+        return env if _own_limit(env) else gymnasium.wrappers.TimeLimit(env, self.episode_limit)
+
+    def _make(self, render: bool) -> Env:
         import_module("..tasks", __package__)
         arguments: dict[str, Any] = (
             self.task
@@ -49,7 +56,7 @@ class EnvConfig(RunConfig):
         )
         try:
             with silenced():
-                env = gymnasium.make(self.env, disable_env_checker=True, **arguments)
+                return gymnasium.make(self.env, disable_env_checker=True, **arguments)
         except _OPENING_ERRORS as error:
             reason = str(error).partition(" was raised from the environment creator")[0]
             reason = f"it knows no {reason}" if isinstance(error, KeyError) else reason
@@ -58,11 +65,19 @@ class EnvConfig(RunConfig):
                 + (f" with {arguments}" if arguments else "")
                 + f": {reason}"
             ) from error
-        return (
-            env
-            if env.spec and env.spec.max_episode_steps
-            else gymnasium.wrappers.TimeLimit(env, self.episode_limit)
-        )
+
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        idle = super().idle_keys(named, training)
+        if idle_among(named, dict.fromkeys(self.env_dependent_keys, "")):
+            # One that does not open is reported where it is needed, which may be on another machine.
+            with suppress(InputError), closing(self._make(render=False)) as env:
+                idle |= self.idle_keys_in(env)
+        return idle
+
+    def idle_keys_in(self, env: Env) -> dict[str, str]:
+        """Those of `env_dependent_keys` that mean nothing in this environment, and why."""
+        limit = _own_limit(env)
+        return {"episode_limit": f"{self.env} has its own limit of {limit} steps"} if limit else {}
 
     def stored_table(self, folder: Path) -> dict[str, Any]:
         table = self.model_dump()
@@ -77,6 +92,10 @@ class EnvConfig(RunConfig):
         held_out = stream != Stream.TRAINING_WORLD and self.env.startswith("bisam/")
         seed = int(generator(self.seed, stream, episode).integers(2**31))
         return env.reset(seed=seed, options={"held_out": True} if held_out else None)[0]
+
+
+def _own_limit(env: Env) -> int | None:
+    return env.spec.max_episode_steps if env.spec else None
 
 
 @dataclass(frozen=True)
@@ -113,6 +132,13 @@ def play(env: Env, act: Act, observation: Any) -> Iterator[Step]:
         if step.ends_episode:
             return
         observation = step.observation
+
+
+def missing_for_goals(env: Env) -> list[str]:
+    space = env.observation_space
+    keys = space.keys() if isinstance(space, gymnasium.spaces.Dict) else ()
+    missing = [f"the observation key {key}" for key in GOAL_KEYS if key not in keys]
+    return missing + ["a compute_reward method"] * (not env.has_wrapper_attr("compute_reward"))
 
 
 def age_world(env: Env, steps: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, runtime_checkable
+from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar, runtime_checkable
 
 from ..core.arrays import Array
 from ..core.errors import BisamError, InputError
@@ -25,10 +25,30 @@ KINDS = {
 UNTIMED_S = "untimed_s"
 # A row that is true under this key ends the training early.
 SOLVED = "solved"
+# What a command does with a config.
+Use = Literal[
+    "train",
+    "train on robot",
+    "ablate",
+    "eval",
+    "suite",
+    "sim",
+    "sim in window",
+    "replay",
+    "serve",
+    "export",
+    "drive",
+    "inspect robot",
+    "plot",
+    "plot recordings",
+]
+TRAINING_USES: tuple[Use, ...] = ("train", "train on robot", "ablate")
+SIMULATING_USES: tuple[Use, ...] = ("sim", "sim in window")
 
 
 class RunConfig(Table):
     front: ClassVar[str]  # the package under cli/ that shows and exports it
+    training_keys: ClassVar[tuple[str, ...]] = ("learner",)  # beside `steps`, what nothing else reads
     kind: str = setting(..., "", "which learner and task the other keys belong to")
     seed: int = setting(0, "", "fixes every random draw", 0, 2**63 - 1)
     steps: int = setting(..., "", "length of training", 0, 10**12)
@@ -37,6 +57,13 @@ class RunConfig(Table):
     def carried_to(cls, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         """What remains of a policy's config under the keys that the user has `given`."""
         return table
+
+    def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
+        """Each key or table that this use ignores, and why. In training, the policy is the one to start from."""
+        if use in TRAINING_USES:
+            return {}
+        idle = dict.fromkeys(("steps", *self.training_keys), "only training reads it")
+        return idle | ({"kind": "a policy keeps its kind"} if has_policy else {})
 
     def for_one_core(self) -> Self:
         """As one of many jobs that run side by side. Its result must stay the same."""

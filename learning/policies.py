@@ -8,9 +8,9 @@ from typing import Any
 from ..core.arrays import all_finite, read_arrays, write_arrays
 from ..core.errors import InputError
 from ..core.files import opening_comment
-from ..core.schema import SETTINGS_VERSION
+from ..core.schema import SETTINGS_VERSION, idle_among, refuse_idle
 from ..sim_configs import config_files, dotted_keys, load_config, merge, with_keys
-from .kinds import KINDS, Kind, RunConfig, Snapshot, kind_of
+from .kinds import KINDS, TRAINING_USES, Kind, RunConfig, Snapshot, Use, kind_of
 
 POLICY_VERSION = 1
 POLICY_NAME = "policy.safetensors"
@@ -124,12 +124,13 @@ def load_policy(name: str | Path) -> Callable[[Any], Any]:
 
 
 def resolve(
-    config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any]
+    config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any], use: Use | None = None
 ) -> tuple[Kind[Any], Any]:
     """The kind and checked config that a command runs with.
 
     Without `config`, that is the policy's own. With it, the policy keeps only what makes it walk or
     act as it learned to, where `config` is silent. The dotted keys in `changes` come last.
+    Given a `use`, it refuses keys that would have no effect on that.
     """
     table = policy.table if policy else {}
     given = {} if config is None else read_config(config)
@@ -152,7 +153,41 @@ def resolve(
     for key, users in _FLAG_KEYS.items():
         if key in changes and key.partition(".")[0] not in kind.config.model_fields:
             raise InputError(f"{users}, and this is of kind {table.get('kind', 'crawl')}")
-    return kind, kind.config.parse(table).keeping(*choices(config, changes))
+    settings = kind.config.parse(table).keeping(*choices(config, changes))
+    if use:
+        refuse_idle(idle_choices(settings, config, policy, changes, use))
+    return kind, settings
+
+
+def idle_choices(
+    settings: RunConfig, config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any], use: Use
+) -> dict[str, str]:
+    """The user's keys that would have no effect on `settings`, which the other arguments resolved to, and why.
+
+    A file serves many commands, so a key in it counts only if training with that file alone would ignore it too.
+    """
+    named, changed = choices(config, changes)[0], dotted_keys(changes)
+    idle = settings.idle_keys(named, use in TRAINING_USES)
+    found = {
+        key: cause
+        for key, cause in idle_among(changed, idle | settings.idle_in(use, policy is not None)).items()
+        # One that is needed for the others to be valid has an effect.
+        if _valid(config, policy, {other: value for other, value in changed.items() if other != key})
+    }
+    file = config_files(config)[-1] if config else None
+    if file is None or file.is_preset or is_resolved(file.table):
+        return found
+    typed = idle_among(dotted_keys(file.table).keys() - changed.keys(), idle)
+    if typed and (alone := _valid(config, None, {})):
+        typed = idle_among(typed, alone.idle_keys(choices(config, {})[0], training=True))
+    return found | {f"{key} in {config}": cause for key, cause in typed.items()}
+
+
+def _valid(config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any]) -> RunConfig | None:
+    try:
+        return resolve(config, policy, changes)[1]
+    except InputError:
+        return None
 
 
 def _world_of_walk(name: str, given: dict[str, Any], kind: Kind[Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from ..core.arrays import all_finite
 from ..core.errors import InputError
 from ..core.files import read_versioned_toml, write_toml
 from ..core.schema import SETTINGS_VERSION
-from ..sim_configs import merge, with_keys
+from ..sim_configs import config_files, merge, with_keys
 from .events import event_log
 from .kinds import SOLVED, UNTIMED_S, Kind, LearnerDivergedError, RunConfig, Trainer, kind_of
 from .policies import CONFIG_NAME, choices, read_config, read_run_config
@@ -82,7 +82,15 @@ def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any])
     table = read_run_config(folder)
     kind = kind_of(table)
     stored = kind.config.parse(table, folder / CONFIG_NAME)
-    given = {key: value for key, value in (read_config(config) if config else {}).items() if key != "steps"}
+    given = read_config(config) if config else {}
+    given.pop("steps", None)  # a preset's is no wish to change the run's
+    if config and "steps" not in changes:
+        file = config_files(config)[-1]
+        if not file.is_preset and (steps := file.table.get("steps", stored.steps)) != stored.steps:
+            raise InputError(
+                f"steps = {steps} in {config} would have no effect on {folder}, which runs for {stored.steps}. "
+                "Give the length with --set steps=N"
+            )
     asked_table = with_keys(merge(table, given), changes)
     if kind_of(asked_table) is not kind:
         raise InputError(f"{folder} is of kind {stored.kind}, not {asked_table['kind']}")

@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from ...core.errors import InputError
-from ...core.files import unused_name
 from .. import options
 from ..output import print_result, say
 
@@ -29,9 +28,8 @@ def ablate(
     from ...learning.deep.ablation import ablate as run_variants
     from ...learning.policies import resolve
 
-    out = out or unused_name(Path("hindsight.png"))
-    options.check_picture_name(out, force)
-    _, settings = resolve(config, None, options.changes(assignments, seed))
+    out = options.picture_path(out, Path("hindsight.png"), force)
+    _, settings = resolve(config, None, options.changes(assignments, seed), "ablate")
     if settings.kind != "her" or not (settings.steps and settings.test.episodes):
         raise InputError(f"{config} must be of kind her, with steps and test.episodes above 0")
     print_result({"plot": str(out)} | run_variants(settings, seeds, out, say), as_json)

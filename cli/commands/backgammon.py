@@ -50,7 +50,7 @@ def rank(
     rollouts: Annotated[
         int, typer.Option(min=0, max=10**7, help="Also play each one out this many times.")
     ] = 0,
-    seed: _Seed = 0,
+    seed: _Seed = None,
     as_json: options.Json = False,
 ) -> None:
     """Rank the backgammon plays for a position and a roll.
@@ -66,13 +66,15 @@ def rank(
 
     if not (dice := re.fullmatch(r"([1-6])[-, ]?([1-6])", roll)):
         raise InputError(f"{roll} is not a roll; write two numbers from 1 to 6, such as 4-1")
+    if seed is not None and not rollouts:
+        raise InputError("--seed fixes the dice of --rollouts, and has no effect without it")
     board = unfinished(board_of(START_ID if position == "start" else position))
     player = open_player(policy, plies)
     ranked = player.rank(board, [int(die) for die in dice.groups()])[:top]
     rows = ranking(board, ranked)
     for row, each in zip(rows, ranked if rollouts else (), strict=False):
         with messages.status(f"playing out {row['play']}"):
-            points = player.roll_out(each.play.board, rollouts, np.random.default_rng(seed))
+            points = player.roll_out(each.play.board, rollouts, np.random.default_rng(seed or 0))
         row |= {"rollout": float(points.mean()), "rollout_ci95": half_interval(points)}
     if as_json:
         print_json({"plays": rows})

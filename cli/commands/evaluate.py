@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from ...core.errors import InputError
-from ...core.files import unused_name
 from .. import options
 from ..output import messages, print_result
 
@@ -33,18 +32,23 @@ def evaluate(
     from ...learning.policies import open_policy, resolve
 
     stored = open_policy(policy)
-    kind, config = resolve(None, stored, options.changes(assignments, seed, engine))
+    kind, config = resolve(
+        None, stored, options.changes(assignments, seed, engine), "suite" if suite else "eval"
+    )
     if out and not suite:
         raise InputError("--out names the plot of --suite, and has no effect without it")
     if not suite:
+        options.check_force(force, "--out", out)
         with messages.status("scoring"):
             result = kind.evaluate(config, stored.snapshot, episodes)
         print_result(result, as_json)
         return
     if config.front != "gait":
         raise InputError(f"--suite walks courses, and {policy} is not a walking policy")
+    from ...controllers.config import Command
     from ..gait.scorecard import show_scorecard
 
-    out = out or unused_name(Path("suite.png"))
-    options.check_picture_name(out, force)
+    out = options.picture_path(out, Path("suite.png"), force)
+    # Each course has its own command, so the policy's need not suit the settings.
+    config = config.model_copy(update={"command": Command(vx=0, gait=config.command.gait)})
     show_scorecard(policy, config, stored.snapshot, episodes, out, as_json)

@@ -45,10 +45,11 @@ def train(
         from ..fronts import front_of
         from ..training import plan_training, run_training
 
-        if port and (gui or engine):
-            raise InputError("--port trains on a real robot, so --gui and --engine do not apply")
+        if port and (gui or engine or explain):
+            raise InputError("--port trains on a real robot, so --gui, --engine and --explain do not apply")
         options.check_link_flags(calibration, baud, "--port", port)
-        plan = plan_training(config, options.changes(assignments, seed, engine, device), out, init, resume)
+        changes = options.changes(assignments, seed, engine, device)
+        plan = plan_training(config, changes, out, init, resume, "train on robot" if port else "train")
 
         if port:
             plan = replace(plan, resume_flags=("--port", port, "--baud", str(baud)))

@@ -13,7 +13,7 @@ from ...tasks.backgammon.env import spaces
 from ...tasks.backgammon.rules import workspace
 from ..environments import EnvConfig
 from ..figures import figure
-from ..kinds import Kind, Score, Snapshot, end_of_row
+from ..kinds import SIMULATING_USES, Kind, Score, Snapshot, Use, end_of_row
 from ..policies import open_policy
 from ..seeds import Stream, generator
 from ..spaces import spaces_to_json
@@ -41,6 +41,12 @@ class BackgammonConfig(EnvConfig):
         1, "", "for `eval`: 1 asks the network alone, and 2 also weighs the opponent's replies"
     )
     learner: LearnerConfig = LearnerConfig()
+
+    def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
+        if use in SIMULATING_USES:
+            return super().idle_in(use, has_policy) | {"plies": "`sim` asks the network alone"}
+        unread = dict.fromkeys(("robot", "task", "episode_limit"), "these games need no environment")
+        return super().idle_in(use, has_policy) | unread
 
 
 class SelfPlayTrainer:

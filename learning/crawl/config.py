@@ -1,5 +1,7 @@
 """Every key of a crawl or trot whose shift is learned."""
 
+from typing import ClassVar
+
 from ...core.schema import setting
 from ...tasks.gait.decisions import ShiftTask
 from ..walking.config import WalkRun
@@ -16,3 +18,4 @@ class CrawlConfig(ShiftTask, WalkRun):
         10**9,
     )
     learner: LearnerConfig = LearnerConfig()
+    training_keys: ClassVar[tuple[str, ...]] = ("learner", "reward")

@@ -1,12 +1,18 @@
 """Every key of the off-policy learners."""
 
-from typing import Literal
+from collections.abc import Collection
+from typing import ClassVar, Literal
+
+from gymnasium.spaces import Discrete
 
 from ...core.schema import Since, Table, setting
-from ..environments import EnvConfig
+from ..environments import Env, EnvConfig, missing_for_goals
+from ..kinds import Use
 
 Strategy = Literal["future", "final", "episode", "random", "off"]
 GoalInputs = Literal["gap", "gap_and_size", "none"]
+_CONTINUOUS_KEYS, _DISCRETE_KEYS = ("learner.noise", "learner.action_penalty"), ("network.one_per_action",)
+_SELECTING_KEYS = ("test.keep_best", "test.stop_at_return")
 
 
 class HindsightConfig(Table):
@@ -78,3 +84,45 @@ class DeepConfig(EnvConfig):
     learner: LearnerConfig = LearnerConfig()
     demonstrations: DemonstrationConfig = DemonstrationConfig()
     test: TestConfig = TestConfig()
+    training_keys: ClassVar[tuple[str, ...]] = (
+        "device",
+        "threads",
+        "her",
+        "network",
+        "learner",
+        "demonstrations",
+        "test",
+    )
+    env_dependent_keys: ClassVar[tuple[str, ...]] = (
+        *EnvConfig.env_dependent_keys,
+        "her",
+        *_CONTINUOUS_KEYS,
+        *_DISCRETE_KEYS,
+    )
+
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        idle = super().idle_keys(named, training)
+        if self.her.strategy == "off":
+            idle["her.share"] = "her.strategy is off"
+        if not self.demonstrations.episodes:
+            idle["demonstrations.weight"] = "demonstrations.episodes is 0"
+        if not self.test.episodes:
+            idle |= dict.fromkeys(_SELECTING_KEYS, "test.episodes is 0")
+        return idle
+
+    def idle_keys_in(self, env: Env) -> dict[str, str]:
+        idle = super().idle_keys_in(env)
+        if missing_for_goals(env):
+            idle["her"] = f"{self.env} is not a goal environment"
+        if isinstance(env.action_space, Discrete):
+            return idle | dict.fromkeys(_CONTINUOUS_KEYS, f"{self.env} has discrete actions")
+        return idle | dict.fromkeys(_DISCRETE_KEYS, f"{self.env} has continuous actions")
+
+    def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
+        if use == "ablate":
+            return {"her.strategy": "ablate tries each strategy"} | dict.fromkeys(
+                _SELECTING_KEYS, "ablate compares whole learning curves"
+            )
+        if use == "train" and has_policy:
+            return {"learner.warm_up": "the policy of --init acts from the first step"}
+        return super().idle_in(use, has_policy)

@@ -9,19 +9,12 @@ from gymnasium import Space, spaces
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ..environments import Env
+from ..environments import GOAL_KEYS, Env, missing_for_goals
 from ..spaces import space_from_json, space_to_json, spaces_to_json
 from .config import GoalInputs
 
-GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
 MAX_INPUTS = 20_000
 _NO_GOAL = np.zeros(0, np.float32)
-
-
-def missing_for_goals(env: Env) -> list[str]:
-    keys = env.observation_space.keys() if isinstance(env.observation_space, spaces.Dict) else ()
-    missing = [f"the observation key {key}" for key in GOAL_KEYS if key not in keys]
-    return missing + ["a compute_reward method"] * (not env.has_wrapper_attr("compute_reward"))
 
 
 @dataclass(frozen=True)

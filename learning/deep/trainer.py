@@ -14,7 +14,7 @@ import torch
 from ...core.arrays import Array, all_finite
 from ...core.errors import InputError
 from ...core.network import Normaliser
-from ..environments import Env, take_step
+from ..environments import Env, missing_for_goals, take_step
 from ..episodes import score_episodes
 from ..kinds import SOLVED, UNTIMED_S, LearnerDivergedError, Snapshot, end_of_row
 from ..seeds import Stream, generator
@@ -24,7 +24,7 @@ from .agents import Batch, Ddpg, Dqn
 from .config import DeepConfig
 from .experience import Experience
 from .goals import UNSEEN, Endings, GoalRules
-from .interface import Interface, missing_for_goals
+from .interface import Interface
 from .policy import NetworkPolicy
 from .replay import Transition
 

@@ -7,7 +7,7 @@ from ...core.schema import Table, setting
 from ...tasks.elevator.building import new_state
 from ...tasks.elevator.heuristics import HUFF, run_hour
 from ...tasks.elevator.traffic import BuildingConfig, draw_passengers
-from ..kinds import RunConfig
+from ..kinds import SIMULATING_USES, RunConfig, Use
 from ..seeds import Stream, generator
 
 
@@ -34,6 +34,12 @@ class ElevatorConfig(RunConfig):
     )
     building: BuildingConfig = BuildingConfig()
     learner: LearnerConfig = LearnerConfig()
+
+    def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
+        idle = super().idle_in(use, has_policy)
+        if has_policy or use not in SIMULATING_USES:
+            idle["dispatcher"] = "only `sim` without --policy reads it"
+        return idle
 
     def require_clearable(self) -> None:
         people = draw_passengers(self.building, generator(self.seed, Stream.TRAINING_TEST))

@@ -55,6 +55,7 @@ class PpoRun(RunConfig):
     network: NetworkConfig = NetworkConfig()
     learner: LearnerConfig = LearnerConfig()
     has_curriculum: ClassVar[bool] = False
+    training_keys: ClassVar[tuple[str, ...]] = ("workers", "patience_s", "device", "network", "learner")
 
     def open_training_env(self) -> Env:
         raise NotImplementedError

@@ -47,6 +47,9 @@ class GaitPpoConfig(WalkTask, PpoRun, WalkRun):
     must_export: bool = setting(True, "", "refuse to train a network that is too large for the C bundle")
     learner: GaitLearner = GaitLearner()  # pyright: ignore[reportIncompatibleVariableOverride]
     has_curriculum: ClassVar[bool] = True
+    training_keys: ClassVar[tuple[str, ...]] = (
+        *PpoRun.training_keys, "history", "symmetric", "reward", "randomise", "must_export",
+    )  # fmt: skip
 
     def open_training_env(self) -> Env:
         return gymnasium.make(self.env, disable_env_checker=True, settings=self)

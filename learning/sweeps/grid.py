@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any
 
 from ...core.errors import InputError
-from ...sim_configs import parse_value
+from ...sim_configs import dotted_keys, parse_value
 
 MAX_JOBS = 1000
 _MAX_NAME = 80
@@ -60,6 +60,8 @@ def jobs_of(
         raise InputError(
             f"that is {count} runs, and a sweep may have {MAX_JOBS}; vary less, or lower --seeds"
         )
+    if both := sorted(dotted_keys(changes).keys() & varied.keys()):
+        raise InputError(f"{both[0]} is both set and varied, so the value that is set would have no effect")
     combinations = [dict(zip(varied, values, strict=True)) for values in product(*varied.values())]
     return [
         Job(

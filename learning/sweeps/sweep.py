@@ -10,7 +10,8 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.files import new_folder
-from ..policies import CONFIG_NAME, POLICY_NAME, resolve
+from ...core.schema import refuse_idle
+from ..policies import CONFIG_NAME, POLICY_NAME, idle_choices, resolve
 from ..runs import METRICS_NAME, exclusive, write_config
 from ..scores import SCORE_NAME
 from .grid import Job
@@ -35,6 +36,17 @@ def _config_files(config: str, changes: Mapping[str, Any], shared: dict[bytes, b
         return {name: shared.setdefault(data, data) for name, data in pack(Path(scratch)).items()}
 
 
+def _idle_in_all(config: str, jobs: list[Job]) -> dict[str, str]:
+    """The keys that no job would read. One that only some combinations read is in order."""
+    idle: dict[str, str] = {}
+    for index, job in enumerate({job.label: job for job in jobs}.values()):
+        own = idle_choices(resolve(config, None, job.changes)[1], config, None, job.changes, "train")
+        idle = {key: cause for key, cause in own.items() if not index or key in idle}
+        if not idle:
+            break
+    return idle
+
+
 def run_sweep(
     config: str,
     jobs: list[Job],
@@ -54,6 +66,7 @@ def run_sweep(
             outcome.failures[job.folder] = str(error)
     if not configs:
         raise InputError(next(iter(outcome.failures.values())))
+    refuse_idle(_idle_in_all(config, [job for job in jobs if job.folder in configs]))
     for name, reason in outcome.failures.items():
         tell(f"{name} cannot start: {reason}")
     for name, files in configs.items():

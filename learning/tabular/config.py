@@ -1,10 +1,12 @@
 """Every key of the tabular learners."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from ...core.schema import Table, setting
 from ..environments import EnvConfig
+from ..kinds import Use
 
 Algorithm = Literal[
     "value-iteration",
@@ -17,6 +19,21 @@ Algorithm = Literal[
     "n-step",
     "forward-lambda",
 ]
+_PLANNERS = ("dyna-q", "prioritised-sweeping")
+_AVERAGERS = ("td-model", "q-learning", "backward-replay", "sarsa", "n-step", "forward-lambda")
+# The keys that only some algorithms read.
+_READ_BY: dict[str, tuple[Algorithm, ...]] = {
+    "learner.rate": ("value-iteration", *_AVERAGERS),
+    "learner.rate_halving": _AVERAGERS,
+    "learner.trace_decay": ("sarsa", "forward-lambda"),
+    "learner.traces": ("sarsa",),
+    "learner.offline": ("sarsa",),
+    "learner.n": ("n-step",),
+    "learner.planning": _PLANNERS,
+    "learner.model_memory": _PLANNERS,
+    "learner.curiosity": ("dyna-q",),
+    "exploration": (*_AVERAGERS, *_PLANNERS),
+}
 
 
 class LearnerConfig(Table):
@@ -60,6 +77,32 @@ class ExplorationConfig(Table):
 class TabularConfig(EnvConfig):
     learner: LearnerConfig = LearnerConfig()
     exploration: ExplorationConfig = ExplorationConfig()
+    training_keys: ClassVar[tuple[str, ...]] = ("learner", "exploration")
+
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        idle, algorithm, rule = (
+            super().idle_keys(named, training),
+            self.learner.algorithm,
+            self.exploration.rule,
+        )
+        level = "k" if rule == "epsilon" else "epsilon"
+        idle |= {f"exploration.{level}_{end}": f"exploration.rule is {rule}" for end in ("start", "end")}
+        if not self.learner.trace_decay:
+            idle["learner.traces"] = "learner.trace_decay is 0"
+        return idle | {
+            key: f"learner.algorithm is {algorithm}, and it is for {', '.join(readers)}"
+            for key, readers in _READ_BY.items()
+            if algorithm not in readers
+        }
+
+    def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
+        if use == "train" and has_policy:
+            return {"learner.initial_value": "the values start as those of --init"}
+        idle = super().idle_in(use, has_policy)
+        if use == "eval":  # its exact values are discounted
+            cause = idle.pop("learner")
+            idle |= {f"learner.{name}": cause for name in LearnerConfig.model_fields if name != "discount"}
+        return idle
 
     def stored_table(self, folder: Path) -> dict[str, Any]:
         """A map is stored as its rows."""

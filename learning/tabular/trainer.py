@@ -68,6 +68,8 @@ class TabularTrainer:
             self.learner.load(start.arrays)
 
     def render_from_now_on(self) -> Env:
+        if self._sweeps:
+            raise InputError("value-iteration takes no steps in the environment, so --gui would show nothing")
         self.env.close()
         self.env = self._config.open_env(render=True)
         return self.env

@@ -3,13 +3,46 @@
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ...controllers.config import ControllerConfig, Velocity
 from ...robots.model import load_robot
+from ...robots.world import WorldConfig
 from ...tasks.gait.config import WalkConfig
-from ..kinds import RunConfig
+from ..kinds import TRAINING_USES, RunConfig, Use
+
+_WORLD = tuple(WorldConfig.model_fields)
+_VELOCITY = tuple(f"command.{name}" for name in Velocity.model_fields)
+_LAYERS = tuple(name for name in ControllerConfig.model_fields if name != "control")
+_DYNAMICS = (
+    "start", "pushes", "sensors", "terrain.friction", "servos.extra_delay_s", "servos.stiffness_scale",
+    "physics.engine", "physics.rate_hz", "physics.solver_iterations",
+)  # fmt: skip
+_REAL = "it describes the simulated world, and this robot is real"
+_IGNORED_BY: dict[Use, dict[str, str]] = {
+    "train on robot": {name: _REAL for name in _WORLD if name != "seed"},
+    "drive": dict.fromkeys(_WORLD, _REAL),
+    "inspect robot": dict.fromkeys(_WORLD, _REAL) | {"command": "--dry-run and --identify do not walk"},
+    "suite": dict.fromkeys(("start", "terrain", "pushes", "payload", *_VELOCITY), "each course sets its own"),
+    "replay": dict.fromkeys((*_DYNAMICS, *_LAYERS, *_VELOCITY), "--replay simulates nothing"),
+    "serve": dict.fromkeys((*_LAYERS, "command"), "the controller runs in `bisam run`, so set it there")
+    | {"start": "a served robot starts lying"},
+    "plot": dict.fromkeys(("start", *_VELOCITY), "the simulation follows the recording"),
+    "plot recordings": dict.fromkeys(
+        (*_WORLD, *_LAYERS, "command"), "with two recordings, nothing is simulated"
+    ),
+}
 
 
 class WalkRun(WalkConfig, RunConfig):
     front: ClassVar[str] = "gait"
+
+    def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
+        # The other uses can change gait, or store the keys for one that does.
+        idle = self.other_gaits_keys() if use in ("eval", "suite", "sim") else {}
+        if not has_policy and use not in TRAINING_USES:
+            idle["correction"] = "it bounds a network's outputs, and no --policy was given"
+        if use == "replay" and self.terrain.kind != "rough":
+            idle["seed"] = "--replay draws nothing but rough ground"
+        return idle | _IGNORED_BY.get(use, {}) | super().idle_in(use, has_policy)
 
     def stored_table(self, folder: Path) -> dict[str, Any]:
         """A shipped robot is copied too, since a later release may change it."""

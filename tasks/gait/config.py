@@ -1,6 +1,6 @@
 """A walk's settings: the robot, its controller, the command and the simulated world."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +18,15 @@ from ...robots.world import WorldConfig
 from ...sim_configs import merge
 
 _MAX_PAYLOAD_DISTANCE_M = _MAX_PAYLOAD_SHARE = 2
+# The keys that only some kinds of terrain have.
+TERRAINS_WITH = {
+    "terrain.slope_deg": ("slope",),
+    "terrain.height": ("rough", "stairs"),
+    "terrain.grid_m": ("rough",),
+    "terrain.cells": ("rough",),
+    "terrain.tread_m": ("stairs",),
+    "terrain.stairs": ("stairs",),
+}
 
 
 class WalkConfig(WorldConfig, ControllerConfig):
@@ -91,6 +100,40 @@ class WalkConfig(WorldConfig, ControllerConfig):
     @property
     def commanded_gait(self) -> GaitConfig:
         return self.settings_of(self.command.gait)
+
+    def is_drawn(self, key: str, training: bool) -> bool:
+        """Whether each episode has a value of its own for it."""
+        return False
+
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        """Someone who asks for flat ground, no pushes or no payload may keep the details, as in a loop over values."""
+        idle, kind = super().idle_keys(named, training), self.terrain.kind
+        if not self.is_drawn("terrain.kind", training) and not (kind == "flat" and "terrain.kind" in named):
+            idle |= {
+                key: f"it needs terrain.kind = {' or '.join(kinds)}, and that is {kind}"
+                for key, kinds in TERRAINS_WITH.items()
+                if kind not in kinds
+            }
+        for size, value, details in (
+            (
+                "pushes.impulse_n_s",
+                self.pushes.impulse_n_s,
+                ("pushes.direction", "pushes.every_s", "pushes.duration_s"),
+            ),
+            ("payload.mass", self.payload.mass, ("payload.position",)),
+        ):
+            if not (value or size in named or self.is_drawn(size, training)):
+                idle |= dict.fromkeys(details, f"{size} is 0")
+        return idle
+
+    def other_gaits_keys(self) -> dict[str, str]:
+        """The keys that are idle in a walk that never changes its gait, and why."""
+        if self.command.gait == "crawl":
+            return {"trot": "command.gait is crawl, whose keys are under gait"}
+        keys = (
+            f"gait.{name}" for name in GaitConfig.model_fields if name != "height_m"
+        )  # it stands up to that
+        return dict.fromkeys(keys, "command.gait is trot, whose keys are under trot")
 
     def controller_spec(
         self,

@@ -1,5 +1,6 @@
 """A running controller seen as a sequence of shift decisions. Observations come from the robot's own sensors."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -32,6 +33,13 @@ class RewardConfig(Table):
 
 class ShiftTask(WalkConfig):
     reward: RewardConfig = RewardConfig()
+
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        gait = self.command.gait
+        return super().idle_keys(named, training) | {
+            "correction": "it bounds the network of gait-ppo, and there is none here",
+            "reward.margin" if gait == "trot" else "reward.rates": f"the {gait} has no such term",
+        }
 
 
 REWARD_TERMS = tuple(RewardConfig.model_fields)

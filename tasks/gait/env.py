@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.schema import idle_among, refuse_idle
 from ...sim_configs import dotted_keys, with_keys
 from .config import WalkConfig
 from .walk import SimulatedWalk
@@ -23,6 +24,7 @@ class WalkingEnv(gymnasium.Env[Array, Array]):
         """`settings` has the keys of `--set`. Its `seed` counts until `reset` is given one."""
         named = dotted_keys(settings or {})
         config = task.parse(with_keys({}, settings or {})).keeping(named, {})
+        refuse_idle(idle_among(named, config.idle_keys(named, training=True) | config.other_gaits_keys()))
         if "seed" in named:
             self.np_random = np.random.default_rng(config.seed)
         return config

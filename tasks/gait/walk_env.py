@@ -23,7 +23,7 @@ from ..actions import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
 from .mirroring import mirror_of
-from .randomising import DRAWN_KEYS, Randomising
+from .randomising import DRAWN_FROM, DRAWN_KEYS, Randomising
 from .scoring import FALL_TILT_RAD, LOADED_SHARE
 from .walk import SimulatedWalk
 from .walk_reward import Step, WalkReward
@@ -55,6 +55,28 @@ class WalkTask(WalkConfig):
         fixed = sorted(DRAWN_KEYS & chosen.union(self.randomise.fixed))
         return self.model_copy(update={"randomise": self.randomise.model_copy(update={"fixed": fixed})})
 
+    @property
+    def has_mirrored_gait(self) -> bool:
+        lf, rf, lh, rh = self.trot.offsets
+        return np.allclose([abs(lf - rf), abs(lh - rh)], 0.5)
+
+    def is_drawn(self, key: str, training: bool) -> bool:
+        return training and self.randomise.enabled and key in DRAWN_KEYS and key not in self.randomise.fixed
+
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        idle, fixed = super().idle_keys(named, training), set(self.randomise.fixed)
+        for name, keys in DRAWN_FROM.items():
+            if not self.randomise.enabled:
+                idle[f"randomise.{name}"] = "randomise.enabled is false"
+            elif fixed.issuperset(keys):
+                idle[f"randomise.{name}"] = f"nothing is drawn for {' or '.join(keys)}, which you have set"
+        for kind, name in (("rough", "rough_m"), ("slope", "slope_deg"), ("stairs", "stair_m")):
+            if "terrain.kind" in fixed and self.terrain.kind != kind:
+                idle[f"randomise.{name}"] = f"terrain.kind is {self.terrain.kind} in every episode"
+        if self.symmetric and not self.has_mirrored_gait:
+            idle["symmetric"] = "under these trot.offsets, left and right are not half a cycle apart"
+        return idle
+
 
 class WalkEnv(WalkingEnv):
     """`settings` takes the keys of `--set`. `reset` takes the option `difficulty`, from 0 to the default of 1.
@@ -81,9 +103,8 @@ class WalkEnv(WalkingEnv):
         )
         self.action_space = gymnasium.spaces.Box(-1, 1, (len(OUTPUTS),), np.float32)
         self._spec = replace(config.controller_spec("model"), history=config.history)
-        lf, rf, lh, rh = config.trot.offsets
         self.mirrors = None  # of the observation followed by the truth, and of the action
-        if config.symmetric and np.allclose([abs(lf - rf), abs(lh - rh)], 0.5):
+        if config.symmetric and config.has_mirrored_gait:
             self.mirrors = mirror_of(input_layout(config.history).columns + TRUTH), mirror_of(OUTPUTS.columns)
         terms = config.reward.load_terms()
         self._terms = [(name, weight, terms[name]) for name, weight in config.reward.weights.items()]
