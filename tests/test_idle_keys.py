@@ -211,6 +211,16 @@ def test_the_commands_in_the_docs_set_no_idle_key():
         "rank start 4-1 --seed 1",
         "sim --headless --force",
         "run crawl --port none --force",
+        "sim --policy crawl --headless --set learner.actor_rate=0.5",
+        "sim --replay walk.csv --headless --engine mujoco",
+        "sim --serve --headless --set command.vx=0.01",
+        "export crawl --out bundle --set steps=5",
+        "run crawl --port none --set payload.mass=1",
+        "run crawl --port none --identify --seconds 5",
+        "plot real.csv simulated.csv --engine mujoco",
+        "plot real.csv --policy crawl --force",
+        "compare runs --force",
+        "import dog.urdf --out dog.toml --force",
     ],
 )
 def test_each_command_refuses_before_it_does_anything(command, tmp_path):

@@ -26,6 +26,7 @@ def compare(
     from ...learning.comparison import find_runs, group_runs, rank
     from ...learning.curves import plot_ranking
 
+    options.check_force(force, "--out", out)
     out = out or unused_name(Path("ranking.png"))
     options.check_picture_name(out, force)
     with messages.status("scoring"):

@@ -23,7 +23,7 @@ def export(
     from ..fronts import front_of
 
     stored = open_policy(policy)
-    _, config = resolve(None, stored, options.changes(assignments))
+    _, config = resolve(None, stored, options.changes(assignments), "export")
     front_of(config).export(config, stored, out, calibration)
     print_result({"bundle": str(out)}, as_json)
     if config.front == "gait":

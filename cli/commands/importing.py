@@ -63,6 +63,7 @@ def import_urdf(
     from ...robots.model import load_robot
     from ..gait.portrait import draw_portrait
 
+    options.check_force(force, "--picture", picture)
     if picture:
         options.check_picture_name(picture, force, "--picture")
         picture.parent.mkdir(parents=True, exist_ok=True)

@@ -34,12 +34,15 @@ def plot(
     from ...learning.policies import open_policy, resolve
     from ..gait.simulate import read_recording
 
+    options.check_force(force, "--out", out)
     out = out or unused_name(real.with_suffix(".png"))
     if not (simulated or policy):
         raise InputError("give a simulated recording, or --policy to simulate one")
     options.check_picture_name(out, force)
     stored = open_policy(policy or "model")
-    config = resolve(None, stored, options.changes(assignments, engine=engine))[1]
+    config = resolve(
+        None, stored, options.changes(assignments, engine=engine), "plot recordings" if simulated else "plot"
+    )[1]
     if config.front != "gait":
         raise InputError(f"plot compares walks, and {policy} is not a walking policy")
     deployed = deployment(config, stored)

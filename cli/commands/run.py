@@ -47,8 +47,14 @@ def run(
     options.Viewing(seconds=seconds, record=record, force=force)
     if dry_run + identify + bool(walk or record) > 1:
         raise InputError("choose one of --dry-run, --identify, and driving (--walk, --record)")
+    if identify and seconds:
+        raise InputError("--identify ends with its last question, so --seconds has no effect on it")
     stored, changes = open_policy(bundle), options.changes(assignments)
-    deployed = deployment(resolve(None, stored, changes)[1], stored, None if identify else calibration)
+    deployed = deployment(
+        resolve(None, stored, changes, "inspect robot" if dry_run or identify else "drive")[1],
+        stored,
+        None if identify else calibration,
+    )
     if identify:
         calibration = calibration or unused_name(Path("calibration.toml"))
         interview = Interview(deployed.spec.model, deployed.calibration, calibration, _ask, say)

@@ -58,7 +58,9 @@ def sim(
         options.check_link_flags(calibration, baud, "--serve", serve)
         viewing = options.Viewing(headless, seconds, record, video, force)
         stored = open_policy(policy) if policy else None
-        _, settings = resolve(config, stored, options.changes(assignments, seed, engine))
+        _, settings = resolve(
+            config, stored, options.changes(assignments, seed, engine), viewing.use(serve, replay)
+        )
         front = front_of(settings)
         if serve:
             from ...deploy.bundle import deployment
