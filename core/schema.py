@@ -1,7 +1,7 @@
 """The base of every table that users type, with errors that name the key and what would be valid."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, NamedTuple, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
@@ -63,6 +63,20 @@ class Table(BaseModel):
                 data[name] = part
         return data
 
+    def keeping(self, named: Collection[str], resolved: Mapping[str, Any]) -> Self:
+        """For a config that must remember which keys the user chose, since it varies the others.
+
+        `named` are the dotted keys that they typed. `resolved` is a file that lists every key, if they gave one.
+        """
+        return self
+
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        """Each key or table that the other settings leave without effect, and why.
+
+        `named` are the keys that the user typed; what is costly to find out is looked into for those alone.
+        """
+        return {}
+
     @classmethod
     def unit_and_meaning(cls, name: str) -> tuple[str, str]:
         field = cls.model_fields[name]
@@ -76,6 +90,21 @@ class Table(BaseModel):
                 yield from value.keys_in_depth(f"{prefix}{name}.")
             else:
                 yield prefix + name, value, *self.unit_and_meaning(name)
+
+
+def idle_among(named: Collection[str], idle: Mapping[str, str]) -> dict[str, str]:
+    """Those of the dotted keys that are idle, or lie in a table that is, each with the cause."""
+    return {
+        key: cause
+        for key in sorted(named)
+        for name, cause in idle.items()
+        if f"{key}.".startswith(f"{name}.")
+    }
+
+
+def refuse_idle(causes: Mapping[str, str]) -> None:
+    if causes:
+        raise InputError("\n".join(f"{key} would have no effect: {cause}" for key, cause in causes.items()))
 
 
 def _upgraded_part(annotation: Any, part: Any, version: int) -> Any:

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..core.arrays import read_arrays, write_arrays
+from ..core.arrays import all_finite, read_arrays, write_arrays
 from ..core.errors import InputError
 from ..core.files import opening_comment
-from ..core.schema import SETTINGS_VERSION
-from ..sim_configs import load_config, merge, with_keys
-from .kinds import Kind, Snapshot, kind_of
+from ..core.schema import SETTINGS_VERSION, idle_among, refuse_idle
+from ..sim_configs import config_files, dotted_keys, load_config, merge, with_keys
+from .kinds import KINDS, TRAINING_USES, Kind, RunConfig, Snapshot, Use, kind_of
 
 POLICY_VERSION = 1
 POLICY_NAME = "policy.safetensors"
@@ -56,10 +54,27 @@ def open_policy(name: str | Path) -> StoredPolicy:
 
         table, snapshot = read_bundle(folder, table)
         return StoredPolicy(_upgraded(table, version), snapshot, folder)
-    snapshot = Snapshot(*read_arrays(folder / POLICY_NAME, POLICY_VERSION))
-    if not all(np.isfinite(array).all() for array in snapshot.arrays.values()):
-        raise InputError(f"{folder / POLICY_NAME} holds weights that are not finite")
-    return StoredPolicy(_upgraded(table, version), snapshot, folder)
+    table = _upgraded(table, version)
+    return StoredPolicy(table, _read_policy(folder / POLICY_NAME, table), folder)
+
+
+def _read_policy(path: Path, table: Mapping[str, Any]) -> Snapshot:
+    policy = Snapshot(*read_arrays(path, POLICY_VERSION))
+    if "trainer" in policy.about:
+        raise InputError(f"{path} is a checkpoint, and not a policy")
+    if not kind_of(table).owns(policy, table):
+        # With no config to go by, a learner owns any whole policy of its own.
+        makers = [name for name in KINDS if kind_of({"kind": name}).owns(policy, {"kind": name})]
+        name = table.get("kind", "crawl")
+        if name in makers:
+            raise InputError(f"{path} is from another run: it was not trained as {CONFIG_NAME} says")
+        found = f"a policy of kind {' or '.join(makers)}" if makers else "no whole policy of any kind"
+        raise InputError(f"{path} holds {found}, but the {CONFIG_NAME} beside it is of kind {name}")
+    if any(array.dtype.kind != "f" for array in policy.arrays.values()):
+        raise InputError(f"{path} is damaged: its weights are not floating-point numbers")
+    if not all_finite(policy.arrays.values()):
+        raise InputError(f"{path} holds weights that are not finite")
+    return policy
 
 
 def read_run_config(folder: Path) -> dict[str, Any]:
@@ -77,8 +92,24 @@ def read_config(name: str | Path) -> dict[str, Any]:
     return upgraded if in_full else table
 
 
+def is_resolved(table: Mapping[str, Any]) -> bool:
+    """Whether a file lists its keys as a run's or a bundle's does, so that a key in it shows no intent."""
+    has_all_runs_keys = table.keys() >= RunConfig.model_fields.keys()
+    return has_all_runs_keys and 2 * len(table) > len(kind_of(table).config.model_fields)
+
+
+def choices(config: str | None, changes: Mapping[str, Any]) -> tuple[set[str], dict[str, Any]]:
+    """The arguments of `keeping`: the dotted keys that were typed, and the resolved file among `config`'s."""
+    named, resolved = set(dotted_keys(changes)), {}
+    for file in config_files(config) if config else ():
+        if is_resolved(file.table):
+            resolved = file.table
+        else:
+            named.update(dotted_keys(file.table))
+    return named, resolved
+
+
 def _upgraded(table: dict[str, Any], version: int) -> dict[str, Any]:
-    # Finding a kind may load torch, which a current file is spared.
     return table if version == SETTINGS_VERSION else kind_of(table).config.upgraded(table, version)
 
 
@@ -93,12 +124,13 @@ def load_policy(name: str | Path) -> Callable[[Any], Any]:
 
 
 def resolve(
-    config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any]
+    config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any], use: Use | None = None
 ) -> tuple[Kind[Any], Any]:
     """The kind and checked config that a command runs with.
 
     Without `config`, that is the policy's own. With it, the policy keeps only what makes it walk or
     act as it learned to, where `config` is silent. The dotted keys in `changes` come last.
+    Given a `use`, it refuses keys that would have no effect on that.
     """
     table = policy.table if policy else {}
     given = {} if config is None else read_config(config)
@@ -121,7 +153,41 @@ def resolve(
     for key, users in _FLAG_KEYS.items():
         if key in changes and key.partition(".")[0] not in kind.config.model_fields:
             raise InputError(f"{users}, and this is of kind {table.get('kind', 'crawl')}")
-    return kind, kind.config.parse(table)
+    settings = kind.config.parse(table).keeping(*choices(config, changes))
+    if use:
+        refuse_idle(idle_choices(settings, config, policy, changes, use))
+    return kind, settings
+
+
+def idle_choices(
+    settings: RunConfig, config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any], use: Use
+) -> dict[str, str]:
+    """The user's keys that would have no effect on `settings`, which the other arguments resolved to, and why.
+
+    A file serves many commands, so a key in it counts only if training with that file alone would ignore it too.
+    """
+    named, changed = choices(config, changes)[0], dotted_keys(changes)
+    idle = settings.idle_keys(named, use in TRAINING_USES)
+    found = {
+        key: cause
+        for key, cause in idle_among(changed, idle | settings.idle_in(use, policy is not None)).items()
+        # One that is needed for the others to be valid has an effect.
+        if _valid(config, policy, {other: value for other, value in changed.items() if other != key})
+    }
+    file = config_files(config)[-1] if config else None
+    if file is None or file.is_preset or is_resolved(file.table):
+        return found
+    typed = idle_among(dotted_keys(file.table).keys() - changed.keys(), idle)
+    if typed and (alone := _valid(config, None, {})):
+        typed = idle_among(typed, alone.idle_keys(choices(config, {})[0], training=True))
+    return found | {f"{key} in {config}": cause for key, cause in typed.items()}
+
+
+def _valid(config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any]) -> RunConfig | None:
+    try:
+        return resolve(config, policy, changes)[1]
+    except InputError:
+        return None
 
 
 def _world_of_walk(name: str, given: dict[str, Any], kind: Kind[Any]) -> dict[str, Any]:

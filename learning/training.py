@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import BisamError, InputError
+from ..core.arrays import all_finite
+from ..core.errors import InputError
 from ..core.files import read_versioned_toml, write_toml
 from ..core.schema import SETTINGS_VERSION
-from ..sim_configs import merge, with_keys
+from ..sim_configs import config_files, merge, with_keys
 from .events import event_log
-from .kinds import SOLVED, UNTIMED_S, Kind, RunConfig, Trainer, kind_of
-from .policies import CONFIG_NAME, read_config, read_run_config
+from .kinds import SOLVED, UNTIMED_S, Kind, LearnerDivergedError, RunConfig, Trainer, kind_of
+from .policies import CONFIG_NAME, choices, read_config, read_run_config
 from .runs import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
 _FREE_KEYS = {"steps", "device", "threads", "workers", "patience_s"}  # may change when a run is resumed
@@ -56,10 +57,8 @@ def train(
             row = trainer.advance(config.steps, interrupted)
             now = time.perf_counter()
             seconds += now - started - row.get(UNTIMED_S, 0)
-            if not all(np.isfinite(array).all() for array in trainer.policy().arrays.values()):
-                raise BisamError(
-                    f"the learner diverged after {trainer.steps} steps; lower its rates. {folder} keeps its last checkpoint"
-                )
+            if not all_finite(trainer.policy().arrays.values()):
+                raise LearnerDivergedError(trainer.steps)
             if trainer.steps > steps_before:
                 metrics.write(np.array([[trainer.steps, *(row[column] for column in trainer.columns)]]))
                 log(trainer.steps, {column: row[column] for column in trainer.columns})
@@ -83,11 +82,19 @@ def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any])
     table = read_run_config(folder)
     kind = kind_of(table)
     stored = kind.config.parse(table, folder / CONFIG_NAME)
-    given = {key: value for key, value in (read_config(config) if config else {}).items() if key != "steps"}
+    given = read_config(config) if config else {}
+    given.pop("steps", None)  # a preset's is no wish to change the run's
+    if config and "steps" not in changes:
+        file = config_files(config)[-1]
+        if not file.is_preset and (steps := file.table.get("steps", stored.steps)) != stored.steps:
+            raise InputError(
+                f"steps = {steps} in {config} would have no effect on {folder}, which runs for {stored.steps}. "
+                "Give the length with --set steps=N"
+            )
     asked_table = with_keys(merge(table, given), changes)
     if kind_of(asked_table) is not kind:
         raise InputError(f"{folder} is of kind {stored.kind}, not {asked_table['kind']}")
-    asked = kind.config.parse(asked_table)
+    asked = kind.config.parse(asked_table).keeping(*choices(config, changes))
     with TemporaryDirectory() as scratch:
         before, after = (
             _fingerprint(each, Path(scratch, name)) for name, each in (("stored", stored), ("asked", asked))

@@ -13,12 +13,12 @@ from ...tasks.backgammon.env import spaces
 from ...tasks.backgammon.rules import workspace
 from ..environments import EnvConfig
 from ..figures import figure
-from ..kinds import Kind, Score, Snapshot, end_of_row
+from ..kinds import SIMULATING_USES, Kind, Score, Snapshot, Use, end_of_row
 from ..policies import open_policy
 from ..seeds import Stream, generator
 from ..spaces import spaces_to_json
 from .matches import match, random_mover
-from .network import Net, new_activity, new_net
+from .network import INPUTS, OUTPUTS, Net, new_activity, new_net
 from .player import Player
 from .self_play import learn_from_games
 
@@ -41,6 +41,12 @@ class BackgammonConfig(EnvConfig):
         1, "", "for `eval`: 1 asks the network alone, and 2 also weighs the opponent's replies"
     )
     learner: LearnerConfig = LearnerConfig()
+
+    def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
+        if use in SIMULATING_USES:
+            return super().idle_in(use, has_policy) | {"plies": "`sim` asks the network alone"}
+        unread = dict.fromkeys(("robot", "task", "episode_limit"), "these games need no environment")
+        return super().idle_in(use, has_policy) | unread
 
 
 class SelfPlayTrainer:
@@ -133,4 +139,11 @@ def score(config: BackgammonConfig, policy: Snapshot) -> Score:
     return Score("backgammon against the shipped player", "points_per_game", result["points_per_game"])
 
 
-KIND = Kind(BackgammonConfig, SelfPlayTrainer, Player, evaluate, report, score, ("learner",))
+def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
+    if not policy.arrays.keys() >= set(Net._fields):
+        return False
+    shapes = [policy.arrays[name].shape for name in Net._fields]
+    return shapes == [(INPUTS, shapes[0][-1]), (len(OUTPUTS), shapes[0][-1]), (len(OUTPUTS),)]
+
+
+KIND = Kind(BackgammonConfig, SelfPlayTrainer, Player, evaluate, report, score, ("learner",), _owns)

@@ -5,25 +5,26 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import torch
 
-from ...core.arrays import Array
+from ...core.arrays import Array, all_finite
 from ...core.errors import InputError
 from ...core.network import Normaliser
-from ..environments import Env, take_step
+from ..environments import Env, missing_for_goals, take_step
 from ..episodes import score_episodes
-from ..kinds import SOLVED, UNTIMED_S, Snapshot, end_of_row
+from ..kinds import SOLVED, UNTIMED_S, LearnerDivergedError, Snapshot, end_of_row
 from ..seeds import Stream, generator
 from ..spaces import require_fit
 from ..torch_state import open_device
 from .agents import Batch, Ddpg, Dqn
 from .config import DeepConfig
 from .experience import Experience
-from .goals import GoalRules
-from .interface import Interface, missing_for_goals
+from .goals import UNSEEN, Endings, GoalRules
+from .interface import Interface
 from .policy import NetworkPolicy
 from .replay import Transition
 
@@ -103,6 +104,9 @@ class DeepTrainer:
         while self.steps < until_steps and not interrupted():
             self._act(seen)
             self._learn(seen)
+        # With keep_best, the policy would not show it.
+        if not all_finite(self._latest_policy().arrays.values()):
+            raise LearnerDivergedError(self.steps)
         row = {name: float(np.mean(seen[name])) if seen[name] else math.nan for name in self.columns}
         row |= {"episodes": self.episodes, "updates": self.updates}
         if config.test.episodes and not interrupted():
@@ -149,6 +153,8 @@ class DeepTrainer:
                 else rng.uniform(-1, 1, interface.output_size)
             )
         output = self._policy.output(*before) if shown is None else shown
+        if shown is None and not np.isfinite(output).all():  # or the environment would get the blame
+            raise LearnerDivergedError(self.steps)
         return (
             output
             if interface.is_discrete
@@ -193,7 +199,8 @@ class DeepTrainer:
         return Batch(*tensors, value_range=(low, high))
 
     def policy(self) -> Snapshot:
-        return self._best or self._latest_policy()
+        policy = self._best or self._latest_policy()
+        return Snapshot(policy.arrays, policy.about | {"kind": self._config.kind})
 
     def _latest_policy(self) -> Snapshot:
         """With the critic, so that `--init` can go on from it."""
@@ -221,7 +228,7 @@ class DeepTrainer:
         rest = {
             "rng": self._rng.bit_generator.state,
             "reward_range": self._reward_range,
-            "ends_on_success": bool(rules and rules.ends_on_success),
+            "endings": asdict(rules.endings) if rules else None,
         }
         if self._best:
             snapshot.arrays.update({f"best/{key}": array for key, array in self._best.arrays.items()})
@@ -244,8 +251,10 @@ class DeepTrainer:
                 Snapshot(best, self._policy.interface.to_json()),
                 about["best_return"],
             )
-        if self._experience.rules:
-            self._experience.rules.ends_on_success = about["ends_on_success"]
+        if rules := self._experience.rules:
+            # The first format says only whether a success has ended an episode.
+            earlier = {"nearest_ending": [0, UNSEEN]} if about.get("ends_on_success") else {}
+            rules.endings = Endings(**about.get("endings", earlier))
 
     def close(self) -> None:
         self._envs.close()

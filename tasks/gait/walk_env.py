@@ -2,9 +2,9 @@
 
 import cmath
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import gymnasium
 import numpy as np
@@ -18,12 +18,12 @@ from ...core.schema import setting
 from ...robots.layout import XYZ
 from ...robots.model import GRAVITY_M_S2
 from ...robots.robot_file import LEGS
-from ...sim_configs import with_keys
+from ...sim_configs import dotted_keys
 from ..actions import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
 from .mirroring import mirror_of
-from .randomising import Randomising
+from .randomising import DRAWN_FROM, DRAWN_KEYS, Randomising
 from .scoring import FALL_TILT_RAD, LOADED_SHARE
 from .walk import SimulatedWalk
 from .walk_reward import Step, WalkReward
@@ -45,6 +45,38 @@ class WalkTask(WalkConfig):
     reward: WalkReward = WalkReward()
     randomise: Randomising = Randomising()
 
+    def keeping(self, named: Collection[str], resolved: Mapping[str, Any]) -> Self:
+        """No key that the user chose is drawn. In a resolved config, those are the ones off their defaults."""
+        chosen = set(named)
+        if listed := {key: value for key, value in dotted_keys(resolved).items() if key in DRAWN_KEYS}:
+            plain = WalkTask.parse({"robot": resolved.get("robot", "bisam")})
+            defaults = dotted_keys(plain.model_dump(mode="json"))
+            chosen |= {key for key, value in listed.items() if value != defaults[key]}
+        fixed = sorted(DRAWN_KEYS & chosen.union(self.randomise.fixed))
+        return self.model_copy(update={"randomise": self.randomise.model_copy(update={"fixed": fixed})})
+
+    @property
+    def has_mirrored_gait(self) -> bool:
+        lf, rf, lh, rh = self.trot.offsets
+        return np.allclose([abs(lf - rf), abs(lh - rh)], 0.5)
+
+    def is_drawn(self, key: str, training: bool) -> bool:
+        return training and self.randomise.enabled and key in DRAWN_KEYS and key not in self.randomise.fixed
+
+    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
+        idle, fixed = super().idle_keys(named, training), set(self.randomise.fixed)
+        for name, keys in DRAWN_FROM.items():
+            if not self.randomise.enabled:
+                idle[f"randomise.{name}"] = "randomise.enabled is false"
+            elif fixed.issuperset(keys):
+                idle[f"randomise.{name}"] = f"nothing is drawn for {' or '.join(keys)}, which you have set"
+        for kind, name in (("rough", "rough_m"), ("slope", "slope_deg"), ("stairs", "stair_m")):
+            if "terrain.kind" in fixed and self.terrain.kind != kind:
+                idle[f"randomise.{name}"] = f"terrain.kind is {self.terrain.kind} in every episode"
+        if self.symmetric and not self.has_mirrored_gait:
+            idle["symmetric"] = "under these trot.offsets, left and right are not half a cycle apart"
+        return idle
+
 
 class WalkEnv(WalkingEnv):
     """`settings` takes the keys of `--set`. `reset` takes the option `difficulty`, from 0 to the default of 1.
@@ -58,7 +90,7 @@ class WalkEnv(WalkingEnv):
         self, settings: Mapping[str, Any] | WalkTask | None = None, render_mode: str | None = None
     ) -> None:
         self.config = config = (
-            settings if isinstance(settings, WalkTask) else WalkTask.parse(with_keys({}, settings or {}))
+            settings if isinstance(settings, WalkTask) else self._configured(WalkTask, settings)
         )
         if config.command.gait != "trot":
             raise InputError(
@@ -71,9 +103,8 @@ class WalkEnv(WalkingEnv):
         )
         self.action_space = gymnasium.spaces.Box(-1, 1, (len(OUTPUTS),), np.float32)
         self._spec = replace(config.controller_spec("model"), history=config.history)
-        lf, rf, lh, rh = config.trot.offsets
         self.mirrors = None  # of the observation followed by the truth, and of the action
-        if config.symmetric and np.allclose([abs(lf - rf), abs(lh - rh)], 0.5):
+        if config.symmetric and config.has_mirrored_gait:
             self.mirrors = mirror_of(input_layout(config.history).columns + TRUTH), mirror_of(OUTPUTS.columns)
         terms = config.reward.load_terms()
         self._terms = [(name, weight, terms[name]) for name, weight in config.reward.weights.items()]
