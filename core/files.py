@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import tomllib
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from .errors import InputError
 
 VERSION_KEY = "format_version"
 MAX_TEXT_BYTES = 4 * 2**20
+_SCRATCH_NAME_LENGTH = 50  # leaves room for the rest within a file name's 255 bytes
+_LEFTOVER = re.compile(r"(\..+\.bisam-[0-9a-f]{8})\.(?:lock|partial(?:\.[^.]*)?)")
 
 
 def read_bytes(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> bytes:
@@ -108,14 +111,39 @@ def check_version(path: Path, version: object, newest_version: int) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch name for a file or folder, which becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
-    try:
+    clear_leftovers(path)
+    stem = f".{path.stem[:_SCRATCH_NAME_LENGTH]}.bisam-{uuid.uuid4().hex[:8]}"
+    with _owning(path.with_name(stem), path.with_name(f"{stem}.partial{path.suffix}")) as scratch:
         yield scratch
         scratch.replace(path)
-    finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def _owning(stem: Path, scratch: Path, wait_s: float = -1) -> Iterator[Path]:
+    """Hold the lock that marks a write in progress, and remove the scratch at the end. A killed process lets go."""
+    import filelock  # `--help` need not wait for it
+
+    lock = stem.with_name(f"{stem.name}.lock")
+    with filelock.FileLock(lock, timeout=wait_s):
+        try:
+            yield scratch
+        finally:
+            if scratch.is_dir():
+                shutil.rmtree(scratch)
+            scratch.unlink(missing_ok=True)
+            with suppress(OSError):  # Windows deletes it on release instead
+                lock.unlink()
+
+
+def clear_leftovers(path: Path) -> None:
+    """Remove what killed writers left in the folder into which `path` is about to be written."""
+    # A name without our mark could be anyone's, unless it is that of this very file's scratch.
+    unmarked = re.compile(rf"(\.{re.escape(path.stem)}\.[0-9a-f]{{8}})\.partial{re.escape(path.suffix)}")
+    for each in path.parent.glob(".*"):
+        if found := _LEFTOVER.fullmatch(each.name) or unmarked.fullmatch(each.name):
+            # The lock's timeout is an OSError too.
+            with suppress(OSError), _owning(each.with_name(found[1]), each, wait_s=0):
+                pass
 
 
 def require_unused(folder: Path) -> None:
