@@ -22,6 +22,7 @@ LOADED_SHARE = 0.05  # of the robot's weight, at which a foot counts as standing
 _TROT_CYCLES = 4  # are scored in place of one cycle of the crawl
 _OFF_A_STOP_RAD = 0.02
 _SATURATED = 0.999
+_DOWN_FOR_GOOD_S = 1.0  # a shorter body contact is a stumble, and the walk goes on
 
 
 def seconds_to_score(config: WalkConfig, cycles: float) -> float:
@@ -48,6 +49,18 @@ def heading(base: Array) -> Array:
     return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y**2 + z**2))
 
 
+def _is_safety_stop(faults: Array) -> Array:
+    return faults > Fault.STOP_REQUESTED
+
+
+def _should_be_up(block: Recording) -> Array:
+    return np.isin(block["mode"], (Mode.STANDING, Mode.WALKING, Mode.HOLDING))
+
+
+def _touches_ground(block: Recording) -> Array:
+    return _should_be_up(block) & (block["true.body_contact"] > 0)
+
+
 @dataclass
 class Swing:
     leg: int
@@ -56,6 +69,17 @@ class Swing:
     ssm_m: float = math.inf
     ratio: float = math.inf
     clearance_m: float = -math.inf
+    landed_s: float = math.inf  # on the odometer
+
+
+@dataclass
+class _Fall:
+    """The moment at which the robot went down, and the walk's totals just before it."""
+
+    time_s: float
+    odometer: Array
+    sums: Counter[str]
+    is_certain: bool = False  # and not a stumble that it may yet walk away from
 
 
 @dataclass
@@ -73,12 +97,35 @@ class Scorer:
     _sums: Counter[str] = field(default_factory=Counter)
     _peaks: dict[str, Array] = field(default_factory=dict)
     _fault: Fault = Fault.NONE
+    _fall: _Fall | None = None
+    _first_contact_s: float | None = None
     _off_its_stop: Array = field(default_factory=lambda: np.zeros(1, bool))
 
     def __post_init__(self) -> None:
         self._ground = lay_ground(self.model, self.world)
 
     def __call__(self, block: Recording) -> None:
+        touches = _touches_ground(block)
+        toppled = (block["true.tilt"] > FALL_TILT_RAD) | _is_safety_stop(block["fault"])
+        if self._first_contact_s is None and touches.any():
+            self._first_contact_s = float(block["time"][touches.argmax()])
+        down = touches | toppled
+        edges = [0, *(np.flatnonzero(np.diff(down)) + 1), len(down)]
+        for rows in map(slice, edges, edges[1:]):
+            self._watch_for_fall(block["time"][rows], down[rows].any(), toppled[rows].any())
+            self._add(block.where(rows))
+
+    def _watch_for_fall(self, times_s: Array, down: np.bool, toppled: np.bool) -> None:
+        """Before each stretch of rows in which the robot is either up or down throughout."""
+        if self._fall and self._fall.is_certain:
+            return
+        if not down:
+            self._fall = None
+            return
+        fall = self._fall = self._fall or _Fall(float(times_s[0]), self.odometer, self._sums.copy())
+        fall.is_certain = bool(toppled or times_s[-1] - fall.time_s >= _DOWN_FOR_GOOD_S - 1e-6)
+
+    def _add(self, block: Recording) -> None:
         before = block.rows[:1] if self._last_row is None else self._last_row
         both = Recording(block.columns, np.concatenate([before, block.rows]))
         self._last_row = block.rows[-1:]
@@ -92,7 +139,7 @@ class Scorer:
         self.swings[known:] = sorted(self.swings[known:], key=lambda swing: swing.odometer[0])
 
         angles, limits = block.field("true.q"), self.limits or self.model.limits
-        up = np.isin(block["mode"], (Mode.STANDING, Mode.WALKING, Mode.HOLDING))
+        up = _should_be_up(block)
         powered = block["powered"][:, None] > 0  # released joints may flop against their end stops
         # A limp robot may lie on them when the power comes, so a joint counts once it has risen off them.
         beyond = np.maximum(limits.lower_rad - angles, angles - limits.upper_rad)
@@ -101,7 +148,6 @@ class Scorer:
         self._off_its_stop = off_its_stop[-1]
         for name, values in {
             "tilt": block["true.tilt"],
-            "body_contact": up & (block["true.body_contact"] > 0),
             "torque": np.abs(block.field("torque")),
             "speed": powered * np.abs(np.diff(both.field("true.q"), axis=0)) / np.maximum(moves[:, :1], 1e-9),
             "overreach": np.where(powered & (off_its_stop | up[:, None]), beyond, -np.pi),
@@ -146,6 +192,7 @@ class Scorer:
                     swing.ratio = min(swing.ratio, float((ssm / inradius).min()))
                     swing.clearance_m = max(swing.clearance_m, float(height))
                 elif leg in self._in_the_air:
+                    self._in_the_air[leg].landed_s = float(odometer[rows[0], 0])
                     self.swings.append(self._in_the_air.pop(leg))
 
     def peak(self, name: str) -> Array:
@@ -153,33 +200,38 @@ class Scorer:
         return self._peaks[name]
 
     def result(self) -> dict[str, float | bool | str | None]:
-        """A measure is None where the walk was too short to have it."""
+        """A measure is None where the walk was too short to have it. Those of its travel end at a fall."""
+        fall = self._fall if self._fall and self._fall.is_certain else None
+        odometer, sums = (fall.odometer, fall.sums) if fall else (self.odometer, self._sums)
         by_leg = [[swing for swing in self.swings if swing.leg == leg] for leg in range(4)]
         by_leg = [
             each[WARM_UP_CYCLES * (_TROT_CYCLES if each and each[0].trotting else 1) :] for each in by_leg
         ]
-        scored, sums = [swing for swings in by_leg for swing in swings], self._sums
+        scored = [swing for swings in by_leg for swing in swings]
+        upright = [[swing for swing in swings if swing.landed_s <= odometer[0]] for swings in by_leg]
         ratios = [[swing.ratio for swing in swings if not swing.trotting] for swings in by_leg]
         medians = [float(np.median(each)) if each else None for each in ratios]
         weight_n = GRAVITY_M_S2 * (
             self.world.physics.mass_scale * self.model.mass_kg + self.world.payload.mass
         )
-        distance_m = math.hypot(*self.odometer[1:3])
+        distance_m = math.hypot(*odometer[1:3])
 
         def per(name: str, whole: str) -> float:
             return sums[name] / max(sums[whole], 1e-9)
 
         # Whole cycles, so that the shift's sway cancels.
-        longest = max(by_leg, key=len)
-        travel = longest[-1].odometer - longest[0].odometer if len(longest) > 1 else self.odometer
+        longest = max(upright, key=len)
+        travel = longest[-1].odometer - longest[0].odometer if len(longest) > 1 else odometer
         vx, vy, yaw_rate = (travel[1:] / max(travel[0], 1e-9)).tolist()
         limits = self.limits or self.model.limits
-        tipped, touched = bool(self._peaks["tilt"] > FALL_TILT_RAD), bool(self._peaks["body_contact"])
+        tipped, touched = bool(self._peaks["tilt"] > FALL_TILT_RAD), self._first_contact_s is not None
         return {
             "score": min(median for median in medians if median is not None) if None not in medians else None,
             **{f"ratio_{leg}": median for leg, median in zip(LEGS, medians, strict=True)},
             "min_ssm_m": min((swing.ssm_m for swing in scored if not swing.trotting), default=None),
-            "min_clearance_m": min((swing.clearance_m for swing in scored), default=None),
+            "min_clearance_m": min(
+                (swing.clearance_m for swings in upright for swing in swings), default=None
+            ),
             "vx_m_s": vx,
             "vy_m_s": vy,
             "yaw_rate_rad_s": yaw_rate,
@@ -197,7 +249,9 @@ class Scorer:
             "swings": len(self.swings),
             "seconds": float(self.odometer[0]),
             "fell": tipped or touched,
-            "toppled": tipped or self._fault > Fault.STOP_REQUESTED,
+            "toppled": tipped or bool(_is_safety_stop(np.array(self._fault))),
+            "fall_time_s": fall.time_s if fall else None,
             "body_contact": touched,
+            "first_contact_s": self._first_contact_s,
             "fault": FAULT_MEANINGS[self._fault] if self._fault else None,
         }
