@@ -1,15 +1,18 @@
 """A URDF as a checked tree of links and joints. PyBullet crashes on, or silently mends, much that is refused here."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+import xml.etree.ElementTree as ET
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from .urdf_checks import require_kilograms, require_own_servos
+from .urdf_elements import JointElement, read_inertial, read_joint, text_of
 from .urdf_xml import depth_first_joints, read_xml
+
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -58,59 +61,48 @@ class Tree:
 
 
 def read_tree(path: Path) -> Tree:
-    import yourdfpy  # takes half a second
-
-    read_xml(path)  # yourdfpy would load what is left of a truncated file
+    robot = read_xml(path)
     try:
-        robot: Any = yourdfpy.URDF.load(str(path), build_scene_graph=False, load_meshes=False).robot
-    except (ValueError, KeyError, AttributeError, IndexError, TypeError) as error:
-        raise InputError(f"{path} is not a valid URDF: {error}") from error
-    try:
-        return _connect([_link(link) for link in robot.links], [_joint(joint) for joint in robot.joints])
+        links, joints = robot.findall("link"), [read_joint(joint) for joint in robot.findall("joint")]
+        tree = _connect([_link(link) for link in links], [_joint(joint) for joint in joints])
+        require_own_servos(robot, [joint.name for joint in tree.joints if joint.limits])
+        require_kilograms(links, joints)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path} is not a valid URDF for a robot file: {error}") from error
+    return tree
 
 
-def _link(link: Any) -> Link:
-    inertial = link.inertial
-    if inertial is None or inertial.inertia is None or not 0 < (inertial.mass or 0) < np.inf:
-        raise InputError(f"link {link.name} needs an <inertial> with a positive mass and an inertia")
-    origin = np.eye(4) if inertial.origin is None else inertial.origin
-    if not (np.isfinite(origin).all() and np.isfinite(inertial.inertia).all()):
-        raise InputError(f"link {link.name} has an <inertial> that is not finite")
-    return Link(link.name, inertial.mass, origin[:3, 3], origin[:3, :3] @ inertial.inertia @ origin[:3, :3].T)
+def _link(link: ET.Element) -> Link:
+    name, inertial = text_of(link, "name", "a link"), read_inertial(link)
+    if not inertial.mass_kg or link.find("inertial/inertia") is None:
+        raise InputError(f"link {name} needs an <inertial> with a positive mass and an inertia")
+    least, middle, most = np.linalg.eigvalsh(inertial.inertia_kg_m2)
+    if most - least - middle > _ROUNDING * abs(most) or least < -_ROUNDING * abs(
+        most
+    ):  # PyBullet would make it zero
+        raise InputError(
+            f"link {name} has an inertia that no body can have; correct it, or let `bisam import` replace it"
+        )
+    return Link(name, inertial.mass_kg, inertial.com_in_link, inertial.inertia_kg_m2)
 
 
-def _joint(joint: Any) -> Joint:
+def _joint(joint: JointElement) -> Joint:
     # Rounding turns cos(pi/2) into a true zero, which the symbolic kinematics then drop.
-    origin = np.eye(4) if joint.origin is None else joint.origin.round(12)
-    if not np.isfinite(origin).all():
-        raise InputError(f"joint {joint.name} has an <origin> that is not finite")
-    if joint.type == "fixed":
-        return Joint(joint.name, joint.parent, joint.child, origin, np.zeros(3), None)
-    if joint.type != "revolute":
-        raise InputError(f"joint {joint.name} is {joint.type}; joints must be revolute or fixed")
-    numbers = [getattr(joint.limit, name, None) for name in ("lower", "upper", "velocity", "effort")]
-    lower, upper, speed, torque = np.array(numbers, float).tolist()
-    if not (-np.inf < lower < upper < np.inf and 0 < speed < np.inf and 0 < torque < np.inf):
+    placed = joint.name, joint.parent, joint.child, joint.transform_joint_to_parent.round(12), joint.axis
+    if joint.kind == "fixed":
+        return Joint(*placed, None)
+    if joint.kind != "revolute":
+        raise InputError(f"joint {joint.name} is {joint.kind}; joints must be revolute or fixed")
+    if joint.mimic:
+        raise InputError(
+            f"joint {joint.name} mimics {joint.mimic.joint}; each joint must turn by its own servo"
+        )
+    limits = Limits(joint.lower, joint.upper, joint.velocity, joint.effort)
+    if not np.isfinite(astuple(limits)).all() or joint.lower == joint.upper:
         raise InputError(
             f"joint {joint.name} needs a <limit> with lower < upper and a positive effort and velocity"
         )
-    if len(joint.axis) != 3 or not 0 < np.linalg.norm(joint.axis) < np.inf:
-        raise InputError(f"joint {joint.name} needs an <axis> of three numbers, not all zero")
-    axis = joint.axis / np.linalg.norm(joint.axis)
-    limits = Limits(lower, upper, speed, torque)
-    return Joint(joint.name, joint.parent, joint.child, origin, axis, limits, *_dynamics(joint))
-
-
-def _dynamics(joint: Any) -> list[float]:
-    with suppress(ValueError):
-        values = [float(getattr(joint.dynamics, name, None) or 0) for name in ("friction", "damping")]
-        if all(0 <= value < np.inf for value in values):
-            return values
-    raise InputError(
-        f"joint {joint.name} needs numbers from 0 up as the friction and damping of its <dynamics>"
-    )
+    return Joint(*placed, limits, joint.friction, joint.damping)
 
 
 def _connect(links: list[Link], joints: list[Joint]) -> Tree:

@@ -9,14 +9,92 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
+import numpy as np
+
+from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.files import MAX_TEXT_BYTES, described_files, read_bytes
+from .urdf_elements import INERTIA_KEYS, number, numbers, only_child, read_axis, read_joint, read_origin
 
 MAX_LINKS = 256
 MAX_MESH_BYTES = 256 * 2**20
+_VERSIONS = ("1.0", "1.1", "1.2")
 
 
 def read_xml(path: Path) -> ET.Element:
+    """A URDF in the plain form of version 1.0, which every engine reads as we do."""
+    robot = parse_xml(path)
+    try:
+        require_urdf(robot)
+        _spell_out(robot)
+    except InputError as error:
+        raise InputError(f"{path} is not a valid URDF: {error}") from error
+    return robot
+
+
+def is_xacro(robot: ET.Element) -> bool:
+    return any("xacro" in element.tag for element in robot.iter())
+
+
+def require_urdf(robot: ET.Element) -> None:
+    if robot.tag != "robot":
+        raise InputError(f"its top element is <{robot.tag}>, and a URDF's is <robot>")
+    if is_xacro(robot):
+        raise InputError("it holds xacro macros, which only `bisam import` expands")
+    if (version := robot.get("version", "1.0").strip()) not in _VERSIONS:
+        raise InputError(
+            f'<robot version="{version:.20}">: the URDF version must be one of {", ".join(_VERSIONS)}'
+        )
+
+
+def _spell_out(robot: ET.Element) -> None:
+    """The engines know no quaternions, and each has defaults and extensions of its own."""
+    robot[:] = [each for each in robot if each.tag != "mujoco"]
+    for part in (*robot.findall("link"), *robot.findall("joint")):
+        owner = f"{part.tag} {part.get('name')}"
+        for placed in (part, *part):
+            if (origin := only_child(placed, "origin", owner)) is None:
+                continue
+            transform = read_origin(placed, owner)
+            rpy = (
+                _rpy(transform)
+                if "quat_xyzw" in origin.attrib
+                else numbers(origin, "rpy", 3, owner, (0, 0, 0))
+            )
+            _replace(placed, "origin", xyz=transform[:3, 3], rpy=rpy)
+        if part.get("type") in ("revolute", "continuous", "prismatic"):
+            _replace(part, "axis", xyz=read_axis(part, owner))
+        if part.get("type") == "revolute" and (limit := only_child(part, "limit", owner)) is not None:
+            ends = [number(limit, key, owner, 0) for key in ("lower", "upper")]
+            if not (
+                any(ends) and np.isfinite(ends).all()
+            ):  # without hard stops, the soft limits are all there is
+                ends = [(joint := read_joint(part)).lower, joint.upper]
+            if np.isfinite(ends).all():
+                limit.attrib |= {"lower": repr(ends[0]), "upper": repr(ends[1])}
+        for inertial in part.findall("inertial"):
+            if (entries := only_child(inertial, "inertia", owner)) is not None:
+                _replace(
+                    inertial, "inertia", **{key: numbers(entries, key, 1, owner, 0) for key in INERTIA_KEYS}
+                )
+
+
+def _replace(parent: ET.Element, tag: str, **attributes: Array) -> None:
+    parent[:] = [each for each in parent if each.tag != tag]
+    ET.SubElement(
+        parent, tag, {name: " ".join(map(repr, values.tolist())) for name, values in attributes.items()}
+    )
+
+
+def _rpy(transform: Array) -> Array:
+    # Roll comes last, from what the yaw leaves, so that it is right at a quarter turn of pitch too.
+    yaw = np.arctan2(transform[1, 0], transform[0, 0])
+    forward, left = np.array([[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]]) @ transform[:2, :3]
+    return np.array([np.arctan2(-left[2], left[1]), np.arctan2(-transform[2, 0], forward[0]), yaw])
+
+
+def parse_xml(path: Path) -> ET.Element:
+    """As it stands in the file, but for a default namespace."""
     try:
         robot = ET.fromstring(read_bytes(path))
     except (ET.ParseError, LookupError, ValueError) as error:  # the last two for its declared encoding
@@ -33,6 +111,9 @@ def read_xml(path: Path) -> ET.Element:
         > 2 * MAX_TEXT_BYTES
     ):
         raise InputError(f"{path}: its entities expand past the limit of {2 * MAX_TEXT_BYTES // 2**20} MiB")
+    namespace = robot.tag.removesuffix(robot.tag.rpartition("}")[2])
+    for each in robot.iter():
+        each.tag = each.tag.removeprefix(namespace)
     if len(links := robot.findall("link")) > MAX_LINKS:
         raise InputError(f"{path} has {len(links)} links; the limit is {MAX_LINKS}")
     return robot

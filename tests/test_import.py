@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 from bisam.core.errors import InputError
 from bisam.deploy.importing.importer import Hardware, import_robot
 from bisam.robots.importing.legs import find_legs
-from bisam.robots.importing.reading import read_bodies
+from bisam.robots.importing.reading import read_source
 from bisam.robots.importing.upright import set_upright
 from bisam.robots.model import load_robot
 from bisam.robots.symbolic import constant, evaluate
@@ -54,7 +54,7 @@ def test_the_same_legs_are_found_whatever_the_sizes_names_signs_and_order(tmp_pa
         rng.random() < 0.5,
         untidy=rng,
     )
-    root = read_bodies(robot.write(tmp_path / "dog.urdf"))
+    root = read_source(robot.write(tmp_path / "dog.urdf")).root
     legs = set_upright(root, find_legs(root, [])[0], None, None, [])
     assert [leg.joints for leg in legs] == list(robot.legs.values())
     assert [leg.length_m for leg in legs] == pytest.approx([robot.leg_m] * 4, rel=0.08)

@@ -11,9 +11,10 @@ from ...core.errors import InputError
 from ...core.files import new_folder, write_bytes
 from ...robots.importing.bodies import Body, mend_masses
 from ...robots.importing.legs import find_legs
-from ...robots.importing.reading import read_bodies
+from ...robots.importing.reading import read_source
 from ...robots.importing.shapes import moved, rpy_of
 from ...robots.importing.stance import fill_limits, find_stance
+from ...robots.importing.unread import note_the_rest
 from ...robots.importing.upright import DIRECTIONS, hips_of, set_upright
 from ...robots.importing.writing import add_feet, tidy_shapes, write_urdf
 from ...robots.model import GRAVITY_M_S2, model_of
@@ -25,6 +26,7 @@ from .scaling import hardware_for, settings_for
 
 _SENSORS = {"imu": None, "encoders": "encoders", "forces": "foot_force"}
 _HARMLESS_DROP_SHARE = 0.2  # of a leg's length
+_SAME_RADIUS_SHARE = 0.02
 _LEG_RANGE_M, _MASS_RANGE_KG = (0.04, 2.0), (0.05, 500.0)
 
 
@@ -83,11 +85,15 @@ def import_robot(source: Path, out: Path, hardware: Hardware) -> Imported:
 
 
 def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Imported:
-    root, notes = read_bodies(source), []
+    original, notes = read_source(source), []
+    root = original.root
     if root.name == "world":  # MuJoCo's own name for the ground
         root.name = "world_link"
     legs, trunk = find_legs(root, notes)
     legs = set_upright(root, legs, hardware.forward, hardware.up, notes)
+    driven = [*(body.hinge for leg in legs for body in leg.bodies), *(body.hinge for body in trunk)]
+    original.check([hinge.name for hinge in driven])
+    note_the_rest(original, [hinge.name for hinge in driven], notes)
     leg_m, hips_m = float(np.mean([leg.length_m for leg in legs])), float(np.ptp(hips_of(root, legs)[:, 0]))
     mend_masses(root, max(leg_m, hips_m), notes)
     mass_kg = sum(body.mass.kg for body in root.walk())
@@ -110,6 +116,9 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
         legs[0].foot,
     )[2]
     radius_m = float(f"{np.mean([leg.radius_m for leg in legs]):.4g}")
+    if np.ptp([leg.radius_m for leg in legs]) > _SAME_RADIUS_SHARE * radius_m:
+        radii = ", ".join(f"{leg.radius_m:.3g}" for leg in legs)
+        notes.append(f"The feet have the radii {radii} m, and all were given their mean.")
     tidy_shapes(root, legs, notes)
     feet = add_feet(root, legs, radius_m)
     write_urdf(root, urdf)
@@ -119,7 +128,6 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
         poses = {"rest_pose": (rest.round(4) + 0).tolist(), "lying_pose": (lying.round(4) + 0).tolist()}
         table["legs"][name] = {"foot": foot, "joints": leg.joints} | poses
     table |= hardware_for(height_m, mass_kg) | {"imu": _imu_mount(root, hardware.imu, notes)}
-    driven = [*(body.hinge for leg in legs for body in leg.bodies), *(body.hinge for body in trunk)]
     table["servos"] |= servo_gains(
         driven,
         hardware.stiffness_nm_per_rad,

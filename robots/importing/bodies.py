@@ -26,9 +26,10 @@ class Hinge:
     upper: float = np.inf
     torque_nm: float = np.inf
     speed_rad_s: float = np.inf
-    mimics: bool = False
+    mimics: str = ""  # the joint that it follows
     friction_nm: float = 0.0
     damping_nm_s_per_rad: float = 0.0
+    locked_at: float = 0.0  # if it is not driven: nearest to zero, or where the joint that it follows puts it
 
     @property
     def is_bounded(self) -> bool:
@@ -81,7 +82,7 @@ class Body:
             child.hinge.origin = transform @ child.hinge.origin
 
     def merge(self, locked: set["Body"]) -> None:
-        """Absorb each of `locked` into its parent, at the position nearest to zero."""
+        """Absorb each of `locked` into its parent."""
         children, self.children = self.children, []
         for child in children:
             child.merge(locked)
@@ -89,9 +90,7 @@ class Body:
                 self.children.append(child)
                 continue
             child.frames[child.name] = np.eye(4)
-            child.move_contents(
-                child.hinge.transform(float(np.clip(0, child.hinge.lower, child.hinge.upper)))
-            )
+            child.move_contents(child.hinge.transform(child.hinge.locked_at))
             self.mass, self.frames = self.mass + child.mass, self.frames | child.frames
             self.collisions, self.visuals = self.collisions + child.collisions, self.visuals + child.visuals
             self.children += child.children

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from .bodies import Body
-from .shapes import moved
+from .shapes import Mass, moved
 
 _SAME_LENGTH = 0.1  # a left and a right leg differ by less
 _TIP_SHARE = 0.1  # of the last link's length
@@ -37,7 +37,7 @@ class Limb:
 
 def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
     """The four legs and the trunk's joints. Every other joint is locked, and its link merged into its parent."""
-    root.merge({body for body in root.walk() if body.hinge.kind in ("fixed", "floating")})
+    root.merge({*_cut_loose(root), *(body for body in root.walk() if body.hinge.kind == "fixed")})
     chains = _chains(root)
     legs = [_limb(chain) for chain in chains if len(chain) in (3, 4)]
     if len(legs) > 4:  # a neck, a tail or an arm has no twin
@@ -48,6 +48,10 @@ def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
         if hinge.mimics or hinge.kind != "revolute":
             reason = "mimics another, as in a closed chain" if hinge.mimics else f"is {hinge.kind}"
             raise InputError(f"joint {hinge.name} {reason}; each joint of a leg must turn by its own servo")
+        if hinge.lower == hinge.upper:
+            raise InputError(
+                f"joint {hinge.name}: its limits hold it at {hinge.lower:g}, and a leg's joint must turn"
+            )
         widest = max(-hinge.lower, hinge.upper)
         # Placeholders are even about zero, and either a few turns or huge.
         if 2 * np.pi + 0.01 < widest <= 360 and (widest > 15 or hinge.lower != -hinge.upper):
@@ -56,15 +60,22 @@ def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
                 "a URDF's are radians"
             )
     in_legs = {body for leg in legs for body in leg.bodies}
+    carrying = [
+        body for body in root.walk() if 0 < sum(leg.bodies[0] in set(body.walk()) for leg in legs) < 4
+    ]
     trunk = [
         body
-        for body in root.walk()
+        for body in carrying
         if body not in in_legs
-        and 0 < sum(leg.bodies[0] in set(body.walk()) for leg in legs) < 4
         and body.hinge.kind == "revolute"
         and not body.hinge.mimics
         and body.hinge.lower < 0 < body.hinge.upper
     ]
+    driven = {body.hinge.name for body in (*in_legs, *trunk)}
+    for hinge in (body.hinge for body in carrying if body.hinge.mimics in driven):
+        raise InputError(
+            f"joint {hinge.name} mimics {hinge.mimics}; each joint of the trunk must turn by its own servo"
+        )
     if others := [body for body in root.walk() if body not in (root, *in_legs, *trunk)]:
         notes.append(
             f"Joints outside the legs and trunk are locked near zero: {', '.join(body.hinge.name for body in others)}."
@@ -75,6 +86,17 @@ def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
     if any(leg.fitted for leg in legs):
         notes.append("The feet are not balls in the URDF, so a ball was fitted into the tip of each leg.")
     return legs, trunk
+
+
+def _cut_loose(root: Body) -> list[Body]:
+    """The bodies under a floating joint that holds the whole robot. What lies above one is the world, not the robot."""
+    stem = [root]
+    while len(stem[-1].children) == 1:
+        stem += stem[-1].children
+    floating = [body for body in stem if body.hinge.kind == "floating"]
+    for body in stem[: stem.index(floating[-1])] if floating else ():
+        body.mass, body.collisions, body.visuals = Mass.none(), [], []
+    return floating
 
 
 def _chains(body: Body) -> list[list[Body]]:

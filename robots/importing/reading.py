@@ -2,6 +2,8 @@
 
 import multiprocessing
 import xml.etree.ElementTree as ET
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -11,57 +13,56 @@ from typing import Any
 
 import numpy as np
 import trimesh
-from scipy.spatial.transform import Rotation
 
 from ...core.arrays import Array
 from ...core.errors import InputError, MissingExtraError
 from ...core.processes import CONTEXT
-from ..urdf_xml import MAX_MESH_BYTES, depth_first_joints, find_mesh, read_xml
+from ..urdf_checks import require_kilograms, require_own_servos
+from ..urdf_elements import Geometry, JointElement, numbers, read_geometry, read_inertial, read_joint, text_of
+from ..urdf_xml import MAX_MESH_BYTES, depth_first_joints, find_mesh, is_xacro, parse_xml, require_urdf
 from .bodies import Body, Hinge
 from .shapes import Mass, Shape, translation
 
 _XACRO_S = 30
-_SIZES = {"box": {"size": 3}, "sphere": {"radius": 1}} | {
-    kind: {"radius": 1, "length": 1} for kind in ("cylinder", "capsule")
-}
-_JOINT_KINDS = ("revolute", "continuous", "fixed", "prismatic", "floating", "planar", "spherical")
 
 
-def read_bodies(path: Path) -> Body:
-    """A body for each link."""
-    robot = read_xml(path)
-    if any("xacro" in element.tag for element in robot.iter()) or path.suffix == ".xacro":
+@dataclass(frozen=True)
+class Source:
+    xml: ET.Element
+    joints: dict[str, JointElement]
+    root: Body  # a body for each link
+    load_mesh: Callable[[str], Any]
+
+    def check(self, driven: Collection[str]) -> None:
+        """The checks that presume a quadruped, and so wait until its legs are found."""
+
+        def mesh_sides_m(shape: Geometry) -> Array | None:
+            mesh = self.load_mesh(shape.file)
+            return None if mesh is None else mesh.extents * abs(shape.size)
+
+        require_own_servos(self.xml, driven)
+        require_kilograms(self.xml.findall("link"), list(self.joints.values()), mesh_sides_m)
+
+
+def read_source(path: Path) -> Source:
+    robot = parse_xml(path)
+    if is_xacro(robot) or path.suffix == ".xacro":
         robot = _expand_xacro(path)
-    if robot.tag != "robot":
-        raise InputError(f"its top element is <{robot.tag}>, and a URDF's is <robot>")
-    links, joints = robot.findall("link"), robot.findall("joint")
-    ends = [
-        (
-            _text(joint, "name", "a joint"),
-            *(
-                _text(joint.find(tag), "link", f"<{tag}> of joint {joint.get('name')}")
-                for tag in ("parent", "child")
-            ),
-        )
-        for joint in joints
-    ]
-    root, _ = depth_first_joints([_text(link, "name", "a link") for link in links], ends)
-    hinges = {child: _hinge(joint) for joint, (_, _, child) in zip(joints, ends, strict=True)}
+    require_urdf(robot)
+    links, elements = robot.findall("link"), [read_joint(joint) for joint in robot.findall("joint")]
+    root, _ = depth_first_joints(
+        [text_of(link, "name", "a link") for link in links],
+        [(joint.name, joint.parent, joint.child) for joint in elements],
+    )
+    joints = {joint.name: joint for joint in elements}
+    hinges = {joint.child: _hinge(joint, joints) for joint in elements}
     hinges[root] = Hinge("", "fixed", np.eye(4), np.zeros(3))
     colours = {each.get("name"): each for each in robot.iter("material") if each.find("color") is not None}
     load = cache(lambda name: _load_mesh(path, name))
-    bodies = {}
-    for link in links:
-        name = link.attrib["name"]
-        shapes = (
-            [_shape(name, each, colours, load) for each in link.findall(tag)]
-            for tag in ("collision", "visual")
-        )
-        collisions, visuals = ([shape for shape in each if shape] for each in shapes)
-        bodies[name] = Body(name, hinges[name], _mass(link), collisions, visuals)
-    for _, parent, child in ends:
-        bodies[parent].children.append(bodies[child])
-    return bodies[root]
+    bodies = {link.attrib["name"]: _body(link, hinges[link.attrib["name"]], colours, load) for link in links}
+    for joint in elements:
+        bodies[joint.parent].children.append(bodies[joint.child])
+    return Source(robot, joints, bodies[root], load)
 
 
 def _xacro_text(path: Path) -> tuple[bool, str]:
@@ -85,121 +86,62 @@ def _expand_xacro(path: Path) -> ET.Element:
         if not worked:
             raise InputError(f"xacro cannot expand it: {text}")
         (expanded := Path(scratch, path.name)).write_text(text, "utf-8")
-        return read_xml(expanded)
+        return parse_xml(expanded)
 
 
-def _text(element: ET.Element | None, attribute: str, owner: str) -> str:
-    if element is None or not element.get(attribute):
-        raise InputError(f"{owner} has no {attribute}")
-    return element.attrib[attribute]
-
-
-def _numbers(
-    element: ET.Element | None, attribute: str, count: int, owner: str, default: Any = None
-) -> Array:
-    if element is None or not element.get(attribute, "").strip():
-        if default is None:
-            raise InputError(f"{owner} lacks its {attribute}")
-        return np.array(default, float).reshape(count)
-    text = element.attrib[attribute]
-    try:
-        numbers = np.array([float(word) for word in text.split()])
-    except ValueError:
-        numbers = np.zeros(0)
-    if len(numbers) != count or not np.isfinite(numbers).all():
-        hint = (
-            "; it looks like xacro, so import the .xacro file"
-            if "$" in text
-            else "; use decimal points and spaces" * ("," in text)
-        )
-        wanted = "a number" if count == 1 else f"{count} numbers"
-        raise InputError(f'{owner}: <{element.tag} {attribute}="{text:.60}"> must be {wanted}{hint}')
-    return numbers
-
-
-def _origin(parent: ET.Element, owner: str) -> Array:
-    xyz, rpy = (_numbers(parent.find("origin"), name, 3, owner, np.zeros(3)) for name in ("xyz", "rpy"))
-    transform = translation(xyz)
-    transform[:3, :3] = Rotation.from_euler("xyz", rpy).as_matrix()
-    return transform
-
-
-def _mass(link: ET.Element) -> Mass:
-    inertial, owner = link.find("inertial"), f"link {link.get('name')}"
-    if inertial is None:
-        return Mass.none()
-    kg = _numbers(inertial.find("mass"), "value", 1, owner, 0).item()
-    if kg < 0:
-        raise InputError(f"{owner}: its mass of {kg} is negative")
-    entries = [
-        _numbers(inertial.find("inertia"), "i" + "".join(sorted(a + b)), 1, owner, 0)
-        for a in "xyz"
-        for b in "xyz"
-    ]
-    return Mass(kg, np.zeros(3), np.reshape(entries, (3, 3)) * (kg > 0)).moved(_origin(inertial, owner))
-
-
-def _hinge(joint: ET.Element) -> Hinge:
-    name, kind, limit = joint.attrib["name"], joint.get("type"), joint.find("limit")
-    owner = f"joint {name}"
-    if kind not in _JOINT_KINDS:
-        raise InputError(f"{owner}: type {kind!r} must be one of {', '.join(_JOINT_KINDS)}")
-    hinge = Hinge(
-        name,
-        kind.replace("continuous", "revolute"),
-        _origin(joint, owner),
-        np.zeros(3),
-        mimics=joint.find("mimic") is not None,
+def _body(link: ET.Element, hinge: Hinge, colours: dict[str | None, ET.Element], load: Any) -> Body:
+    name, inertial = link.attrib["name"], read_inertial(link)
+    collisions, visuals = (
+        [shape for each in link.findall(tag) for shape in _shapes(name, each, colours, load)]
+        for tag in ("collision", "visual")
     )
-    if hinge.kind not in ("revolute", "prismatic"):
-        return hinge
-    axis = _numbers(joint.find("axis"), "xyz", 3, owner, (1, 0, 0))
-    lower, upper, effort, speed = (
-        _numbers(limit, key, 1, owner, 0).item() for key in ("lower", "upper", "effort", "velocity")
-    )
-    if not axis.any():
-        raise InputError(f"{owner}: its <axis> is zero")
-    if lower > upper and kind != "continuous":
-        raise InputError(f"{owner}: its <limit> has lower = {lower} above upper = {upper}")
-    hinge.axis = axis / np.linalg.norm(axis)
-    # Exporters write zeros for what they do not know. Limits on a continuous joint are meant, though others ignore them.
-    if lower < upper:
-        hinge.lower, hinge.upper = lower, upper
-    hinge.torque_nm, hinge.speed_rad_s = (value if value > 0 else np.inf for value in (effort, speed))
-    hinge.friction_nm, hinge.damping_nm_s_per_rad = (
-        _numbers(joint.find("dynamics"), key, 1, owner, 0).item() for key in ("friction", "damping")
-    )
-    if min(hinge.friction_nm, hinge.damping_nm_s_per_rad) < 0:
-        raise InputError(f"{owner}: its <dynamics> has a negative friction or damping")
-    return hinge
+    mass = Mass(inertial.mass_kg, inertial.com_in_link, inertial.inertia_kg_m2)
+    return Body(name, hinge, mass, collisions, visuals)
 
 
-def _shape(link: str, element: ET.Element, colours: dict[str | None, ET.Element], load: Any) -> Shape | None:
-    owner, geometry, material = f"link {link}", element.find("geometry/*"), element.find("material")
-    if geometry is None:
-        return None
+def _hinge(joint: JointElement, joints: Mapping[str, JointElement]) -> Hinge:
+    return Hinge(
+        joint.name,
+        joint.kind.replace("continuous", "revolute"),
+        joint.transform_joint_to_parent,
+        joint.axis,
+        joint.lower,
+        joint.upper,
+        joint.effort,
+        joint.velocity,
+        joint.mimic.joint if joint.mimic else "",
+        joint.friction,
+        joint.damping,
+        _locked_position(joint, joints),
+    )
+
+
+def _locked_position(joint: JointElement, joints: Mapping[str, JointElement], *followers: str) -> float:
+    if not (mimic := joint.mimic):
+        return float(np.clip(0, joint.lower, joint.upper))
+    if mimic.joint not in joints or mimic.joint in followers:
+        problem = "which in turn follows it" if mimic.joint in joints else "which does not exist"
+        raise InputError(f"joint {joint.name} mimics joint {mimic.joint}, {problem}")
+    return (
+        mimic.multiplier * _locked_position(joints[mimic.joint], joints, joint.name, *followers)
+        + mimic.offset
+    )
+
+
+def _shapes(link: str, element: ET.Element, colours: dict[str | None, ET.Element], load: Any) -> list[Shape]:
+    owner, material = f"link {link}", element.find("material")
+    if (geometry := read_geometry(element, owner)) is None:
+        return []
     if material is not None and material.find("color") is None:
         material = colours.get(material.get("name"))
-    rgba = (
-        None if material is None else _numbers(material.find("color"), "rgba", 4, owner, (0.8, 0.8, 0.8, 1))
-    )
-    if geometry.tag == "mesh":
-        file = geometry.get("filename", "")
-        return Shape(
-            link,
-            "mesh",
-            _origin(element, owner),
-            _numbers(geometry, "scale", 3, owner, (1, 1, 1)),
-            file,
-            load(file),
-            rgba,
-        )
-    if geometry.tag not in _SIZES:
-        raise InputError(f"{owner}: <{geometry.tag}> must be a mesh or one of {', '.join(_SIZES)}")
-    size = np.concatenate(
-        [_numbers(geometry, name, count, owner) for name, count in _SIZES[geometry.tag].items()]
-    )
-    return Shape(link, geometry.tag, _origin(element, owner), size, rgba=rgba) if size.min() > 0 else None
+    rgba = None if material is None else numbers(material.find("color"), "rgba", 4, owner, (0.8, 0.8, 0.8, 1))
+    transform, size = geometry.transform_shape_to_link, geometry.size
+    if geometry.kind != "capsule":
+        mesh = load(geometry.file) if geometry.kind == "mesh" else None
+        return [Shape(link, geometry.kind, transform, size, geometry.file, mesh, rgba)]
+    ends = [transform @ translation(np.array([0, 0, side * size[1] / 2])) for side in (-1, 1)]
+    balls = [Shape(link, "sphere", end, size[:1], rgba=rgba) for end in ends]
+    return [Shape(link, "cylinder", transform, size, rgba=rgba), *balls] if size[1] else balls[:1]
 
 
 def _load_mesh(urdf: Path, name: str) -> Any:

@@ -30,7 +30,7 @@ def rpy_of(transform: Array) -> Array:
 @dataclass(frozen=True, eq=False)
 class Shape:
     link: str  # that it was declared in
-    kind: str  # box, sphere, cylinder, capsule or mesh
+    kind: str  # box, sphere, cylinder or mesh
     transform: Array
     size: Array  # a box's three sides; a radius; a radius and a length; or a mesh's scale
     file: str = ""
@@ -54,8 +54,6 @@ class Shape:
                 points = make.box(self.size).vertices
             case "sphere":
                 points = make.icosphere(2, self.size[0]).vertices
-            case "capsule":
-                points = make.capsule(self.size[1], self.size[0], (8, 8)).vertices
             case _:
                 points = make.cylinder(*self.size, sections=16).vertices
         return moved(self.transform, np.asarray(points))

@@ -31,8 +31,7 @@ def tidy_shapes(root: Body, legs: list[Limb], notes: list[str]) -> None:
         visuals = [shape for shape in body.visuals if not shape.is_lost]
         body.visuals = visuals if visuals and len(visuals) == len(body.visuals) else visuals + collisions
         body.collisions = [
-            box_around(body.name, shape.points()) if shape.kind in ("mesh", "capsule") else shape
-            for shape in collisions
+            box_around(body.name, shape.points()) if shape.kind == "mesh" else shape for shape in collisions
         ]
 
 
@@ -134,6 +133,6 @@ def _add_geometry(geometry: ET.Element, shape: Shape, files: dict[str, str]) -> 
     else:
         _add(
             geometry,
-            shape.kind.replace("capsule", "cylinder"),
+            shape.kind,
             **dict(zip(("radius", "length"), shape.size, strict=False)),
         )
