@@ -8,11 +8,17 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ..core.arrays import Array
+from ..core.errors import InputError
 from .figures import figure
 from .intervals import bootstrap_interval
-from .runs import read_metrics
+from .runs import METRICS_NAME, read_metrics
 
 _CURVE_POINTS = 100
+# A run's learning curve is the first of these that its metrics have.
+_HEADLINES = (
+    "margin_ratio", "tipping_rate", "test_success", "test_return", "squared_wait",
+    "rms_error", "greedy_value", "train_return", "reward", "td_error",
+)  # fmt: skip
 
 
 def plot_curves(axes: Any, runs: Mapping[str, Sequence[Mapping[str, Array]]], column: str) -> None:
@@ -41,6 +47,21 @@ def plot_curves(axes: Any, runs: Mapping[str, Sequence[Mapping[str, Array]]], co
         axes.legend(fontsize=8)
 
 
+def _metrics(run: Path) -> dict[str, Array]:
+    """In the order of their steps, however the file was sorted."""
+    metrics = read_metrics(run)
+    if "steps" not in metrics or len(metrics) < 2 or not np.isfinite(metrics["steps"]).all():
+        raise InputError(
+            f"{run / METRICS_NAME} needs a column steps with a number in every row, and a measure"
+        )
+    order = np.argsort(metrics["steps"], kind="stable")
+    return {name: values[order] for name, values in metrics.items()}
+
+
+def _headline(metrics: Mapping[str, Array]) -> str:
+    return next(name for name in (*_HEADLINES, *metrics) if name in metrics and name != "steps")
+
+
 def plot_ranking(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
     """For each task, the learning curves and the final scores of its ten best groups."""
     tasks = list(dict.fromkeys(row["task"] for row in rows))[:10]
@@ -53,10 +74,9 @@ def plot_ranking(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
             curves = axes[chr(65 + index)]
             finals = axes[chr(97 + index)]
             metrics = {
-                f"{row['rank']}. {row['label']}": [read_metrics(Path(run)) for run in row["runs"]]
-                for row in best
+                f"{row['rank']}. {row['label']}": [_metrics(Path(run)) for run in row["runs"]] for row in best
             }
-            plot_curves(curves, metrics, list(next(iter(metrics.values()))[0])[1])
+            plot_curves(curves, metrics, _headline(next(iter(metrics.values()))[0]))
             curves.set_title(f"{task}: while learning", parse_math=False)
             for place, row in enumerate(best):
                 finals.plot(row["ci95"], [row["rank"]] * 2, color=f"C{place}", linewidth=6, alpha=0.3)

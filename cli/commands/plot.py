@@ -32,7 +32,7 @@ def plot(
     from ...deploy.bundle import deployment
     from ...deploy.comparison import plot_over, simulate_like
     from ...learning.policies import open_policy, resolve
-    from ..gait.simulate import read_recording
+    from ...tasks.gait.replaying import read_recording
 
     out = out or unused_name(real.with_suffix(".png"))
     if not (simulated or policy):

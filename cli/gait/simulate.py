@@ -8,23 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError
-from ...core.tables import read_table
 from ...learning.kinds import Snapshot
 from ...learning.seeds import Stream, generator
 from ...learning.walking.config import WalkRun
 from ...learning.walking.policy import controller_of
 from ...robots.model import RobotModel, load_robot
-from ...tasks.gait.recording import RECORDING_VERSION, Recorder, Recording, required_columns
+from ...tasks.gait.recording import Recorder, Recording
+from ...tasks.gait.replaying import in_recorded_world, read_recording
 from ...tasks.gait.scoring import Scorer
 from ...tasks.gait.walk import SimulatedWalk
 from ..options import Viewing
+from ..output import say
 from ..video import video_file
 from .film import FRAMES_PER_S, Film
 from .overlay import Overlay
 from .watching import FRAME_S, open_playback, watch
 
 _HEADLESS_S = 30
+_SCORED_ROWS = 6000  # at a time, since scoring copies them
 _TITLES = {"none": "no shift", "model": "shift from the URDF's masses", "learned": "learned shift"}
 
 
@@ -45,7 +46,7 @@ def simulate(
         if viewing.video:
             recorder.sinks.append(_film(stack, spec.model, config, title, viewing.video))
         if viewing.record:
-            stack.enter_context(closing(recorder.write_to(viewing.record)))
+            stack.enter_context(closing(recorder.write_to(viewing.record, config)))
         stack.callback(recorder.flush)
         walk.tick()
         while walk.time_s < seconds - 1e-9 and (playback.running if playback else not interrupted()):
@@ -53,44 +54,53 @@ def simulate(
     return {"source": "learned" if spec.is_learned else spec.source} | scorer.result()
 
 
-def read_recording(path: Path, config: WalkRun) -> Recording:
-    recording = Recording(*read_table(path, RECORDING_VERSION))
-    if "time" not in recording.columns:
-        raise InputError(f"{path} has no column time, so it is not the recording of a walk")
-    for column in required_columns(config.controller_spec("none")):
-        if column not in recording.columns:
-            raise InputError(
-                f"{path} has no column {column}; if it shows another robot, give its config or --policy"
-            )
-    if not len(recording.rows) or not (np.diff(recording["time"]) > 0).all():
-        raise InputError(f"{path} must have at least one row, and a time that rises from row to row")
-    return recording
-
-
 def replay(config: WalkRun, path: Path, viewing: Viewing, interrupted: Callable[[], bool]) -> dict[str, Any]:
     recording, model = read_recording(path, config), load_robot(config.robot)
+    is_simulated = np.isfinite(recording["base.x"][0])
+    if is_simulated:
+        given, config = config, in_recorded_world(path, recording, config, model)
+        _say_changes(given, config)
     times_s = recording["time"] - recording["time"][0]
-    recording = recording.where(times_s < (viewing.seconds or math.inf))
-    starts = np.flatnonzero(np.diff(np.floor(times_s[: len(recording.rows)] / FRAME_S + 1e-4))) + 1
-    blocks = [Recording(recording.columns, rows) for rows in np.split(recording.rows, starts)]
+    recording = recording.where(slice(np.searchsorted(times_s, viewing.seconds or math.inf)))
+    if viewing.in_window or viewing.video:
+        _show(recording, model, config, path.name, viewing, interrupted)
+    if not is_simulated:
+        return {"seconds": float(np.ptp(recording["time"]))}
+    scorer = Scorer(model, config)
+    for start in range(0, len(recording.rows), _SCORED_ROWS):
+        scorer(recording.where(slice(start, start + _SCORED_ROWS)))
+    return scorer.result()
+
+
+def _say_changes(given: WalkRun, recorded: WalkRun) -> None:
+    pairs = zip(given.keys_in_depth(), recorded.keys_in_depth(), strict=True)
+    if changes := [f"{key}={value}" for (_, before, *_), (key, value, *_) in pairs if value != before]:
+        say(f"The world is the recording's own: {', '.join(changes)}")
+
+
+def _show(
+    recording: Recording,
+    model: RobotModel,
+    config: WalkRun,
+    title: str,
+    viewing: Viewing,
+    interrupted: Callable[[], bool],
+) -> None:
+    frames = np.floor((recording["time"] - recording["time"][0]) / FRAME_S + 1e-4)
     with ExitStack() as stack:
-        film = _film(stack, model, config, path.name, viewing.video) if viewing.video else None
+        film = _film(stack, model, config, title, viewing.video) if viewing.video else None
         playback = open_playback(config, interrupted, controls=False) if viewing.in_window else None
         if playback:
             stack.callback(playback.window.close)
         overlay = Overlay(model)
-        for block in blocks:
+        for rows in np.split(recording.rows, np.flatnonzero(np.diff(frames)) + 1):
+            block = Recording(recording.columns, rows)
             if playback:
-                playback.show((path.name, overlay.frame(block)), FRAME_S)
+                playback.show((title, overlay.frame(block)), FRAME_S)
             if film:
                 film(block)
             if interrupted() or (playback and not playback.running):
                 break
-    if not np.isfinite(recording["base.x"]).all():
-        return {"seconds": float(np.ptp(recording["time"]))}
-    scorer = Scorer(model, config)
-    scorer(recording)
-    return scorer.result()
 
 
 def _film(stack: ExitStack, model: RobotModel, config: WalkRun, title: str, path: Path) -> Film:

@@ -15,14 +15,11 @@ from ...core.tables import TableWriter
 from ...robots.interface import Robot
 from ...robots.layout import Field, Layout
 from ...robots.truth import truth_layout
+from ...robots.world import WorldConfig
+from .recorded_world import WORLD_COLUMNS, world_numbers
 
 RECORDING_VERSION = 1
 _LEADING = ("time", "base", "q", "target", "torque", "force", "swing")
-# The signals that pictures and scores read. A recording need not have the others, so that layers can add theirs.
-_READ_SIGNALS = (
-    "mode", "fault", "risen", "powered", "trotting", "held", "swing", "lift",
-    "force", "foot", "com", "margin", "shift", "attitude",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ class Recording:
         return self.rows[:, self._indices[column]]
 
     def field(self, name: str, *shape: int) -> Array:
-        """All columns `name.*`, with each row in the given shape."""
+        """All columns `name.*`, with each row in the given shape. They must be in the layout's order."""
         indices = [index for column, index in self._indices.items() if column.startswith(f"{name}.")]
         return self.rows[:, indices].reshape(len(self.rows), *(shape or [len(indices)]))
 
@@ -75,11 +72,6 @@ def recording_layout(spec: ControllerSpec) -> Layout:
     )
 
 
-def required_columns(spec: ControllerSpec) -> list[str]:
-    optional = spec.program.signals.fields.keys() - _READ_SIGNALS
-    return Layout(field for field in recording_layout(spec) if field.name not in optional).columns
-
-
 class Recorder:
     """Watches a loop, and hands its rows to each sink in blocks. A real robot's truth columns are NaN."""
 
@@ -101,10 +93,13 @@ class Recorder:
         self._filled, self._first_tick, self._period_s = 0, loop.ticks, controller.spec.period_s
         loop.watchers.append(self._capture)
 
-    def write_to(self, path: Path) -> TableWriter:
-        """Rows reach the file before any other sink. Close it after the last `flush`."""
-        table = TableWriter(path, self.columns, RECORDING_VERSION)
-        self.sinks.insert(0, lambda block: table.write(block.rows))
+    def write_to(self, path: Path, world: WorldConfig | None = None) -> TableWriter:
+        """Rows reach the file before any other sink. Close it after the last `flush`. A real robot has no `world`."""
+        table = TableWriter(path, [*self.columns, *WORLD_COLUMNS], RECORDING_VERSION)
+        constants = world_numbers(world) if world else np.full(len(WORLD_COLUMNS), np.nan)
+        self.sinks.insert(
+            0, lambda block: table.write(np.hstack([block.rows, np.tile(constants, (len(block.rows), 1))]))
+        )
         return table
 
     def _capture(self) -> None:
