@@ -17,7 +17,12 @@ from bisam.learning.walking.suite import score_suite
 from bisam.tasks.gait.courses import COURSES
 
 SEED = 400
-RUNS = {"hard": 40, "easy": 5}
+RUNS = {"hard": 40, "stairs up": 20, "easy": 5}
+MEASURES = ("toppled", "body_contact", "fell", "passed", "distance_m", "speed_error_m_s", "turn_error_rad_s")
+
+
+def group_of(course: str) -> str:
+    return next((group for group in RUNS if course.startswith(group)), "easy")
 
 
 def falls(engine: str) -> bool:
@@ -28,13 +33,10 @@ def falls(engine: str) -> bool:
             config,
             policy.snapshot,
             runs,
-            [name for name in COURSES["trot"] if name.startswith("hard") == (group == "hard")],
+            [name for name in COURSES["trot"] if group_of(name) == group],
         )
         card[f"all {group}"] = {
-            name: {
-                measure: np.mean([row[name][measure] for row in card.values()])
-                for measure in ("toppled", "body_contact", "fell", "speed_error_m_s", "turn_error_rad_s")
-            }
+            name: {measure: np.mean([row[name][measure] for row in card.values()]) for measure in MEASURES}
             for name in ("learned", "unlearned")
         }
         learned, unlearned = card[f"all {group}"].values()

@@ -8,6 +8,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
+from bisam.controllers.modes import CROSS_CHECK_FAULTS
 from bisam.core.errors import InputError
 from bisam.core.processes import worker_pool
 from bisam.learning.kinds import Snapshot
@@ -20,7 +21,7 @@ from bisam.tasks.gait.courses import COURSES
 SEED, RUNS, PASSES = 700, 20, 19
 # Every course is walked and printed; these have a target.
 TARGETED = {
-    "crawl": ("up 15 deg", "down 15 deg", "rough 5 cm", "stairs 6 cm"),
+    "crawl": ("up 15 deg", "down 15 deg", "rough 5 cm", "stairs 6 cm", "stairs down 6 cm"),
     "trot": ("fast", "turn", "up 10 deg", "down 10 deg", "rough 3 cm", "push 10 N s"),
 }
 MEASURES = ("toppled", "body_contact", "distance_m", "speed_error_m_s", "turn_error_rad_s")
@@ -58,7 +59,8 @@ def main() -> None:
                 runs = [job.result() for job in course_runs(pool, config, policy.snapshot, course, RUNS)]
                 mean = {name: np.mean([run[name] for run in runs]) for name in MEASURES}
                 passes = sum(run["passed"] for run in runs)
-                met = passes >= PASSES or course not in TARGETED[gait]
+                mean["false_alarms"] = np.mean([run["fault"] in CROSS_CHECK_FAULTS for run in runs])
+                met = (passes >= PASSES or course not in TARGETED[gait]) and not mean["false_alarms"]
                 met &= course != "fast" or mean["speed_error_m_s"] <= 0.15 * 0.4
                 met &= course != "turn" or mean["turn_error_rad_s"] <= 0.15 * 0.5
                 missed |= not met

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..robots.symbolic import Expr, ca, clip, greatest, length, low_pass, towards, where
+from .config import GAITS
 from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
@@ -11,6 +12,7 @@ from .strides import body_speed_at, home_positions, in_radii, speed_share, strid
 VELOCITY = ("vx", "vy", "yaw_rate")
 _TIDY_SHARE = 0.1  # of the stride ellipse: a foot this near its place at rest needs no further step
 _TIDY_CYCLES = 1.2
+_LEAST_TROT_CYCLES = 2
 _SLOWING_S = 0.1
 _HEIGHT_CHANGE_S = 0.5
 _CENTRED_SHARE = 0.02  # of the height: a shift that is small enough to start trotting
@@ -31,7 +33,7 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
     model, gait, config = g.model, g.gait, g.config.behaviour
     homes = home_positions(model, g.trotting * g.config.trot.spread_m)
     offsets = g.last("ground", 3, 4)[:2, :] - homes
-    up, wants_trot = (command["stand"] > 0.5) * (fault == 0), command["trot"] > 0.5
+    up, wants_trot = (command["stand"] > 0.5) * (fault == 0), _accept_gait(g, command["trot"] > 0.5)
     asked = up * (1 - estimate.lifted) * command["velocity"]
     asked /= greatest(
         [1, stride_share(gait, homes, asked), (1 - wants_trot) * stride_share(g.config.gait, homes, asked)]
@@ -77,6 +79,22 @@ def decide(g: Graph, command: dict[str, Expr], estimate: Estimate, fault: Expr) 
             "wished_velocity", wished, "m/s, rad/s", "the command after its ramps", VELOCITY
         ),
         velocity=g.show("velocity", velocity, "m/s, rad/s", "planned velocity of the body", VELOCITY),
+    )
+
+
+def _accept_gait(g: Graph, asks_trot: Expr) -> Expr:
+    """1 if the robot should trot. A gait that its legs cannot follow is ignored, and a change that has begun is finished.
+
+    A trot always starts with the same two legs, so one that is broken off again and again would leave the others behind.
+    """
+    able = g.parameter("limits.gaits", "", "1 for each gait that the legs can follow", GAITS) > 0.5
+    asks_trot = where(able[0] == able[1], asks_trot, able[1])
+    walking = is_in(g.last("mode"), Mode.WALKING)
+    trotted = g.count("trotted_ticks", g.trotting * walking, "since the trot began")
+    young = g.trotting * (trotted < g.ticks(_LEAST_TROT_CYCLES * g.config.trot.period_s))
+    busy = walking * ca.fmax(young, g.last("wants_trot") != g.trotting)
+    return g.keep(
+        "wants_trot", where(busy, g.last("wants_trot"), asks_trot), "", "the gait that was accepted"
     )
 
 

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from ..core.schema import Since, Table, Vector4, setting
 
 GaitName = Literal["crawl", "trot"]
+GAITS: tuple[GaitName, ...] = ("crawl", "trot")
 
 
 class ControlConfig(Table):
@@ -137,6 +138,14 @@ class ReflexConfig(Table):
     search_depth_m: float = setting(0.08, "m", "how far a late foot feels for the ground", 0, 1)
     climb_m: float = setting(0.04, "m", "how far a crawling foot rises when it stubs against something", 0, 1)
     climb_s: float = setting(0.15, "s", "time for that rise", 0.02, 5)
+    catch_gain: float = setting(
+        6.0,
+        "",
+        "speed of a foot that has slipped off an edge, over that of the body's fall",
+        0,
+        20,
+        Since(2, 0.0),
+    )
 
 
 class FeedForwardConfig(Table):

@@ -1,6 +1,7 @@
 """A controller's full description, and the running instance of it."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,11 @@ from ..core.network import Network
 from ..robots.model import JointLimits, RobotModel
 from ..robots.symbolic import InPlace, evaluate
 from .actor import ACTORS, Shifter, Source, grid_size_of
-from .config import Command, ControllerConfig, GaitName, Velocity
+from .config import GAITS, Command, ControllerConfig, GaitName, Velocity
 from .correction import NETWORK_FIELDS
 from .modes import FAULT_MEANINGS, Fault, Mode
 from .program import COMMAND, Layer, Program, build_program
+from .reach import can_walk
 from .safety import tracking_error
 
 
@@ -40,6 +42,11 @@ class ControllerSpec:
     def period_s(self) -> float:
         return 1 / self.config.control.rate_hz
 
+    @cached_property
+    def gaits(self) -> tuple[GaitName, ...]:
+        """Those that the legs can follow. The controller ignores a command for another."""
+        return tuple(gait for gait in GAITS if can_walk(self.model, self.config, self.limits, gait))
+
     @property
     def is_learned(self) -> bool:
         return bool(self.actors or self.network)
@@ -51,6 +58,7 @@ class ControllerSpec:
     def parameters(self) -> Array:
         values = {key: value for key, value, _, _ in self.config.keys_in_depth()}
         values |= {f"limits.{name}": limit for name, limit in vars(self.limits).items()}
+        values["limits.gaits"] = [gait in self.gaits for gait in GAITS]
         values |= {ACTORS[gait]: weights for gait, weights in self.actors.items()}
         return np.concatenate([np.ravel(values[field.name]) for field in self.program.parameters]).astype(
             float

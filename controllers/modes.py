@@ -36,6 +36,7 @@ class Fault(IntEnum):
 
 
 FOOT_FAULTS = tuple(Fault[f"FOOT_FORCE_{leg.upper()}"] for leg in LEGS)
+CROSS_CHECK_FAULTS = tuple(fault for fault in Fault if fault >= Fault.FOOT_FORCE_LF)
 FAULT_MEANINGS = {
     Fault.NONE: "no fault",
     Fault.STOP_REQUESTED: "a stop was requested",

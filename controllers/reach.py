@@ -49,6 +49,15 @@ def check_velocity(model: RobotModel, config: ControllerConfig, command: Command
         )
 
 
+def can_walk(model: RobotModel, config: ControllerConfig, limits: JointLimits, name: GaitName) -> bool:
+    """Whether the legs can follow that gait. `check_reach` says why not."""
+    return (
+        config.settings_of(name).height_m > model.lying_height_m
+        and reaches(model, config, limits, name)
+        and swing_speed_share(model, config, limits, name) <= 1
+    )
+
+
 def check_reach(model: RobotModel, config: ControllerConfig, limits: JointLimits, name: GaitName) -> None:
     gait, section, lying_m = config.settings_of(name), _SECTIONS[name], model.lying_height_m
     if gait.height_m <= lying_m:

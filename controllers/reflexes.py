@@ -1,10 +1,11 @@
 """Reflexes: hold a lift-off until it is safe, lift a foot that stubs, and end a swing when the foot really touches down."""
 
+import math
 from dataclasses import dataclass
 
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, greatest, length, where
+from ..robots.symbolic import Expr, ca, clip, greatest, length, where
 from .estimation import Estimate
 from .graph import Graph
 from .modes import Mode, is_in
@@ -13,6 +14,11 @@ from .rhythm import Beat
 _DESCENDING = 0.6  # of the swing; before this, a loaded foot has yet to leave the ground
 CLEAR_OF_GROUND = 0.15  # of the swing
 _STUB_RATIO = 1.1  # level over vertical force: more than friction explains
+_SLIPPED_SHARE = 0.4  # of a foot's planned load
+_ROCKING_SHARE, _CATCHING_SHARE = (
+    0.012,
+    0.3,
+)  # of sqrt(gravity * height): the speeds of usual rocking, and of a catch
 _MAX_CLIMBS = 3
 _HANGING_S = 0.06  # without contact, before a standing foot feels for the ground
 _FULL_SPEED_S = 0.25
@@ -48,7 +54,26 @@ def find_hanging(g: Graph, estimate: Estimate, mode: Expr) -> tuple[Expr, Expr]:
     hanging = (ticks > patience) * (ticks < g.ticks(config.search_depth_m / config.search_speed_m_s))
     # On level ground the foot is only unloaded, and a full-speed push would rock the body before its contact is felt.
     speed_share = ca.fmin(1, (ticks * g.period_s / _FULL_SPEED_S) ** 2)
-    return hanging * speed_share, greatest(ca.vertsplit(hanging * (ticks > 2 * patience)))
+    searching = ca.fmax(hanging * speed_share, _catching_m_s(g, estimate, mode) / config.search_speed_m_s)
+    return searching, greatest(ca.vertsplit(hanging * (ticks > 2 * patience)))
+
+
+def _catching_m_s(g: Graph, estimate: Estimate, mode: Expr) -> Expr:
+    """A foot that rolls off an edge must reach the next stair before the body, which falls after it, gathers speed."""
+    if not g.model.has_foot_forces:
+        return 0
+    planned_n = g.last("load_share", 4) * g.model.mass_kg * GRAVITY_M_S2
+    unsupported = (estimate.load < _SLIPPED_SHARE * planned_n) * (1 - g.last("swing", 4))
+    crawling = (1 - g.trotting) * is_in(mode, Mode.STANDING, Mode.WALKING) * (1 - estimate.lifted)
+    falling_m_s = (
+        estimate.angular_rate[1] * estimate.feet[0, :] - estimate.angular_rate[0] * estimate.feet[1, :]
+    ).T
+    # A foot that the body bounced off the ground comes back by itself, and a push would only bounce it again.
+    fallen_m = crawling * unsupported * (g.last("fallen", 4) + falling_m_s * g.period_s)
+    g.keep("fallen", fallen_m, "m", "how far the body has tipped towards a foot since it lost its load", LEGS)
+    pace_m_s = math.sqrt(GRAVITY_M_S2 * g.model.rest_height_m)
+    speed_m_s = g.config.reflexes.catch_gain * (falling_m_s - _ROCKING_SHARE * pace_m_s)
+    return (fallen_m > 0) * clip(speed_m_s, 0, _CATCHING_SHARE * pace_m_s)
 
 
 def hold_lift_off(g: Graph, due: Expr, safe: Expr) -> tuple[Expr, Expr]:

@@ -113,8 +113,12 @@ def _same_parameters(code: BundleCode, deployed: Deployment) -> Verdict:
         f"{section}.{name}": value for section, keys in sections.items() for name, value in keys.items()
     }
     in_code = np.array([earlier.get(column, np.nan) for column in layout.columns], np.float32)
+    wanted = spec.parameters().astype(np.float32)
+    in_code[layout["limits.gaits"]] = wanted[
+        layout["limits.gaits"]
+    ]  # it follows from the rest, and older code lacks it
     in_code[code.has_parameter] = code.default_parameters()
-    differs = in_code != spec.parameters().astype(np.float32)
+    differs = in_code != wanted
     if names := [each.name for each in layout if differs[layout[each.name]].any()]:
         return Verdict(
             "fail", f"src/bisam_params.c and controller.json differ in {', '.join(names)}; export again"

@@ -61,7 +61,7 @@ def score_suite(
 def _summary(runs: list[dict[str, Any]]) -> dict[str, Any]:
     """Each measure's mean, and under `<measure>_ci95` the two ends of its interval."""
     summary: dict[str, Any] = {"runs": len(runs)}
-    for name in runs[0]:
+    for name in (name for name in runs[0] if name != "fault"):
         values = [run[name] for run in runs if run[name] is not None]
         mean = summary[name] = float(np.mean(values)) if values else np.nan
         half = half_interval(values)

@@ -59,6 +59,7 @@ COURSES: dict[GaitName, dict[str, Course]] = {
         "hard: push 42 N s": Course(push_n_s=42),
         "hard: stairs down 10 cm": Course({"kind": "stairs", "height": -0.1}),
         "hard: rough and pushes": Course({"kind": "rough", "height": 0.1}, 45, "any", payload_kg=3),
+        "stairs up 10 cm": Course({"kind": "stairs", "height": 0.1}),
     },
 }
 
@@ -89,7 +90,7 @@ def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
     """`config` comes from `on_course`. A run ends early if the robot topples or stops itself."""
     seconds, scorer, command = _PACES[config.command.gait][1], Scorer(spec.model, config), config.command
     window_s = config.commanded_gait.period_s * math.ceil(_WINDOW_S / config.commanded_gait.period_s)
-    odometers = []
+    odometers, distance_m = [], 0.0
     with SimulatedWalk(config, spec, np.random.default_rng(config.seed)) as walk:
         recorder, truth, layout = Recorder(walk, scorer), walk.robot.truth, walk.robot.truth_layout
         seconds += (rising_s := config.behaviour.rise_s * (config.start == "lying"))
@@ -97,20 +98,23 @@ def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
         while walk.time_s < seconds - spec.period_s and not walk.controller.fault:
             walk.run(min(window_s, seconds - walk.time_s))
             recorder.flush()
-            odometers.append(scorer.odometer)
             if truth[layout["true.tilt"]] > FALL_TILT_RAD:
                 break
+            odometers.append(scorer.odometer)
+            distance_m = scorer.odometer[1] if command.yaw_rate else truth[layout["base"]][0]
         feet_m = walk.robot.ground.height_at(truth[layout["true.foot"]].reshape(4, 3))
-        distance_m = scorer.odometer[1] if command.yaw_rate else truth[layout["base"]][0]
     result, moves = scorer.result(), np.diff(odometers[:-1], axis=0).reshape(-1, 4)
     errors = moves[:, 1:] / moves[:, :1] - command.vector if len(moves) else np.array([command.vector])
     fell = bool(result["fell"] or result["fault"])
+    may_touch = config.terrain.kind in ("stairs", "rough")  # with a shin; a robot on its belly gets nowhere
+    upright = not (result["toppled"] or result["fault"] or (result["body_contact"] and not may_touch))
     crossed = config.terrain.kind != "stairs" or (feet_m / config.terrain.height).min() > _RISERS - 0.5
     return {
         "toppled": result["toppled"],
         "body_contact": result["body_contact"],
         "fell": fell,
-        "passed": bool(not fell and crossed and distance_m >= command.vx * (seconds - rising_s) / 2),
+        "fault": walk.controller.fault,
+        "passed": bool(upright and crossed and distance_m >= command.vx * (seconds - rising_s) / 2),
         "distance_m": float(distance_m),
         "speed_error_m_s": float(np.linalg.norm(errors[:, :2], axis=1).mean()),
         "turn_error_rad_s": float(np.abs(errors[:, 2]).mean()),
