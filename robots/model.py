@@ -18,7 +18,7 @@ from .robot_file import LEGS, Leg, RobotFile
 from .servos import JointServos, joint_servos
 from .symbolic import Expr, constant, evaluate
 from .tree import Tree, read_tree
-from .urdf_xml import MAX_MESH_BYTES, find_robot_file, read_xml
+from .urdf_xml import MAX_MESH_BYTES, find_robot_file, parse_xml
 
 GRAVITY_M_S2 = 9.81
 _SHIPPED = Path(__file__).parents[1] / "urdf"
@@ -142,7 +142,7 @@ class RobotModel:
 
     def copy_to(self, folder: Path) -> Path:
         """Copy the robot file, URDF and meshes, so that a run outlives them. Returns the new robot file."""
-        named = (Path(mesh.get("filename", "")) for mesh in read_xml(self.urdf_path).iter("mesh"))
+        named = (Path(mesh.get("filename", "")) for mesh in parse_xml(self.urdf_path).iter("mesh"))
         meshes = [
             Path(os.path.normpath(self.urdf_path.parent / mesh)) for mesh in named if not mesh.is_absolute()
         ]
@@ -190,8 +190,8 @@ def model_of(file: RobotFile, urdf_path: Path) -> RobotModel:
 def _checked_model(file_json: str, urdf_path: Path, digest: str) -> RobotModel:
     """Cached by content, so that what is built from a model can be cached by the model."""
     file = RobotFile.model_validate_json(file_json)
-    model = RobotModel(file, read_tree(urdf_path), urdf_path, digest)
-    for mesh in read_xml(urdf_path).iter("mesh"):
+    model = RobotModel(file, _tree_of(file, urdf_path), urdf_path, digest)
+    for mesh in parse_xml(urdf_path).iter("mesh"):
         if not (urdf_path.parent / mesh.get("filename", "")).is_file():
             raise InputError(
                 f"mesh {mesh.get('filename')} does not exist; give its path from the URDF's folder"
@@ -199,6 +199,17 @@ def _checked_model(file_json: str, urdf_path: Path, digest: str) -> RobotModel:
     _check_names(model)
     _check_poses(model)
     return model
+
+
+def _tree_of(file: RobotFile, urdf_path: Path) -> Tree:
+    try:
+        return read_tree(urdf_path, strict=not file.lenient_urdf)
+    except InputError as error:
+        try:
+            read_tree(urdf_path, strict=False)
+        except InputError:
+            raise error from None
+        raise InputError(f"{error}. To pass over that, put lenient_urdf = true in the robot file") from error
 
 
 def _check_names(model: RobotModel) -> None:

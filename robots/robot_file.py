@@ -7,6 +7,9 @@ from pydantic import model_validator
 from ..core.schema import Since, Table, Vector3, setting
 
 LEGS = ("lf", "rf", "lh", "rh")
+LENIENT_URDF_MEANING = (
+    "pass over all but the basic elements of the URDF, instead of honouring or refusing each"
+)
 
 
 class Leg(Table):
@@ -106,6 +109,7 @@ class Speeds(Table):
 
 class RobotFile(Table):
     urdf: str
+    lenient_urdf: bool | None = setting(None, "", LENIENT_URDF_MEANING, since=Since(2, True))
     trunk: list[str]
     legs: Legs
     feet: Feet

@@ -10,6 +10,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from .urdf_checks import require_kilograms, require_own_servos
 from .urdf_elements import JointElement, read_inertial, read_joint, text_of
+from .urdf_lenient import keep_the_basics
 from .urdf_xml import depth_first_joints, read_xml
 
 _ROUNDING = 1e-12
@@ -60,13 +61,17 @@ class Tree:
         return chain
 
 
-def read_tree(path: Path) -> Tree:
-    robot = read_xml(path)
+def read_tree(path: Path, strict: bool = True) -> Tree:
+    robot = read_xml(path, strict)
+    for part in () if strict else robot:
+        keep_the_basics(part)
     try:
         links, joints = robot.findall("link"), [read_joint(joint) for joint in robot.findall("joint")]
         tree = _connect([_link(link) for link in links], [_joint(joint) for joint in joints])
-        require_own_servos(robot, [joint.name for joint in tree.joints if joint.limits])
-        require_kilograms(links, joints)
+        if strict:
+            _require_possible_inertias(tree)
+            require_own_servos(robot, [joint.name for joint in tree.joints if joint.limits])
+            require_kilograms(links, joints)
     except InputError as error:
         raise InputError(f"{path} is not a valid URDF for a robot file: {error}") from error
     return tree
@@ -76,14 +81,17 @@ def _link(link: ET.Element) -> Link:
     name, inertial = text_of(link, "name", "a link"), read_inertial(link)
     if not inertial.mass_kg or link.find("inertial/inertia") is None:
         raise InputError(f"link {name} needs an <inertial> with a positive mass and an inertia")
-    least, middle, most = np.linalg.eigvalsh(inertial.inertia_kg_m2)
-    if most - least - middle > _ROUNDING * abs(most) or least < -_ROUNDING * abs(
-        most
-    ):  # PyBullet would make it zero
-        raise InputError(
-            f"link {name} has an inertia that no body can have; correct it, or let `bisam import` replace it"
-        )
     return Link(name, inertial.mass_kg, inertial.com_in_link, inertial.inertia_kg_m2)
+
+
+def _require_possible_inertias(tree: Tree) -> None:
+    """PyBullet would make an impossible one zero."""
+    for name, link in tree.links.items():
+        least, middle, most = np.linalg.eigvalsh(link.inertia_kg_m2)
+        if max(most - least - middle, -least) > _ROUNDING * abs(most):
+            raise InputError(
+                f"link {name} has an inertia that no body can have; correct it, or let `bisam import` replace it"
+            )
 
 
 def _joint(joint: JointElement) -> Joint:

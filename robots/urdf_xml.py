@@ -21,9 +21,11 @@ MAX_MESH_BYTES = 256 * 2**20
 _VERSIONS = ("1.0", "1.1", "1.2")
 
 
-def read_xml(path: Path) -> ET.Element:
-    """A URDF in the plain form of version 1.0, which every engine reads as we do."""
+def read_xml(path: Path, strict: bool = True) -> ET.Element:
+    """A URDF in the plain form of version 1.0, which every engine reads as we do. Unless `strict`, as it stands."""
     robot = parse_xml(path)
+    if not strict:
+        return robot
     try:
         require_urdf(robot)
         _spell_out(robot)

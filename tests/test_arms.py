@@ -114,7 +114,7 @@ def test_other_networks_export_too(preset, settings):
 def own_arm(tmp_path):
     iiwa = load_arm("iiwa")
     shutil.copytree(iiwa.urdf_path.parent, tmp_path / "mine")
-    return tmp_path / "mine" / "arm.toml", iiwa.file.model_dump() | {"urdf": "model.urdf"}
+    return tmp_path / "mine" / "arm.toml", iiwa.file.model_dump(exclude_none=True) | {"urdf": "model.urdf"}
 
 
 def test_a_run_on_a_users_arm_outlives_its_files(own_arm, tmp_path):

@@ -1,5 +1,6 @@
 """Whatever a URDF says about the robot is honoured or refused, on import and where a robot file points to it."""
 
+import re
 import xml.etree.ElementTree as ET
 from contextlib import closing
 
@@ -12,9 +13,13 @@ from scipy.spatial.transform import Rotation
 from test_import import DATA, add, imported, link_on
 
 from bisam.core.errors import InputError
+from bisam.core.files import read_toml, write_toml
+from bisam.core.schema import SETTINGS_VERSION
 from bisam.deploy.importing.importer import Hardware
+from bisam.robots.arms.model import load_arm
 from bisam.robots.engines import mujoco
 from bisam.robots.engines.bullet_body import Body, pb
+from bisam.robots.engines.staging import staged_urdf
 from bisam.robots.ground import Ground
 from bisam.robots.model import load_robot
 from bisam.robots.symbolic import constant, evaluate
@@ -32,13 +37,14 @@ def with_quaternions(robot):
         origin.set("quat_xyzw", words(Rotation.from_euler("xyz", rpy).as_quat()))
 
 
-def pointed_to(folder, robot_file, change):
+def pointed_to(folder, robot_file, change, version=2):
     """The robot of a robot file, after a change to its URDF."""
     model = load_robot(robot_file)
     copy = model.copy_to(folder / "direct")
     tree = ET.parse(urdf := copy.with_name(model.urdf_path.name))
     change(tree.getroot())
     tree.write(urdf)
+    write_toml(copy, read_toml(copy, SETTINGS_VERSION), version)
     return load_robot(copy)
 
 
@@ -208,8 +214,46 @@ def test_what_cannot_be_honoured_is_refused_by_name_either_way(tmp_path, hobby, 
 
 
 def test_an_inertia_that_pybullet_would_drop_is_refused(tmp_path, hobby):
-    with pytest.raises(InputError, match="link lf_hip has an inertia that no body can have"):
+    with pytest.raises(InputError, match=r"link lf_hip has an inertia that no body can have.*lenient_urdf"):
         pointed_to(tmp_path, hobby, setting("link[@name='lf_hip']/inertial/inertia", ixx="1"))
+
+
+def test_a_robot_file_of_format_1_and_its_copies_stay_the_robot_that_they_were(tmp_path, hobby):
+    def change(robot):
+        for message, each in REFUSALS.items():
+            if not re.search("is zero|hold it|floating|planar", message):  # these never opened
+                each(robot)
+        setting("link[@name='lf_hip']/inertial/inertia", ixx="1")(robot)
+        adding("joint[@name='rf_pitch_1']", '<dynamics friction="-1"/>')(robot)
+        robot.find("joint[@name='rf_roll']/origin").attrib.pop("rpy")
+        setting("joint[@name='rf_roll']/origin", quat_xyzw="0 0 1 9")(robot)
+
+    plain, old = load_robot(hobby), pointed_to(tmp_path, hobby, change, version=1)
+    for model in (old, load_robot(old.copy_to(tmp_path / "run"))):
+        assert model.rest_feet == pytest.approx(plain.rest_feet)
+        assert model.limits_by_joint(model.limits) == plain.limits_by_joint(plain.limits)
+        assert model.tree.links["trunk"].mass_kg == 900
+        with staged_urdf(model, WorldConfig()) as path:
+            assert ET.parse(path).find("joint[@name='rf_roll']/origin").get("rpy") is None
+
+
+def test_an_arm_file_of_format_1_and_its_copies_open_whatever_the_urdf_adds(tmp_path):
+    iiwa = load_arm("iiwa")
+    adding("joint", '<origin xyz="0 0 9"/>')(robot := iiwa.urdf())
+    ET.ElementTree(robot).write(tmp_path / "arm.urdf")
+    table, path = iiwa.file.model_dump(exclude_none=True) | {"urdf": "arm.urdf"}, tmp_path / "arm.toml"
+    write_toml(path, table, 1)
+    assert load_arm(load_arm(path).copy_to(tmp_path / "run")).file.lenient_urdf
+    write_toml(path, table, 2)
+    with pytest.raises(InputError, match="two <origin> that differ"):
+        load_arm(path)
+
+
+def test_a_links_own_contact_reaches_no_engine(tmp_path, hobby):
+    contact = '<contact><lateral_friction value="0.1"/><rolling_friction value="0.2"/></contact>'
+    model = pointed_to(tmp_path, hobby, adding("link[@name='lf_toe']", contact))
+    with staged_urdf(model, WorldConfig()) as path:
+        assert ET.parse(path).find("link/contact") is None
 
 
 def test_an_a1_whose_toes_are_in_grams_is_refused(tmp_path):

@@ -9,17 +9,19 @@ from typing import Annotated
 from pydantic import Strict
 
 from ...core.errors import InputError
-from ...core.files import described_files, read_bytes, read_toml, write_bytes, write_toml
-from ...core.schema import Number, Table, Vector3, setting
+from ...core.files import described_files, read_bytes, read_versioned_toml, write_bytes, write_toml
+from ...core.schema import Number, Since, Table, Vector3, setting
+from ..robot_file import LENIENT_URDF_MEANING
 from ..urdf_xml import MAX_MESH_BYTES, depth_first_joints, find_mesh, find_robot_file, read_xml
 
-ARM_FILE_VERSION = 1
+ARM_FILE_VERSION = 2
 _SHIPPED = Path(__file__).parents[2] / "urdf" / "arms"
 _IN_PYBULLET = "pybullet_data:"
 
 
 class ArmFile(Table):
     urdf: str
+    lenient_urdf: bool | None = setting(None, "", LENIENT_URDF_MEANING, since=Since(2, True))
     joints: list[str]
     rest_pose: list[float]
     fingers: list[str] = setting(
@@ -38,7 +40,7 @@ class ArmModel:
 
     def urdf(self) -> ET.Element:
         """With absolute mesh paths."""
-        robot = read_xml(self.urdf_path)
+        robot = read_xml(self.urdf_path, strict=not self.file.lenient_urdf)
         for mesh in robot.iter("mesh"):
             if not (found := find_mesh(self.urdf_path, name := mesh.get("filename", ""))):
                 raise InputError(f"{self.urdf_path}: mesh {name} does not exist")
@@ -47,8 +49,10 @@ class ArmModel:
 
     def copy_to(self, folder: Path) -> Path:
         """Copy the robot file, URDF and meshes, so that a run outlives them. Returns the new robot file."""
-        table = self.file.model_dump()
-        if not self.file.urdf.startswith(_IN_PYBULLET):
+        table = self.file.model_dump(exclude_none=True)
+        if self.file.urdf.startswith(_IN_PYBULLET):
+            table.pop("lenient_urdf", None)  # these read the same either way, and a sweep compares the copies
+        else:
             robot, table["urdf"] = self.urdf(), "arm.urdf"
             for number, mesh in enumerate(robot.iter("mesh")):
                 source = Path(mesh.attrib["filename"])
@@ -65,7 +69,8 @@ def shipped_arms() -> dict[str, str]:
 
 def load_arm(name: str | Path) -> ArmModel:
     path = find_robot_file(name, _SHIPPED)
-    file, folder = ArmFile.parse(read_toml(path, ARM_FILE_VERSION), path), path.parent
+    file = ArmFile.parse(ArmFile.upgraded(*read_versioned_toml(path, ARM_FILE_VERSION)), path)
+    folder = path.parent
     if file.urdf.startswith(_IN_PYBULLET) and (data := find_spec("pybullet_data")) and data.origin:
         folder = Path(data.origin).parent
     model = ArmModel(file, (folder / file.urdf.removeprefix(_IN_PYBULLET)).resolve())

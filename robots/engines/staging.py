@@ -14,7 +14,7 @@ _PAYLOAD_DENSITY_KG_M3 = 3000
 
 @contextmanager
 def staged_urdf(model: RobotModel, world: WorldConfig, with_looks: bool = False) -> Iterator[str]:
-    robot = read_xml(model.urdf_path)
+    robot = read_xml(model.urdf_path, strict=not model.file.lenient_urdf)
     for mesh in robot.iter("mesh"):
         mesh.set("filename", str(model.urdf_path.parent / mesh.attrib["filename"]))
     for part in (*robot.iterfind("link/inertial/mass"), *robot.iterfind("link/inertial/inertia")):
@@ -23,6 +23,8 @@ def staged_urdf(model: RobotModel, world: WorldConfig, with_looks: bool = False)
         _attach(robot, model.tree.root, world.payload)
     for link in () if with_looks else robot.iter("link"):  # their meshes are slow to load
         link[:] = [part for part in link if part.tag != "visual"]
+    for link in robot.iterfind("link"):  # only PyBullet would take its friction from these
+        link[:] = [part for part in link if part.tag != "contact"]
     for joint in robot.iterfind("joint"):  # the actuator model applies these
         joint[:] = [part for part in joint if part.tag != "dynamics"]
     with as_file(robot) as path:
