@@ -27,6 +27,10 @@ _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(["preloaded"])
 
 
+def python_path_with_tests():
+    return os.pathsep.join(filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]))
+
+
 def bisam(*arguments, status=0, env=NO_DISPLAY, cwd=".", input=""):
     """The command in a process of its own, forked from one that has its libraries loaded already."""
     with TemporaryDirectory() as folder:
@@ -35,7 +39,7 @@ def bisam(*arguments, status=0, env=NO_DISPLAY, cwd=".", input=""):
         process = _SERVER.Process(
             target=run_command, args=(list(map(str, arguments)), dict(env), Path(cwd).resolve(), streams)
         )
-        with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):  # for `preloaded`
+        with mock.patch.dict(os.environ, PYTHONPATH=python_path_with_tests()):  # for `preloaded`
             process.start()
         try:
             process.join(600)

@@ -1,6 +1,9 @@
 import os
 import signal
 import time
+from pathlib import Path
+
+from helpers import python_path_with_tests
 
 from bisam.core.processes import CONTEXT
 
@@ -12,3 +15,8 @@ def test_ctrl_c_never_reaches_a_child_even_while_it_starts():
         os.kill(child.pid, signal.SIGINT)
         time.sleep(0.005)
     assert child.exitcode == 0
+
+
+def test_the_tested_commands_keep_the_python_path(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "another_checkout")
+    assert python_path_with_tests().split(os.pathsep) == [str(Path(__file__).parent), "another_checkout"]
