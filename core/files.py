@@ -153,10 +153,10 @@ def require_unused(folder: Path) -> None:
         raise InputError("--out must name a new folder, not the current one")
 
 
-def unused_name(path: Path) -> Path:
-    """`path`, or the first of name-2, name-3 and so on that does not exist."""
+def unused_name(path: Path, is_ours: Callable[[Path], bool] = lambda _: False) -> Path:
+    """`path`, or the first of name-2, name-3 and so on that does not exist or is ours to replace."""
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
-    return next(name for name in chain([path], numbered) if not name.exists())
+    return next(name for name in chain([path], numbered) if not name.exists() or is_ours(name))
 
 
 @contextmanager

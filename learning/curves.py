@@ -62,12 +62,12 @@ def _headline(metrics: Mapping[str, Array]) -> str:
     return next(name for name in (*_HEADLINES, *metrics) if name in metrics and name != "steps")
 
 
-def plot_ranking(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
+def plot_ranking(rows: Sequence[Mapping[str, Any]], path: Path, mark: str = "") -> None:
     """For each task, the learning curves and the final scores of its ten best groups."""
     tasks = list(dict.fromkeys(row["task"] for row in rows))[:10]
     mosaic = ";".join(f"{chr(65 + index) * 2}{chr(97 + index)}" for index in range(len(tasks)))
     with figure(
-        path, mosaic, "Means over seeds, with 95% bootstrap intervals", (14, 1 + 4.5 * len(tasks))
+        path, mosaic, "Means over seeds, with 95% bootstrap intervals", (14, 1 + 4.5 * len(tasks)), mark
     ) as axes:
         for index, task in enumerate(tasks):
             best = [row for row in rows if row["task"] == task][:10]

@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 import pytest
 from helpers import bisam, bisam_json, started, wait_until
+from PIL import Image
 from quadrupeds import Quadruped
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -124,6 +125,18 @@ def test_a_sweep_ranks_its_combinations_and_its_runs_equal_plain_ones(local, tmp
         folder / "learner.rate=0.5/seed-1/metrics.csv"
     ).read_bytes()
     assert "other settings" in bisam(*SWEEP, "--set", "steps=10", "--out", folder, status=2).stderr
+
+
+def test_a_sweep_refreshes_its_own_plot_and_spares_the_users(tmp_path):
+    Image.new("RGB", (2, 2)).save(tmp_path / "ranking.png")
+    (tmp_path / "ranking-2.png").write_text("no picture")
+    theirs, drawn = {path: path.read_bytes() for path in tmp_path.iterdir()}, set()
+    for seeds in (1, 2):
+        result = bisam_json("sweep", "grid", "--seeds", seeds, "--set", "steps=500", "--out", tmp_path)
+        assert result["plot"] == str(tmp_path / "ranking-3.png")
+        drawn.add((tmp_path / "ranking-3.png").read_bytes())
+    assert len(drawn) == 2
+    assert {path: path.read_bytes() for path in theirs} == theirs
 
 
 def test_an_interrupted_sweep_leaves_no_process_and_then_finishes_only_what_is_missing(local, tmp_path):

@@ -4,10 +4,13 @@ from typing import Annotated
 import typer
 
 from ...core.errors import InputError
+from ...core.files import unused_name
 from .. import options
 from ..interrupts import INTERRUPTED_STATUS, deferred_interrupts
 from ..output import print_json, say
 from ..ranking import print_ranking
+
+_PLOT_MARK = "bisam sweep replaces this plot when it is run again"
 
 
 def sweep(
@@ -43,6 +46,7 @@ def sweep(
         from ...core.processes import core_count
         from ...learning.comparison import rank
         from ...learning.curves import plot_ranking
+        from ...learning.figures import has_mark
         from ...learning.sweeps.grid import jobs_of, parse_variations
         from ...learning.sweeps.places import here, on_cluster
         from ...learning.sweeps.sweep import run_sweep
@@ -63,9 +67,10 @@ def sweep(
             say,
             interrupted,
         )
-    ranking, plot = rank(outcome.runs), folder / "ranking.png"
+    ranking = rank(outcome.runs)
+    plot = unused_name(folder / "ranking.png", lambda path: has_mark(path, _PLOT_MARK))
     if ranking:
-        plot_ranking(ranking, plot)
+        plot_ranking(ranking, plot, _PLOT_MARK)
     if as_json:
         counts = {"trained": outcome.trained, "failed": outcome.failures, "interrupted": interrupted()}
         print_json(
