@@ -99,8 +99,6 @@ def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
     """Put the trainer and the metrics back to the last checkpoint, and keep other processes out."""
     with exclusive(folder):
         about = _restore(folder / CHECKPOINT_NAME, trainer)
-        for leftover in folder.glob(".*.partial.*"):
-            leftover.unlink()
         metrics = TableWriter(
             folder / METRICS_NAME, ["steps", *trainer.columns], RUN_VERSION, about["metrics_bytes"]
         )

@@ -92,7 +92,10 @@ def test_a_stopped_run_resumes_with_its_metrics_whole(tmp_path, how):
         metrics.write("99999,0.5,torn")
 
     moved = folder.rename(tmp_path / "moved")
+    for name in (".checkpoint.0a1b2c3d.partial.safetensors", ".notes.partial.txt"):
+        (moved / name).touch()
     bisam("train", "crawl", "--resume", "--out", moved, "--set", f"steps={saved_steps + 30}")
+    assert [path.name for path in moved.glob(".*.partial.*")] == [".notes.partial.txt"]
     after, kept = read_metrics(moved), before[before <= saved_steps]
     assert np.array_equal(after["steps"][: len(kept)], kept)
     assert after["steps"][-1] == saved_steps + 30
