@@ -1,13 +1,15 @@
 import csv
 import json
 import tracemalloc
+from contextlib import ExitStack
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from helpers import bisam, bisam_json, started
+from helpers import bisam, bisam_json, config_and_spec, started
 from PIL import Image
 
+from bisam.cli.gait.comparison import _walks
 from bisam.cli.main import app
 from bisam.core.tables import read_table
 
@@ -52,6 +54,13 @@ def test_with_no_display_sim_says_what_to_do():
     message = bisam("sim", status=1).stderr
     assert "--headless" in message
     assert "--video" in message
+
+
+def test_the_demos_titles_say_what_shifts_each_robot():
+    with ExitStack() as stack:
+        walks = _walks(stack, *config_and_spec("crawl"))
+        sources = {title: walk.controller.spec.source for title, walk in walks.items()}
+    assert sources == {"No shift": "none", "Learned shift": "learned"}
 
 
 def test_with_no_display_the_demo_writes_a_video(tmp_path):

@@ -226,7 +226,7 @@ def test_the_recorded_codes_of_terrain_stay():
 def test_a_seed_that_a_table_would_round_must_be_given(tmp_path):
     live = recorded(path := tmp_path / "walk.csv", {"terrain.kind": "rough", "seed": 2**40 + 1}, seconds=4)
     assert replayed(path, {"seed": 2**40 + 1}) == alike(live)
-    with pytest.raises(InputError, match="--seed"):
+    with pytest.raises(InputError, match="Give the terrain, payload and seed"):
         replayed(path)
 
 

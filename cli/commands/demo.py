@@ -22,7 +22,7 @@ def demo(
     assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train the crawl from nothing, then show it before and after.
+    """Train the crawl from nothing, then show it without a shift and with the learned one.
 
     With no display, it writes a side-by-side video into the run folder.
 
@@ -52,7 +52,7 @@ def demo(
                 )
             except NoDisplayError:
                 video = plan.folder / "before-and-after.mp4"
-                say(f"There is no display, so before and after go into {video}")
+                say(f"There is no display, so both walks go into {video}")
                 film_side_by_side(
                     plan.config, spec, seconds or plan.config.commanded_gait.period_s, video, interrupted
                 )

@@ -1,4 +1,4 @@
-"""The robot before and after learning, as `bisam demo` shows it."""
+"""The robot without a shift and with the learned one, as `bisam demo` shows it."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -20,7 +20,7 @@ from .watching import open_playback, watch
 def _walks(stack: ExitStack, config: WalkRun, spec: ControllerSpec) -> dict[str, SimulatedWalk]:
     return {
         title: stack.enter_context(SimulatedWalk(config, each, generator(config.seed, Stream.SIMULATION)))
-        for title, each in (("Before: no shift", spec.with_source("none")), ("After: learned shift", spec))
+        for title, each in (("No shift", spec.with_source("none")), ("Learned shift", spec))
     }
 
 

@@ -94,7 +94,7 @@ def in_recorded_world(path: Path, recording: Recording, config: _C, model: Robot
     ):
         raise InputError(
             f"{path} was not recorded with these settings: {reason}. "
-            "Give the config, --policy, --set and --seed that it was recorded with"
+            "Give the terrain, payload and seed that it was recorded with"
         )
     return config
 
