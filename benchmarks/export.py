@@ -60,7 +60,9 @@ def compiled_code(deployed: Deployment, bundle: Path) -> float:
 
 def a_day_of_walking(folder: Path) -> None:
     policy = open_policy("none")  # it never holds a lift-off, so the exact phase is known
-    plain = deployment(resolve(None, policy, {})[1], policy)
+    plain = deployment(
+        resolve(None, policy, {"robot": str(rigs.without_foot_forces("bisam", folder / "robot"))})[1], policy
+    )
     write_sources(folder, plain.spec, plain.conversion(), calibrated=True)
     sources = [TESTS / "long_walk.c", "example/onboard.c", "src/bisam.c", "src/bisam_params.c"]
     run_tool(["cc", "-O2", "-Isrc", "-Iexample", "-o", "walk", *sources, "-lm"], folder)

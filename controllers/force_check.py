@@ -7,7 +7,7 @@ weight, at one place on the body, however it shifts. Readings that agree with bo
 from ..robots.layout import XY, XYZ
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, clip, greatest, length, low_pass, shorten, where
+from ..robots.symbolic import Expr, ca, greatest, length, low_pass, shorten, where
 from .estimation import Estimate
 from .graph import Graph
 from .modes import FOOT_FAULTS, Fault, Mode, is_in
@@ -18,6 +18,7 @@ _STEADY_S = {"crawl": 0.08, "trot": 0.033}  # of one reading in the air, before 
 _TROT_CLEAR_OF_GROUND = 0.35  # of the swing
 _FILTER_S = 0.06
 _WEIGHING_S = 0.3
+_JOLT_S = 0.035  # a touchdown upsets the total for no longer
 _PERSISTENT_S = 0.12
 _UNEXPLAINED_S = 0.6  # after this, a change that fits no foot is a load that someone added or took
 _LEVEL_FILTER_S = 0.3
@@ -82,13 +83,13 @@ def check_forces(g: Graph, estimate: Estimate) -> tuple[Expr, Expr]:
 
 
 def _zero_in_the_air(g: Graph, estimate: Estimate, weight_n: float, on: Expr) -> tuple[Expr, Expr, Expr]:
-    """For each foot: whether it is steady in the air, whether its zero moved, and whether it reads more in the air than an offset explains."""
+    """For each foot: whether it is steady in the air, whether its zero moved, and whether by more than an offset would."""
     contact_n, progress = g.config.estimation.contact_share * weight_n, g.last("swing_progress", 4)
     in_the_air = g.last("swing", 4) * (progress > g.by_gait(CLEAR_OF_GROUND, _TROT_CLEAR_OF_GROUND))
     in_the_air *= progress <= earliest_landing(g)
     mean_n = g.last("air_force", 3, 4)
     change_n = estimate.foot_sensor_n - mean_n
-    ticks = in_the_air * (1 + g.last("air_ticks", 4) * (ca.sum1(change_n**2).T < contact_n**2))
+    ticks = in_the_air * (1 + g.last("air_ticks", 4) * (contact_n**2 > ca.sum1(change_n**2).T))
     mean_n += change_n / ca.repmat(ca.fmax(ticks, 1).T, 3, 1)
     size_n = ca.sqrt(ca.sum1(mean_n**2)).T
     steady = ticks >= g.ticks(g.by_gait(*_STEADY_S.values()))
@@ -134,13 +135,14 @@ def _hold_the_total(
 
     # Half the stance's width is the most that still tells a foot from its neighbour.
     slack_m = 0.8 * abs(g.model.rest_feet[1]).min()
-    fits = ca.sum1((change[:2] - arms_m * change[2]) ** 2).T < (slack_m * change[2]) ** 2
+    fits = (slack_m * change[2]) ** 2 > ca.sum1((change[:2] - arms_m * change[2]) ** 2).T
     fitted = g.count(
         "fitted_ticks", changed * greatest(ca.vertsplit(fits)), "that a change has fitted a foot"
     )
     blamed = fitted >= g.ticks(_PERSISTENT_S)
     trim_n = blamed * fits * change[2]
-    unexplained = g.count("changed_ticks", changed, "that the total has been off") >= g.ticks(_UNEXPLAINED_S)
+    changed_ticks = g.count("changed_ticks", changed, "that the total has been off")
+    unexplained = changed_ticks >= g.ticks(_UNEXPLAINED_S)
     afresh = greatest([blamed, unexplained, 1 - weighed])
     taken = change * ca.fmax(afresh, g.period_s / g.config.gait.period_s)
     g.keep(
@@ -153,7 +155,7 @@ def _hold_the_total(
     g.keep(
         "weight_change", change - taken - levers @ untrim_n, "Nm, N", "from `usual_weight`, filtered", parts
     )
-    return trim_n, changed, 1 - afresh
+    return trim_n, changed_ticks > g.ticks(_JOLT_S), 1 - afresh
 
 
 def _wanders(g: Graph, estimate: Estimate, same_weight: Expr, undecided: Expr) -> Expr:
@@ -178,12 +180,12 @@ def _absurd(g: Graph, estimate: Estimate, weight_n: float, weighing: Expr) -> Ex
 
 
 def _numb(g: Graph, estimate: Estimate, trotting: Expr) -> Expr:
-    """A trot's forces swing too much to be summed. But a foot that the plan loads must feel it a third of the time."""
+    """A trot's forces swing too much to be summed. But a foot that the plan loads must feel it a fifth of the time."""
     planned = g.last("load_share", 4) > _CARRYING
-    numb = where(estimate.contact, -2, ca.mmax(estimate.load) > _CARRYING * g.model.mass_kg * GRAVITY_M_S2)
+    numb = where(estimate.contact, -4, ca.mmax(estimate.load) > _CARRYING * g.model.mass_kg * GRAVITY_M_S2)
     phantom = (g.last("air_ticks", 4) > 0) * estimate.contact
     calm = length(estimate.attitude - g.last("planned_attitude", 2)) < _CALM_RAD
     ticks = trotting * ca.fmax(g.last("numb_ticks", 4) + ca.fmin(planned * numb + 3 * phantom, 3 * calm), 0)
     return g.keep(
-        "numb_ticks", ticks, "ticks", "without the planned load, less twice those with it", LEGS
+        "numb_ticks", ticks, "ticks", "without the planned load, less four times those with it", LEGS
     ) > g.ticks(_NUMB_S)

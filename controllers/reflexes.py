@@ -15,10 +15,8 @@ _DESCENDING = 0.6  # of the swing; before this, a loaded foot has yet to leave t
 CLEAR_OF_GROUND = 0.15  # of the swing
 _STUB_RATIO = 1.1  # level over vertical force: more than friction explains
 _SLIPPED_SHARE = 0.4  # of a foot's planned load
-_ROCKING_SHARE, _CATCHING_SHARE = (
-    0.012,
-    0.3,
-)  # of sqrt(gravity * height): the speeds of usual rocking, and of a catch
+_FALLEN_SHARE = 0.01  # of the height
+_ROCKING_SHARE, _CATCHING_SHARE = 0.012, 0.3  # of sqrt(g * height): usual rocking, and the fastest catch
 _MAX_CLIMBS = 3
 _HANGING_S = 0.06  # without contact, before a standing foot feels for the ground
 _FULL_SPEED_S = 0.25
@@ -62,18 +60,21 @@ def _catching_m_s(g: Graph, estimate: Estimate, mode: Expr) -> Expr:
     """A foot that rolls off an edge must reach the next stair before the body, which falls after it, gathers speed."""
     if not g.model.has_foot_forces:
         return 0
+
+    def sinking(tipping: Expr) -> Expr:
+        return (tipping[1] * estimate.feet[0, :] - tipping[0] * estimate.feet[1, :]).T
+
     planned_n = g.last("load_share", 4) * g.model.mass_kg * GRAVITY_M_S2
     unsupported = (estimate.load < _SLIPPED_SHARE * planned_n) * (1 - g.last("swing", 4))
     crawling = (1 - g.trotting) * is_in(mode, Mode.STANDING, Mode.WALKING) * (1 - estimate.lifted)
-    falling_m_s = (
-        estimate.angular_rate[1] * estimate.feet[0, :] - estimate.angular_rate[0] * estimate.feet[1, :]
-    ).T
-    # A foot that the body bounced off the ground comes back by itself, and a push would only bounce it again.
+    falling_m_s, height_m = sinking(estimate.angular_rate), g.model.rest_height_m
     fallen_m = crawling * unsupported * (g.last("fallen", 4) + falling_m_s * g.period_s)
     g.keep("fallen", fallen_m, "m", "how far the body has tipped towards a foot since it lost its load", LEGS)
-    pace_m_s = math.sqrt(GRAVITY_M_S2 * g.model.rest_height_m)
+    # A body that only rocks back to its plan needs no catch, and a push would keep it rocking.
+    below_plan = sinking(estimate.attitude - g.last("planned_attitude", 2)) > 0
+    pace_m_s = math.sqrt(GRAVITY_M_S2 * height_m)
     speed_m_s = g.config.reflexes.catch_gain * (falling_m_s - _ROCKING_SHARE * pace_m_s)
-    return (fallen_m > 0) * clip(speed_m_s, 0, _CATCHING_SHARE * pace_m_s)
+    return (fallen_m > _FALLEN_SHARE * height_m) * below_plan * clip(speed_m_s, 0, _CATCHING_SHARE * pace_m_s)
 
 
 def hold_lift_off(g: Graph, due: Expr, safe: Expr) -> tuple[Expr, Expr]:

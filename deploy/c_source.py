@@ -22,6 +22,7 @@ from .resources import resources
 MAX_JOINTS = 32  # one bit each in the mask of powered channels
 # CasADi lets a caller leave out any argument. Ours never do, and the checks cost 10 KB of flash.
 _NULL_CHECK = re.compile(r"arg\[\d\]\? (?=arg)|(?<=\]) : 0(?=;)|if \(res\[\d\]!=0\) ")
+_CONDITIONAL = re.compile(r"\((a\d+)\?(a\d+):0\)")
 _GUESSED = (
     "/* WARNING: these gains are a guess, and may be far too stiff for your drives. See README.md first. */\n"
 )
@@ -68,7 +69,7 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
         "network": network_source(spec),
         **resources(spec),
         "state_size": len(program.state),
-        "generated": _NULL_CHECK.sub("", generator.dump()),
+        "generated": _CONDITIONAL.sub(r"bisam_when(\1,\2)", _NULL_CHECK.sub("", generator.dump())),
     }
     for path in _TEMPLATES.rglob("*"):
         if path.is_file():

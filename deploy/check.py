@@ -114,9 +114,8 @@ def _same_parameters(code: BundleCode, deployed: Deployment) -> Verdict:
     }
     in_code = np.array([earlier.get(column, np.nan) for column in layout.columns], np.float32)
     wanted = spec.parameters().astype(np.float32)
-    in_code[layout["limits.gaits"]] = wanted[
-        layout["limits.gaits"]
-    ]  # it follows from the rest, and older code lacks it
+    derived = layout["limits.gaits"]  # from the others; older code lacks it
+    in_code[derived] = wanted[derived]
     in_code[code.has_parameter] = code.default_parameters()
     differs = in_code != wanted
     if names := [each.name for each in layout if differs[layout[each.name]].any()]:

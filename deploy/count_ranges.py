@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..controllers.config import GaitName
+from ..controllers.config import GAITS, GaitName
 from ..controllers.controller import ControllerSpec
-from ..controllers.reach import reaches, swing_speed_share
+from ..controllers.reach import can_walk
 from ..core.arrays import Array
 from ..core.errors import BisamError
 from .calibration import Calibration
 
-_GAITS: tuple[GaitName, ...] = ("crawl", "trot")
 _OUTWARDS = {"lower_rad": -1, "upper_rad": 1}
 _PRECISION_RAD = 0.01
 
@@ -42,7 +41,7 @@ def _needs_beyond(spec: ControllerSpec, side: str, index: int, end_rad: float) -
     poses = {"lie": spec.model.lying_pose[index], "stand": spec.model.rest_pose[index]}
     needs = {verb: angle for verb, angle in poses.items() if _OUTWARDS[side] * (angle - end_rad) > 0}
     # A command can change the gait, so each one that the legs can follow counts.
-    for gait in _GAITS:
+    for gait in GAITS:
         if _follows(_limited(spec, side, index, end_rad), gait) or not _follows(spec, gait):
             continue
         short_rad, enough_rad = end_rad, getattr(spec.limits, side)[index]
@@ -63,8 +62,7 @@ def _limited(spec: ControllerSpec, side: str, index: int, angle_rad: float) -> C
 
 
 def _follows(spec: ControllerSpec, gait: GaitName) -> bool:
-    case = spec.model, spec.config, spec.limits, gait
-    return reaches(*case) and swing_speed_share(*case) <= 1
+    return can_walk(spec.model, spec.config, spec.limits, gait)
 
 
 def require_inside(names: Sequence[str], counts: Array, low: Array, high: Array) -> None:

@@ -1,4 +1,4 @@
-/* The on-board firmware example with perfect servos, for as many hours as its argument says. */
+/* The on-board firmware example with perfect servos and no foot forces, for as many hours as its argument says. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,8 +14,6 @@ static int sensors_work = 1;
 
 int board_read_sensors(bisam_raw *raw) {
     for (int n = 0; n < BISAM_JOINT_COUNT; n++) raw->joint[n] = joints[n];
-    for (int leg = 0; leg < BISAM_LEG_COUNT; leg++)
-        raw->foot[leg][2] = (onboard_output.signals.lift[leg] < 0.001f ? 60.0f : 0.0f) + (float)(rand() % 1000) * 1e-3f;
     raw->imu_angular_rate[0] = (float)(rand() % 1000) * 1e-5f;
     onboard_command.velocity[0] = 0.045f; /* as from a remote control that is held forwards */
     return sensors_work;

@@ -1,8 +1,10 @@
 """A calibration that is wrong in every way that wiring can be, and a robot behind the link on simulated time."""
 
+import tomllib
 from contextlib import contextmanager
 
 import numpy as np
+import tomli_w
 from helpers import Watched
 
 from bisam.deploy.bundle import deployment
@@ -10,6 +12,7 @@ from bisam.deploy.calibration import Calibration, write_calibration
 from bisam.deploy.link.robot import LinkWalk, greet
 from bisam.deploy.link.stand_in import DirectPort, StandIn
 from bisam.learning.policies import open_policy, resolve
+from bisam.robots.model import load_robot
 from bisam.robots.robot_file import LEGS
 
 BAUD = 460_800
@@ -106,3 +109,12 @@ MISHAPS = {
     "tilt": lambda rig: spoil_sensors(rig, lambda raw, first: raw + np.float32(0.7) * (np.arange(44) == 21)),
     "stop key": lambda rig: rig.walk.controller.stop(),
 }
+
+
+def without_foot_forces(robot, folder):
+    """A copy of its robot file, for walks without physics, whose made-up forces the controller would see through."""
+    path = load_robot(robot).copy_to(folder)
+    table = tomllib.loads(path.read_text())
+    del table["sensors"]["foot_force"]
+    path.write_text(tomli_w.dumps(table))
+    return path

@@ -13,7 +13,7 @@ import tomli_w
 from helpers import NO_DISPLAY, bisam, bisam_json
 from hypothesis import given
 from hypothesis import strategies as st
-from rigs import deployed, scrambled_file
+from rigs import deployed, scrambled_file, without_foot_forces
 
 from bisam.deploy import c_text
 from bisam.deploy.bundle import deployment
@@ -171,8 +171,8 @@ def test_a_narrowed_torque_limit_fails_the_check():
 
 
 def test_the_firmware_example_keeps_its_rhythm_and_stops_when_its_sensors_do(tmp_path):
-    policy = open_policy("none")
-    plain = deployment(resolve(None, policy, {})[1], policy)
+    policy, robot = open_policy("none"), without_foot_forces("bisam", tmp_path / "robot")
+    plain = deployment(resolve(None, policy, {"robot": str(robot)})[1], policy)
     write_sources(tmp_path, plain.spec, plain.conversion(), calibrated=True)
     sources = [HERE / "long_walk.c", "example/onboard.c", "src/bisam.c", "src/bisam_params.c"]
     run_tool(["cc", "-O1", "-Isrc", "-Iexample", "-o", "walk", *sources, "-lm"], tmp_path)
@@ -196,7 +196,7 @@ def test_hostile_joint_names_stay_text(model, tmp_path):
         "rh_knee": "LF-hip roll",
     }
     robot_file = model.copy_to(tmp_path)
-    urdf, table = (tmp_path / "bisam.urdf").read_text(), model.file.model_dump()
+    urdf, table = (tmp_path / "bisam.urdf").read_text(), model.file.model_dump(exclude_none=True)
     for old, new in names.items():
         urdf = urdf.replace(f'"{old}"', quoteattr(new))
         table["legs"][old[:2]]["joints"][2] = new

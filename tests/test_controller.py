@@ -130,7 +130,8 @@ def test_a_foot_stops_where_it_finds_the_ground(ground_m):
         return lh - lf
 
     def force_of(controller):
-        return [70, 70, 60 * (not controller.signal("swing")[2] or height_m(controller) <= ground_m), 70]
+        down = not controller.signal("swing")[2] or height_m(controller) <= ground_m
+        return 60 - 60 * (not down) * np.array([-1, 1, 1, -1])  # the same weight and COM on three feet
 
     was_swinging = False
     for controller in walk_on_paper(2.7, force_of, {"posture.attitude_gain_hz": 0}):

@@ -14,15 +14,23 @@
 #define exp expf
 #define fabs fabsf
 #define floor floorf
-#define fmax fmaxf
-#define fmin fminf
+#define fmax bisam_larger
+#define fmin bisam_smaller
 #define sin sinf
 #define sqrt sqrtf
 #define tanh tanhf
 
 #ifdef __GNUC__
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+#define BISAM_CALLED static __attribute__((noinline))
+#else
+#define BISAM_CALLED static
 #endif
+
+/* Each is used hundreds of times, and a call takes less flash than its body or than libm's. A NaN loses, as in fmaxf. */
+BISAM_CALLED float bisam_larger(float x, float y) { return x > y || y != y ? x : y; }
+BISAM_CALLED float bisam_smaller(float x, float y) { return x < y || y != y ? x : y; }
+BISAM_CALLED float bisam_when(float condition, float x) { return condition ? x : 0; }
 
 $generated
 
