@@ -31,6 +31,8 @@ _CALM_RAD = 0.1  # from the planned attitude; a body that tips has feet in the a
 _LEVEL_SLACK = 0.05
 _MOST_OFFSET = 0.32  # at once; a drift may add up to more
 _MOST_CORRECTED = 0.5
+_SUSPECT = 0.05
+_MOST_MISSING = 0.18  # more than an offset, and less than a standing foot's share
 _MOST_LOAD = 2.0
 _CARRYING = 0.15
 _WHOLE = 0.85
@@ -76,7 +78,10 @@ def check_forces(g: Graph, estimate: Estimate) -> tuple[Expr, Expr]:
         + _numb(g, estimate, standing * g.trotting)
         + _absurd(g, estimate, weight_n, weighing)
     )
-    fault = where(_wanders(g, estimate, same_weight, undecided), int(Fault.FOOT_CHANNELS), 0)
+    wanders = _wanders(g, estimate, same_weight, undecided)
+    # A foot that has just needed correcting is the likeliest cause of that.
+    lying += wanders * (corrected_n == ca.mmax(corrected_n)) * (corrected_n > _SUSPECT * weight_n)
+    fault = where(wanders, int(Fault.FOOT_CHANNELS), 0)
     for leg, kind in enumerate(FOOT_FAULTS):
         fault = where(lying[leg], int(kind), fault)
     return fault, undecided
@@ -133,8 +138,7 @@ def _hold_the_total(
     weighed = g.count("weighing_ticks", weighing, "since it began to weigh itself") > g.ticks(_WEIGHING_S)
     changed = weighed * (ca.fabs(change[2]) > 0.8 * g.config.estimation.contact_share * weight_n)
 
-    # Half the stance's width is the most that still tells a foot from its neighbour.
-    slack_m = 0.8 * abs(g.model.rest_feet[1]).min()
+    slack_m = _near_a_foot_m(g)
     fits = (slack_m * change[2]) ** 2 > ca.sum1((change[:2] - arms_m * change[2]) ** 2).T
     fitted = g.count(
         "fitted_ticks", changed * greatest(ca.vertsplit(fits)), "that a change has fitted a foot"
@@ -158,6 +162,11 @@ def _hold_the_total(
     return trim_n, changed_ticks > g.ticks(_JOLT_S), 1 - afresh
 
 
+def _near_a_foot_m(g: Graph) -> float:
+    """Half the stance's width is the most that still tells a foot from its neighbour."""
+    return 0.8 * abs(g.model.rest_feet[1]).min()
+
+
 def _wanders(g: Graph, estimate: Estimate, same_weight: Expr, undecided: Expr) -> Expr:
     """Swapped feet keep their total, but the COM that they show moves about the body as it shifts."""
     shown_m = low_pass(g.last("shown_com", 2), estimate.shown_com_offset_m, _WANDER_FILTER_S, g.period_s)
@@ -173,8 +182,14 @@ def _wanders(g: Graph, estimate: Estimate, same_weight: Expr, undecided: Expr) -
 
 
 def _absurd(g: Graph, estimate: Estimate, weight_n: float, weighing: Expr) -> Expr:
-    """The ground cannot pull a standing foot down, as a riser does to a swinging one."""
-    absurd = (estimate.load < -_MOST_OFFSET * weight_n) + (estimate.load > _MOST_LOAD * weight_n)
+    """The ground cannot pull a standing foot down, and weight that no foot feels rests on the one that it points to."""
+    missing_n, arms_m = weight_n - ca.sum1(estimate.load), estimate.feet[:2, :] - estimate.urdf_com[:2]
+    misfits = ca.sum1((arms_m @ estimate.load + arms_m * missing_n) ** 2).T
+    points_to = misfits < (_near_a_foot_m(g) * missing_n) ** 2
+    dead = (missing_n > _MOST_MISSING * weight_n) * points_to * (1 - estimate.contact)
+    absurd = ca.fmax(
+        dead, (estimate.load < -_MOST_OFFSET * weight_n) + (estimate.load > _MOST_LOAD * weight_n)
+    )
     ticks = weighing * (1 - g.last("swing", 4)) * absurd * (g.last("absurd_ticks", 4) + 1)
     return g.keep("absurd_ticks", ticks, "ticks", "with an impossible load", LEGS) > g.ticks(_PERSISTENT_S)
 

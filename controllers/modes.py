@@ -50,7 +50,7 @@ FAULT_MEANINGS = {
         fault: f"the force sensor of foot {leg} contradicts the others; it is stuck, or has the wrong scale, sign or channel"
         for leg, fault in zip(LEGS, FOOT_FAULTS, strict=True)
     },
-    Fault.FOOT_CHANNELS: "the foot force sensors do not follow the body's shift; two feet's channels may be swapped",
+    Fault.FOOT_CHANNELS: "the foot forces do not follow the body's shift; two are swapped, or an axis is reversed",
     Fault.IMU_ROLL: "the IMU's roll contradicts its gyro or the legs; its x or y axis is reversed",
     Fault.IMU_PITCH: "the IMU's pitch contradicts its gyro or the legs; its x or y axis is reversed",
     Fault.IMU_VERTICAL: "the IMU's acceleration has gravity pointing up; its z axis is reversed",

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bisam.controllers.config import Command
 from bisam.controllers.modes import FOOT_FAULTS, Fault, Mode
 from bisam.controllers.program import COMMAND
+from bisam.robots.robot_file import LEGS
 from bisam.tasks.gait.courses import COURSES, on_course
 from bisam.tasks.gait.mishaps import Mishap, befall, run_mishap
 from bisam.tasks.gait.walk import SimulatedWalk
@@ -44,7 +45,7 @@ def test_it_crawls_on_with_an_offset_on_a_foot(leg, offset_n, start_s):
 )
 def test_a_foot_that_cannot_be_corrected_is_named(gait, leg, change):
     with WatchedWalk(gait, FAST) as walk:
-        with_reading(walk, f"foot_sensor.{('lf', 'rf', 'lh', 'rh')[leg]}.z", change, 2)
+        with_reading(walk, f"foot_sensor.{LEGS[leg]}.z", change, 2)
         while not walk.controller.fault and walk.time_s < 25:
             walk.tick()
         walk.run(6)
@@ -62,6 +63,15 @@ def test_no_mishap_topples_it_or_blames_another_sensor(gait, mishap):
     if mishap in ("drift", "lifted"):
         assert outcome.fault == Fault.NONE
         assert outcome.speed_share > 0.3
+
+
+@pytest.mark.parametrize("leg", range(4))
+def test_a_foot_that_is_dead_from_power_on_is_named_before_any_step(leg):
+    with WatchedWalk("crawl", FAST | {"start": "lying"}) as walk:
+        with_reading(walk, f"foot_sensor.{LEGS[leg]}.z", lambda _: 0, 0)
+        walk.run(7)
+        assert walk.controller.fault == FOOT_FAULTS[leg]
+        assert not walk.recording().field("swing").any()
 
 
 def test_it_takes_no_step_while_it_is_held_up():
