@@ -14,8 +14,8 @@ import gnubg_nn
 import numpy as np
 
 from bisam.core.arrays import Array
-from bisam.learning.backgammon.matches import Mover, match, random_mover
-from bisam.learning.backgammon.player import Player
+from bisam.learning.algorithms.td_gammon.matches import Mover, match, random_mover
+from bisam.learning.algorithms.td_gammon.player import Player
 from bisam.learning.policies import open_policy, resolve
 from bisam.tasks.backgammon.positions import plays_from
 from bisam.tasks.backgammon.rules import START, points_won, roll

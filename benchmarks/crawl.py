@@ -16,8 +16,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 
 from bisam.learning.policies import resolve
-from bisam.learning.runs import create_run, read_metrics
-from bisam.learning.training import train
+from bisam.learning.runs.folder import create_run, read_metrics
+from bisam.learning.runs.training import train
 
 SEEDS = range(700, 710)  # the defaults were tuned on seeds below 700
 # measure: (at least, at most)

@@ -7,7 +7,7 @@ from contextlib import closing
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from bisam.learning.elevator.kind import MEASURES
+from bisam.learning.algorithms.elevator.algorithm import MEASURES
 from bisam.learning.policies import open_policy, resolve
 
 SEED, HOURS = 200, 500

@@ -7,19 +7,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-TESTS = Path(__file__).resolve().parents[1] / "tests"
+TESTS = Path(__file__).resolve().parents[1] / "tests" / "support"
 sys.path.append(str(TESTS))
 
 import numpy as np
 import rigs
 
 from bisam.controllers.modes import Mode
-from bisam.deploy.bundle import Deployment, deployment, export_bundle
-from bisam.deploy.c_source import write_sources
-from bisam.deploy.check import closed_loop, make
-from bisam.deploy.compiled import CompiledController, load_controller, run_tool
-from bisam.deploy.vectors import TOLERANCE_RAD, python_steps, record_walk
-from bisam.learning.crawl.config import CrawlConfig
+from bisam.export.bundle import Deployment, deployment, export_bundle
+from bisam.export.c_source import write_sources
+from bisam.export.check import closed_loop, make
+from bisam.export.compiled import CompiledController, load_controller, run_tool
+from bisam.export.vectors import TOLERANCE_RAD, python_steps, record_walk
+from bisam.learning.algorithms.com_shift.config import CrawlConfig
 from bisam.learning.policies import open_policy, resolve
 from bisam.robots.model import load_robot
 from bisam.sim_configs import with_keys

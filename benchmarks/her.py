@@ -12,9 +12,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-from bisam.learning.deep.policy import NetworkPolicy
-from bisam.learning.deep.trainer import DeepTrainer
-from bisam.learning.episodes import score_episodes
+from bisam.learning.algorithms.off_policy.policy import NetworkPolicy
+from bisam.learning.algorithms.off_policy.trainer import DeepTrainer
+from bisam.learning.envs.episodes import score_episodes
 from bisam.learning.policies import resolve
 
 SEEDS = range(200, 205)  # the presets were tuned on seeds below 200

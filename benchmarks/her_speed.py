@@ -17,13 +17,13 @@ import numpy as np
 import torch
 from stable_baselines3 import SAC, HerReplayBuffer
 
-from bisam.learning.deep.config import DeepConfig
-from bisam.learning.deep.policy import NetworkPolicy
-from bisam.learning.deep.replay import Replay, Transition
-from bisam.learning.deep.trainer import DeepTrainer
-from bisam.learning.environments import Act, play
+from bisam.core.seeds import Stream
+from bisam.learning.algorithms.off_policy.config import DeepConfig
+from bisam.learning.algorithms.off_policy.policy import NetworkPolicy
+from bisam.learning.algorithms.off_policy.replay import Replay, Transition
+from bisam.learning.algorithms.off_policy.trainer import DeepTrainer
+from bisam.learning.envs.config import Act, play
 from bisam.learning.policies import resolve
-from bisam.learning.seeds import Stream
 
 SEEDS = range(200, 205)
 CHECK_STEPS, MOST_STEPS = 100, 30_000

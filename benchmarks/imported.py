@@ -12,7 +12,7 @@ from typing import Any
 
 import pybullet_data
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from quadrupeds import HOBBY_FLAGS, Quadruped
 
 SEED = 700

@@ -8,7 +8,7 @@ import numpy as np
 
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import controller_of
-from bisam.robots.engines.bullet_body import pb
+from bisam.simulation.engines.bullet_body import pb
 from bisam.tasks.gait.walk import SimulatedWalk
 
 TARGET = 0.75

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 
 import numpy as np
 from helpers import trained
 from tabular_rigs import steps_until_optimal
 
-from bisam.learning.kinds import kind_of
+from bisam.learning.algorithms.protocol import kind_of
 
 FIRST_SEED = 200  # the presets were tuned on seeds below it
 Result = dict[str, dict[str, float]]

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..learning.kinds import RunConfig, Snapshot
+from ..learning.algorithms.protocol import RunConfig, Snapshot
 from ..learning.policies import StoredPolicy
 from .options import Viewing
 

@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..core.files import unused_name
 
 if TYPE_CHECKING:
-    from ..learning.kinds import Use
+    from ..learning.algorithms.protocol import Use
 
 Config = Annotated[
     str | None, typer.Argument(metavar="CONFIG", help="A preset's name or a TOML file.", show_default=False)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from rich import progress as bars
 
-from ..learning.training import Progress
+from ..learning.runs.training import Progress
 from .output import cell, messages, say
 
 _LOG_S = 10

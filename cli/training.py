@@ -9,10 +9,10 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.files import require_unused, unused_name
-from ..learning.kinds import Kind, Trainer, Use, kind_of
+from ..learning.algorithms.protocol import Kind, Trainer, Use, kind_of
 from ..learning.policies import StoredPolicy, open_policy, read_config, resolve
-from ..learning.runs import CHECKPOINT_NAME, REPORT_NAME, create_run, read_metrics
-from ..learning.training import resumed_config, train
+from ..learning.runs.folder import CHECKPOINT_NAME, REPORT_NAME, create_run, read_metrics
+from ..learning.runs.training import resumed_config, train
 from ..sim_configs import with_keys
 from .output import say
 from .progress import progress_bar

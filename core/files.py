@@ -67,10 +67,10 @@ def opening_comment(path: Path) -> str:
     return path.read_text("utf-8").partition("\n")[0].lstrip("# ")
 
 
-def described_files(folder: Path) -> dict[str, str]:
+def described_files(folder: Path, pattern: str = "*.toml") -> dict[str, str]:
     """The name of each TOML file in a folder of the package, and the comment that opens it."""
     return {
-        path.stem: opening_comment(path) for path in sorted(folder.glob("*.toml"), key=lambda path: path.stem)
+        path.stem: opening_comment(path) for path in sorted(folder.glob(pattern), key=lambda path: path.stem)
     }
 
 

@@ -10,7 +10,7 @@ from ..core.errors import InputError
 from ..core.files import opening_comment
 from ..core.schema import SETTINGS_VERSION, idle_among, refuse_idle
 from ..sim_configs import config_files, dotted_keys, load_config, merge, with_keys
-from .kinds import KINDS, TRAINING_USES, Kind, RunConfig, Snapshot, Use, kind_of
+from .algorithms.protocol import KINDS, TRAINING_USES, Kind, RunConfig, Snapshot, Use, kind_of
 
 POLICY_VERSION = 1
 POLICY_NAME = "policy.safetensors"

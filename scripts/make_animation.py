@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from imageio_ffmpeg import get_ffmpeg_exe
 
-from bisam.cli.gait.comparison import film_side_by_side
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import controller_of
+from bisam.viewer.walk.side_by_side import film_side_by_side
 
 SHRINK = "fps=12.5,scale=880:-1:flags=area,split[a][b];[a]palettegen=64[p];[b][p]paletteuse=dither=none"
 

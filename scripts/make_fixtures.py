@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 TESTS = Path(__file__).parents[1] / "tests"
-sys.path.append(str(TESTS))
+sys.path.append(str(TESTS / "support"))
 
 from quadrupeds import HOBBY_FLAGS, Quadruped  # noqa: E402
 from stored import answer, pinned_walks  # noqa: E402

@@ -16,7 +16,7 @@ _FOLDER = Path(__file__).parent
 
 
 def presets() -> dict[str, str]:
-    return described_files(_FOLDER)
+    return described_files(_FOLDER, "*/*.toml")
 
 
 class ConfigFile(NamedTuple):
@@ -33,7 +33,7 @@ def load_config(name: str | Path) -> tuple[dict[str, Any], int]:
 
 def config_files(name: str | Path, folder: Path = Path(), depth: int = 0) -> list[ConfigFile]:
     """All that a config extends, and then the config itself. Paths count from the file that names them."""
-    path = _FOLDER / f"{name}.toml" if name in presets() else folder / name
+    path = next(_FOLDER.glob(f"*/{name}.toml")) if name in presets() else folder / name
     if (path / "config.toml").is_file():
         raise InputError(
             f"{name} is a run or a bundle. Name it as the policy, or give {path / 'config.toml'} as CONFIG"

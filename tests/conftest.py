@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from quadrupeds import Quadruped
 
-from bisam.deploy.importing.importer import Hardware, import_robot
+from bisam.importer.steps import Hardware, import_robot
 from bisam.robots.model import load_robot
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

@@ -17,13 +17,13 @@ from bisam.controllers.config import BalanceConfig, FeedForwardConfig
 from bisam.core.errors import InputError
 from bisam.core.files import read_versioned_toml
 from bisam.core.schema import SETTINGS_VERSION
-from bisam.deploy.bundle import deployment
-from bisam.deploy.check import check_bundle
-from bisam.learning.comparison import find_runs, group_runs, rank
-from bisam.learning.kinds import KINDS
+from bisam.export.bundle import deployment
+from bisam.export.check import check_bundle
+from bisam.learning.algorithms.protocol import KINDS
+from bisam.learning.analysis.comparison import find_runs, group_runs, rank
 from bisam.learning.policies import POLICY_NAME, open_policy, resolve
-from bisam.learning.runs import CHECKPOINT_NAME, read_metrics
-from bisam.learning.training import resumed_config, train
+from bisam.learning.runs.folder import CHECKPOINT_NAME, read_metrics
+from bisam.learning.runs.training import resumed_config, train
 from bisam.robots.model import load_robot
 from bisam.robots.robot_file import RobotFile
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...learning.backgammon.network import OUTPUTS
-from ...learning.backgammon.player import Player, Ranked
+from ...learning.algorithms.td_gammon.network import OUTPUTS
+from ...learning.algorithms.td_gammon.player import Player, Ranked
 from ...learning.policies import open_policy
 from ...tasks.backgammon.notation import describe
 from ...tasks.backgammon.positions import position_id

@@ -25,7 +25,7 @@ def ablate(
 
     Example: bisam ablate point-world --seeds 3
     """
-    from ...learning.deep.ablation import ablate as run_variants
+    from ...learning.algorithms.off_policy.ablation import ablate as run_variants
     from ...learning.policies import resolve
 
     out = options.picture_path(out, Path("hindsight.png"), force)

@@ -59,7 +59,7 @@ def rank(
     """
     import numpy as np
 
-    from ...learning.intervals import half_interval
+    from ...learning.analysis.intervals import half_interval
     from ...tasks.backgammon.positions import START_ID, board_of
     from ..backgammon.display import board_text, open_player, ranking
     from ..backgammon.game import unfinished

@@ -27,8 +27,8 @@ def check(
 
     Example: bisam check bundle
     """
-    from ...deploy.bundle import deployment
-    from ...deploy.check import check_bundle
+    from ...export.bundle import deployment
+    from ...export.check import check_bundle
     from ...learning.policies import open_policy, resolve
 
     if not (bundle / "controller.json").is_file():

@@ -23,8 +23,8 @@ def compare(
 
     Example: bisam compare runs/plain runs/loaded
     """
-    from ...learning.comparison import find_runs, group_runs, rank
-    from ...learning.curves import plot_ranking
+    from ...learning.analysis.comparison import find_runs, group_runs, rank
+    from ...learning.analysis.curves import plot_ranking
 
     options.check_force(force, "--out", out)
     out = out or unused_name(Path("ranking.png"))

@@ -31,9 +31,9 @@ def demo(
     with deferred_interrupts() as interrupted:
         from ...learning.policies import open_policy
         from ...learning.walking.policy import controller_of
-        from ..gait.comparison import film_side_by_side, show_in_turn
+        from ...viewer.walk.side_by_side import film_side_by_side, show_in_turn
+        from ...viewer.window import NoDisplayError
         from ..training import plan_training, run_training
-        from ..window import NoDisplayError
 
         options.check_seconds(seconds)
         plan = plan_training(

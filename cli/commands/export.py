@@ -27,7 +27,7 @@ def export(
     front_of(config).export(config, stored, out, calibration)
     print_result({"bundle": str(out)}, as_json)
     if config.front == "gait":
-        from ...deploy.bundle import deployment
+        from ...export.bundle import deployment
 
         if calibration and (assumed := deployment(config, stored, calibration).assumed_parts):
             say(

@@ -59,9 +59,9 @@ def import_urdf(
 
     Example: bisam import my_dog.urdf --out my_dog.toml --stiffness 60 --damping 5 --picture my_dog.png
     """
-    from ...deploy.importing.importer import Hardware, import_robot
+    from ...importer.steps import Hardware, import_robot
     from ...robots.model import load_robot
-    from ..gait.portrait import draw_portrait
+    from ...viewer.walk.portrait import draw_portrait
 
     options.check_force(force, "--picture", picture)
     if picture:

@@ -29,10 +29,10 @@ def plot(
 
     Example: bisam plot real.csv --policy bundle
     """
-    from ...deploy.bundle import deployment
-    from ...deploy.comparison import plot_over, simulate_like
+    from ...export.bundle import deployment
     from ...learning.policies import open_policy, resolve
     from ...tasks.gait.replaying import read_recording
+    from ...viewer.walk.real_over_simulated import plot_over, simulate_like
 
     options.check_force(force, "--out", out)
     out = out or unused_name(real.with_suffix(".png"))

@@ -38,10 +38,10 @@ def run(
 
     Example: bisam run bundle --port /dev/ttyACM0 --record real.csv
     """
-    from ...deploy.bundle import deployment
-    from ...deploy.link.identify import Interview
-    from ...deploy.link.ports import SerialPort
-    from ...deploy.link.robot import greet
+    from ...export.bundle import deployment
+    from ...hardware.identify.interview import Interview
+    from ...hardware.link.ports import SerialPort
+    from ...hardware.link.robot import greet
     from ...learning.policies import open_policy, resolve
     from ..hardware.running import drive_robot, print_sensors
 

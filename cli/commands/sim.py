@@ -63,7 +63,7 @@ def sim(
         )
         front = front_of(settings)
         if serve:
-            from ...deploy.bundle import deployment
+            from ...export.bundle import deployment
             from ..hardware.serving import serve_robot
 
             result = serve_robot(

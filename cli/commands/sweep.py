@@ -44,9 +44,9 @@ def sweep(
     """
     with deferred_interrupts() as interrupted:
         from ...core.processes import core_count
-        from ...learning.comparison import rank
-        from ...learning.curves import plot_ranking
-        from ...learning.figures import has_mark
+        from ...learning.analysis.comparison import rank
+        from ...learning.analysis.curves import plot_ranking
+        from ...learning.analysis.figures import has_mark
         from ...learning.sweeps.grid import jobs_of, parse_variations
         from ...learning.sweeps.places import here, on_cluster
         from ...learning.sweeps.sweep import run_sweep

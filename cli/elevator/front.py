@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...core.errors import InputError
-from ...learning.elevator.config import ElevatorConfig
-from ...learning.elevator.dispatcher import Dispatcher
-from ...learning.kinds import Snapshot
-from ...learning.seeds import Stream, generator
+from ...core.seeds import Stream, generator
+from ...learning.algorithms.elevator.config import ElevatorConfig
+from ...learning.algorithms.elevator.dispatcher import Dispatcher
+from ...learning.algorithms.protocol import Snapshot
 from ...tasks.elevator.building import (
     FINISHED,
     GIVE_UP_S,
@@ -24,12 +24,12 @@ from ...tasks.elevator.heuristics import HEURISTICS, stops
 from ...tasks.elevator.observation import INPUTS, observe
 from ...tasks.elevator.picture import picture
 from ...tasks.elevator.traffic import draw_passengers
-from ..episodes.picture_window import PictureWindow
+from ...viewer.picture_window import PictureWindow
+from ...viewer.playback import PLAYBACK_KEYS, Playback
+from ...viewer.video import video_file
 from ..fronts import Front
 from ..options import Viewing
 from ..output import say
-from ..playback import PLAYBACK_KEYS, Playback
-from ..video import video_file
 
 _FRAME_S, _FRAMES_PER_S = 0.5, 20
 

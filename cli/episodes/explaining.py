@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...learning.kinds import Trainer
-from ...learning.tabular.trainer import TabularTrainer
+from ...learning.algorithms.protocol import Trainer
+from ...learning.algorithms.tabular.trainer import TabularTrainer
 from ..output import messages, say
 
 _MOST_ENTRIES = 100_000

@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...learning.deep.config import DeepConfig
-from ...learning.environments import EnvConfig
+from ...learning.algorithms.off_policy.config import DeepConfig
+from ...learning.algorithms.ppo.config import PpoConfig
+from ...learning.envs.config import EnvConfig
 from ...learning.policies import StoredPolicy
-from ...learning.ppo.config import PpoConfig
 from ..fronts import Front
 from .simulate import replay, simulate, watch_training
 
 
 def _export(config: EnvConfig, policy: StoredPolicy, out: Path, calibration: Path | None) -> None:
-    from ...deploy.onnx_bundle import export_onnx
+    from ...export.onnx_bundle import export_onnx
 
     if calibration:
         raise InputError("--calibration applies to walking controllers only")

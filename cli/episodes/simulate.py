@@ -13,16 +13,16 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core.errors import InputError
+from ...core.seeds import Stream
 from ...core.tables import TableWriter
-from ...learning.environments import Env, EnvConfig, Step, age_world, random_actions, take_step
-from ...learning.episodes import measures_of
-from ...learning.kinds import Snapshot, Watchable, kind_of
-from ...learning.seeds import Stream
-from ...learning.spaces import require_fit
+from ...learning.algorithms.protocol import Snapshot, Watchable, kind_of
+from ...learning.envs.config import Env, EnvConfig, Step, age_world, random_actions, take_step
+from ...learning.envs.episodes import measures_of
+from ...learning.envs.spaces import require_fit
+from ...viewer.episodes import Viewer, picture_of, step_seconds
+from ...viewer.video import video_file
 from ..options import Viewing
 from ..output import say
-from ..video import video_file
-from .viewer import Viewer, picture_of, step_seconds
 
 RECORDING_VERSION = 1
 _DEFAULT_S = 10

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from ...deploy.bundle import deployment, export_bundle
+from ...export.bundle import deployment, export_bundle
 from ...learning.policies import StoredPolicy
 from ...learning.walking.config import WalkRun
+from ...viewer.walk.watching import watch_training
 from ..fronts import Front
 from ..output import say
 from .simulate import replay, simulate
-from .watching import watch_training
 
 
 def _export(config: WalkRun, policy: StoredPolicy, out: Path, calibration: Path | None) -> None:

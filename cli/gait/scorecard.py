@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from ...learning.kinds import Snapshot
+from ...learning.algorithms.protocol import Snapshot
 from ...learning.walking.config import WalkRun
-from ...learning.walking.suite import RUNS, SHARES, measures_of, plot_suite, score_suite
+from ...learning.walking.scorecard import RUNS, SHARES, measures_of, plot_suite, score_suite
 from ..output import messages, print_json, print_table, say
 
 _HEADINGS = {

@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from ...learning.kinds import Snapshot
-from ...learning.seeds import Stream, generator
+from ...controllers.runtime.recording import Recorder, Recording
+from ...core.seeds import Stream, generator
+from ...learning.algorithms.protocol import Snapshot
 from ...learning.walking.config import WalkRun
 from ...learning.walking.policy import controller_of
 from ...robots.model import RobotModel, load_robot
-from ...tasks.gait.recording import Recorder, Recording
 from ...tasks.gait.replaying import in_recorded_world, read_recording
 from ...tasks.gait.scoring import Scorer
 from ...tasks.gait.walk import SimulatedWalk
+from ...viewer.video import video_file
+from ...viewer.walk.film import FRAMES_PER_S, Film
+from ...viewer.walk.overlay import Overlay
+from ...viewer.walk.watching import FRAME_S, open_playback, watch
 from ..options import Viewing
 from ..output import say
-from ..video import video_file
-from .film import FRAMES_PER_S, Film
-from .overlay import Overlay
-from .watching import FRAME_S, open_playback, watch
 
 _HEADLESS_S = 30
 _SCORED_ROWS = 6000  # at a time, since scoring copies them

@@ -11,16 +11,16 @@ from rich.live import Live
 from rich.text import Text
 
 from ...controllers.config import Command
-from ...controllers.controller import Controller
 from ...controllers.modes import Fault
+from ...controllers.runtime.controller import Controller
+from ...controllers.runtime.driving import DRIVING_KEYS, drive
+from ...controllers.runtime.recording import Recorder
 from ...core.errors import BisamError
-from ...deploy.bundle import Deployment
-from ...deploy.link.frames import full_rate_buffer_bytes
-from ...deploy.link.robot import LinkWalk
-from ...deploy.link.session import Session
+from ...export.bundle import Deployment
+from ...hardware.link.frames import full_rate_buffer_bytes
+from ...hardware.link.robot import LinkWalk
+from ...hardware.link.session import Session
 from ...robots.robot_file import LEGS
-from ...tasks.gait.recording import Recorder
-from ..gait.driving import DRIVING_KEYS, drive
 from ..output import messages, say
 from .keyboard import STOP_KEYS, terminal_keys
 

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from ...controllers.runtime.recording import Recording, recording_layout
 from ...core.errors import BisamError
-from ...deploy.bundle import Deployment
-from ...deploy.link.stand_in import StandIn
-from ...tasks.gait.recording import Recording, recording_layout
-from ..gait.overlay import Overlay
-from ..gait.scene import WalkScene
+from ...export.bundle import Deployment
+from ...export.emulator import StandIn
+from ...viewer.walk.overlay import Overlay
+from ...viewer.walk.scene import WalkScene
+from ...viewer.window import Window
 from ..options import Viewing
 from ..output import say
-from ..window import Window
 
 _FRAME_TICKS = 4
 _MAX_LATENESS_S = 0.02

@@ -5,13 +5,13 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from ...controllers.controller import ControllerSpec
+from ...controllers.runtime.controller import ControllerSpec
 from ...core.errors import InputError
-from ...deploy.bundle import deployment
-from ...deploy.calibration import CALIBRATION_NAME, write_calibration
-from ...deploy.link.ports import SerialPort
-from ...deploy.link.robot import LinkWalk, greet, require_calibration
-from ...learning.crawl.trainer import CrawlTrainer
+from ...export.bundle import deployment
+from ...hardware.calibration import CALIBRATION_NAME, write_calibration
+from ...hardware.link.ports import SerialPort
+from ...hardware.link.robot import LinkWalk, greet, require_calibration
+from ...learning.algorithms.com_shift.trainer import CrawlTrainer
 from ...learning.policies import open_policy
 from ..output import say
 from ..training import Plan

@@ -67,9 +67,9 @@ def run_job(config: Files, cancelled: Callable[[], bool]) -> Files:
 
 def _train(folder: Path) -> None:
     from ..policies import CONFIG_NAME, resolve
-    from ..runs import REPORT_NAME, create_run, read_metrics
-    from ..scores import store_score
-    from ..training import train
+    from ..runs.folder import REPORT_NAME, create_run, read_metrics
+    from ..runs.scores import store_score
+    from ..runs.training import train
 
     (kind, config), run = resolve(str(folder / "config" / CONFIG_NAME), None, {}), folder / "run"
     with closing(kind.trainer(config, None)) as trainer:

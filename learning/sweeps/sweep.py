@@ -12,8 +12,8 @@ from ...core.errors import InputError
 from ...core.files import new_folder
 from ...core.schema import refuse_idle
 from ..policies import CONFIG_NAME, POLICY_NAME, idle_choices, resolve
-from ..runs import METRICS_NAME, exclusive, write_config
-from ..scores import SCORE_NAME
+from ..runs.folder import METRICS_NAME, exclusive, write_config
+from ..runs.scores import SCORE_NAME
 from .grid import Job
 from .job import Files, pack, unpack
 from .places import Submit

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 from ...controllers.config import ControllerConfig, Velocity
 from ...robots.model import load_robot
-from ...robots.world import WorldConfig
+from ...simulation.world import WorldConfig
 from ...tasks.gait.config import WalkConfig
-from ..kinds import TRAINING_USES, RunConfig, Use
+from ..algorithms.protocol import TRAINING_USES, RunConfig, Use
 
 _WORLD = tuple(WorldConfig.model_fields)
 _VELOCITY = tuple(f"command.{name}" for name in Velocity.model_fields)

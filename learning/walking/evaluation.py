@@ -4,12 +4,12 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
-from ...controllers.controller import ControllerSpec
-from ...tasks.gait.recording import Recorder, Recording
+from ...controllers.runtime.controller import ControllerSpec
+from ...controllers.runtime.recording import Recorder, Recording
+from ...core.seeds import Stream, generator
 from ...tasks.gait.scoring import Scorer, seconds_to_score
 from ...tasks.gait.walk import SimulatedWalk
-from ..kinds import Snapshot
-from ..seeds import Stream, generator
+from ..algorithms.protocol import Snapshot
 from .config import WalkRun
 from .policy import controller_of
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from ...controllers.actor import ACTORS
 from ...controllers.config import ControllerConfig, GaitName
-from ...controllers.controller import ControllerSpec
 from ...controllers.correction import history_for
-from ...controllers.description import DESCRIPTION_NAME, read_description
+from ...controllers.runtime.controller import ControllerSpec
+from ...controllers.runtime.description import DESCRIPTION_NAME, read_description
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.network import Network
 from ...robots.model import load_robot
 from ...sim_configs import merge
 from ...tasks.gait.config import WalkConfig
-from ..kinds import Snapshot, kind_of
+from ..algorithms.protocol import Snapshot, kind_of
 
 POLICY_KEYS = ("robot", "command", *ControllerConfig.model_fields)
 

@@ -13,7 +13,7 @@ from ..goals import GoalTask
 from ..settings import checked_number
 
 if TYPE_CHECKING:
-    from ...robots.arms.table import Table
+    from ...simulation.arms.table import Table
 
 PERIOD_S = 0.05
 MAX_MOVE_M = 0.05
@@ -39,7 +39,7 @@ class ArmTask(GoalTask):
     def __init__(
         self, robot: str = "panda", threshold_m: float = 0.05, render_mode: str | None = None
     ) -> None:
-        from ...robots.arms.table import PHYSICS_RATE_HZ, open_table  # needs PyBullet
+        from ...simulation.arms.table import PHYSICS_RATE_HZ, open_table  # needs PyBullet
 
         self.threshold = checked_number("threshold_m", threshold_m, 0.001, 0.07)
         self.model = load_arm(robot)

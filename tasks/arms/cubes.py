@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...robots.arms.layout import CUBE_M
 from ...robots.layout import XYZ, Field, Layout
+from ...simulation.arms.layout import CUBE_M
 from ..actions import checked_action
 from . import demonstrations
 from .base import MOVE, TOOL, ArmTask

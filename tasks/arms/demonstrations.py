@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Array
-from ...robots.arms.layout import CUBE_M
+from ...simulation.arms.layout import CUBE_M
 from .base import MAX_MOVE_M
 
 _BEHIND_M = 0.055

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...robots.arms.layout import CUBE_M, TRAY_HALF_M, TRAY_OFFSET_M, TRAY_WALL_M
+from ...simulation.arms.layout import CUBE_M, TRAY_HALF_M, TRAY_OFFSET_M, TRAY_WALL_M
 from ..goals import GoalObservation
 from .cubes import PickPlace
 

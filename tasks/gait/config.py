@@ -8,14 +8,14 @@ from pydantic import model_validator
 
 from ...controllers.actor import Source
 from ...controllers.config import Command, ControllerConfig, GaitConfig, GaitName
-from ...controllers.controller import ControllerSpec
 from ...controllers.reach import check_reach, check_velocity
+from ...controllers.runtime.controller import ControllerSpec
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.schema import setting
 from ...robots.model import RobotModel, load_robot
-from ...robots.world import WorldConfig
 from ...sim_configs import merge
+from ...simulation.world import WorldConfig
 
 _MAX_PAYLOAD_DISTANCE_M = _MAX_PAYLOAD_SHARE = 2
 # The keys that only some kinds of terrain have.

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...controllers.config import Command, GaitName
-from ...controllers.controller import ControllerSpec
 from ...controllers.reach import needed_stride_share
+from ...controllers.runtime.controller import ControllerSpec
+from ...controllers.runtime.recording import Recorder
 from ...robots.model import RobotModel
-from ...robots.world import PayloadConfig, PushConfig, TerrainConfig
+from ...simulation.world import PayloadConfig, PushConfig, TerrainConfig
 from .config import WalkConfig
-from .recording import Recorder
 from .scoring import FALL_TILT_RAD, Scorer
 from .walk import SimulatedWalk
 

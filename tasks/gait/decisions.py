@@ -6,14 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...controllers.loop import Loop
 from ...controllers.program import COMMAND
+from ...controllers.runtime.loop import Loop
 from ...controllers.shifting import Event
 from ...core.arrays import Array
 from ...core.errors import BisamError
 from ...core.schema import Table, setting
 from ...robots.interface import Robot
-from ...robots.simulator import SimulatedRobot
+from ...simulation.robot import SimulatedRobot
 from .config import WalkConfig
 from .force_plate import ForcePlate
 

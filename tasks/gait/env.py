@@ -36,7 +36,7 @@ class WalkingEnv(gymnasium.Env[Array, Array]):
         return self._walk
 
     def render(self) -> Any:
-        from ...robots.engines.bullet_camera import Camera  # needs PyBullet
+        from ...simulation.engines.bullet_camera import Camera  # needs PyBullet
 
         if self.render_mode is None:
             return None

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...controllers.loop import Loop
-from ...robots.simulator import SimulatedRobot
+from ...controllers.runtime.loop import Loop
+from ...simulation.robot import SimulatedRobot
 from .scoring import heading, stability
 
 _EVERY_TICKS = 5

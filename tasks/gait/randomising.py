@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from ...controllers.config import Command
 from ...core.schema import Range, Since, Table, setting
-from ...robots.world import WorldConfig
+from ...simulation.world import WorldConfig
 
 _GROUNDS = {"flat": 0.3, "rough": 0.35, "slope": 0.1, "stairs": 0.25}
 _PUSHED_SHARE, _STRAIGHT_SHARE, _CALM_SHARE = 0.65, 0.4, 0.15

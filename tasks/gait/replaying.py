@@ -8,18 +8,18 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...controllers.modes import Fault, Mode
+from ...controllers.runtime.recording import RECORDING_VERSION, Recording, recording_layout
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.tables import Sheet, read_sheet
-from ...robots.ground import Ground, lay_ground
 from ...robots.model import GRAVITY_M_S2, RobotModel
 from ...robots.symbolic import ca
-from ...robots.truth import surroundings, truth_layout
-from ...robots.world import WorldConfig
 from ...sim_configs import with_keys
+from ...simulation.ground_truth import surroundings, truth_layout
+from ...simulation.recorded_world import WORLD_COLUMNS, world_keys
+from ...simulation.terrain import Ground, lay_ground
+from ...simulation.world import WorldConfig
 from .config import WalkConfig
-from .recorded_world import WORLD_COLUMNS, world_keys
-from .recording import RECORDING_VERSION, Recording, recording_layout
 from .scoring import FALL_TILT_RAD, LOADED_SHARE
 
 # The signals that pictures and scores read. A recording need not have the others, so that layers can add theirs.

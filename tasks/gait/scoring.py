@@ -8,13 +8,13 @@ import numpy as np
 
 from ...controllers.modes import FAULT_MEANINGS, Fault, Mode
 from ...controllers.polygons import ANTICLOCKWISE
+from ...controllers.runtime.recording import Recording
 from ...core.arrays import Array
-from ...robots.ground import lay_ground
 from ...robots.model import GRAVITY_M_S2, JointLimits, RobotModel
 from ...robots.robot_file import LEGS
-from ...robots.world import WorldConfig
+from ...simulation.terrain import lay_ground
+from ...simulation.world import WorldConfig
 from .config import WalkConfig
-from .recording import Recording
 
 WARM_UP_CYCLES = 2
 FALL_TILT_RAD = math.radians(30)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...controllers.controller import Controller, ControllerSpec
-from ...controllers.loop import Loop
-from ...robots.simulator import SimulatedRobot
+from ...controllers.runtime.controller import Controller, ControllerSpec
+from ...controllers.runtime.loop import Loop
+from ...simulation.robot import SimulatedRobot
 from .config import WalkConfig
 
 

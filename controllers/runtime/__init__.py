@@ -1,0 +1,1 @@
+"""The controller as it runs: its loop, its recordings and its stored description."""

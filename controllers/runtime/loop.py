@@ -1,0 +1,44 @@
+"""The one fixed-rate loop, for simulated and real robots alike."""
+
+from collections.abc import Callable
+from typing import Generic, Self, TypeVar
+
+from ...robots.interface import Robot
+from .controller import Controller
+
+_R = TypeVar("_R", bound=Robot, covariant=True)
+
+
+class Loop(Generic[_R]):
+    """Each watcher is called once a tick, when sensors, targets, signals and truth belong to one instant."""
+
+    def __init__(self, controller: Controller, robot: _R) -> None:
+        self.controller = controller
+        self.robot = robot
+        self.watchers: list[Callable[[], None]] = []
+        self.ticks = 0
+
+    @property
+    def time_s(self) -> float:
+        return self.ticks * self.controller.spec.period_s
+
+    def tick(self) -> None:
+        robot = self.robot
+        robot.write(*self.controller.step(robot.read()))
+        for watch in self.watchers:
+            watch()
+        robot.wait()
+        self.ticks += 1
+
+    def run(self, seconds: float) -> None:
+        for _ in range(round(seconds / self.controller.spec.period_s)):
+            self.tick()
+
+    def close(self) -> None:
+        self.robot.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

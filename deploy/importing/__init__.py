@@ -1,1 +1,0 @@
-"""`bisam import`: a robot file for any quadruped."""

@@ -1,0 +1,91 @@
+"""A controller and its calibration as C99."""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from pathlib import Path
+from string import Template
+
+from ..controllers.correction import why_not_exportable
+from ..controllers.modes import FAULT_MEANINGS, Fault, Mode
+from ..controllers.program import COMMAND
+from ..controllers.runtime.controller import ControllerSpec
+from ..core.errors import InputError
+from ..core.files import write_bytes
+from ..hardware.conversion import Conversion, raw_layout
+from ..robots.robot_file import LEGS
+from ..robots.symbolic import ca
+from . import c_text
+from .c_network import network_source
+from .resources import resources
+
+MAX_JOINTS = 32  # one bit each in the mask of powered channels
+# CasADi lets a caller leave out any argument. Ours never do, and the checks cost 10 KB of flash.
+_NULL_CHECK = re.compile(r"arg\[\d\]\? (?=arg)|(?<=\]) : 0(?=;)|if \(res\[\d\]!=0\) ")
+_CONDITIONAL = re.compile(r"\((a\d+)\?(a\d+):0\)")
+_GUESSED = (
+    "/* WARNING: these gains are a guess, and may be far too stiff for your drives. See README.md first. */\n"
+)
+_TEMPLATES = Path(__file__).parent / "c"
+
+
+def joint_constants(spec: ControllerSpec) -> list[str]:
+    return [f"BISAM_JOINT_{name}" for name in c_text.identifiers(spec.model.joints, taken=["COUNT"])]
+
+
+def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, calibrated: bool) -> None:
+    """Copy the templates to `folder`, filling in those under src/ and the microcontroller's limits."""
+    model, program = spec.model, spec.program
+    if len(model.joints) > MAX_JOINTS:
+        raise InputError(f"the robot has {len(model.joints)} joints; a bundle can drive {MAX_JOINTS}")
+    if spec.network and (reason := why_not_exportable(spec.network.sizes)):
+        raise InputError(f"the network is too large to export: {reason}")
+    raw = raw_layout(len(model.joints))
+    axes = {tuple(model.joints): "BISAM_JOINT_COUNT", LEGS: "BISAM_LEG_COUNT"}
+    raw_axes = {tuple(raw.fields["joint"].axes[0]): "BISAM_JOINT_COUNT", tuple("0123"): "BISAM_LEG_COUNT"}
+    generator = ca.CodeGenerator(
+        "bisam_generated.c", {"casadi_real": "float", "casadi_int": "int", "with_export": False}
+    )
+    for function in (program.function, conversion.sensors_function, conversion.targets_function):
+        generator.add(function)
+    values = {
+        "urdf_sha256": model.urdf_sha256,
+        "rate_hz": spec.config.control.rate_hz,
+        "has_encoders": int(model.has_encoders),
+        "calibrated": int(calibrated),
+        "joints": "\n".join(f"    {name}," for name in joint_constants(spec)),
+        "joint_names": "\n".join(f"    {c_text.string(name)}," for name in model.joints),
+        "stiffness": ", ".join(map(c_text.number, model.servos.stiffness_nm_per_rad)),
+        "damping": ", ".join(map(c_text.number, model.servos.damping_nm_s_per_rad)),
+        "guessed": _GUESSED * bool(model.file.servos.guessed),
+        "modes": _enumerators("BISAM_MODE", Mode),
+        "faults": _enumerators("BISAM_FAULT", Fault, FAULT_MEANINGS.values()),
+        "raw": c_text.members(raw, raw_axes),
+        "sensors": c_text.members(program.sensors, axes),
+        "command": c_text.members(COMMAND, axes),
+        "signals": c_text.members(program.signals, axes),
+        "parameters": c_text.members(program.parameters, axes),
+        "parameter_values": c_text.initialiser(program.parameters, spec.parameters()),
+        "network": network_source(spec),
+        **resources(spec),
+        "state_size": len(program.state),
+        "generated": _CONDITIONAL.sub(r"bisam_when(\1,\2)", _NULL_CHECK.sub("", generator.dump())),
+    }
+    for path in _TEMPLATES.rglob("*"):
+        if path.is_file():
+            text = path.read_text("utf-8")
+            text = (
+                Template(text).substitute(values)
+                if path.parent.name == "src" or path.stem == "cortex_m4"
+                else text
+            )
+            write_bytes(folder / path.relative_to(_TEMPLATES), text.encode())
+
+
+def _enumerators(prefix: str, members: type[IntEnum], comments: Iterable[str] = ()) -> str:
+    notes = [f" /* {comment} */" for comment in comments] or [""] * len(members)
+    lines = [
+        f"    {prefix}_{each.name} = {each.value}{',' * (each < max(members))}{note}"
+        for each, note in zip(members, notes, strict=True)
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,171 @@
+"""`bisam check`: a bundle's own C code against its vectors, and walking in closed loop."""
+
+import shlex
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import numpy as np
+
+from ..controllers.config import ControllerConfig
+from ..controllers.modes import Mode
+from ..controllers.runtime.recording import Recorder
+from ..core.errors import BisamError, MissingExtraError
+from ..core.seeds import Stream, generator
+from ..learning.walking.config import WalkRun
+from ..robots.model import load_robot
+from ..sim_configs import with_keys
+from ..simulation.world import ENGINES
+from ..tasks.gait.scoring import Scorer, seconds_to_score
+from ..tasks.gait.walk import SimulatedWalk
+from .bundle import Deployment
+from .compiled import BundleCode, CompiledController, NoCompilerError, compiler, load_controller, run_tool
+
+_SCORED_CYCLES = 3
+_STIFFNESS_SCALES = (0.7, 1.4)
+_MAX_SPEED_ERROR = 0.2
+_SATURATED = 0.999
+_MAX_SATURATED = 0.005  # a trot's landings and a PWM servo's steps reach the limit for an instant
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Literal["pass", "fail", "skipped"]
+    reason: str = ""
+    measures: dict[str, Any] = field(default_factory=dict)
+
+
+def conditions(config: WalkRun) -> dict[str, dict[str, Any]]:
+    """Changes to the bundle's own world."""
+    sensors = config.sensors
+    return {
+        **{engine: {"physics.engine": engine} for engine in ENGINES},
+        "40 ms more delay": {
+            "sensors.extra_delay_s": sensors.extra_delay_s + 0.02,
+            "servos.extra_delay_s": config.servos.extra_delay_s + 0.02,
+        },
+        "3x noise, 2x bias": {
+            "sensors.noise_scale": 3 * max(sensors.noise_scale, 1),
+            "sensors.bias_scale": 2 * max(sensors.bias_scale, 1),
+        },
+        "20% heavier": {"physics.mass_scale": 1.2 * config.physics.mass_scale},
+        **{
+            f"{scale}x stiffness": {"servos.stiffness_scale": scale * config.servos.stiffness_scale}
+            for scale in _STIFFNESS_SCALES
+        },
+    }
+
+
+def check_bundle(folder: Path, deployed: Deployment) -> Iterator[tuple[str, Verdict]]:
+    """This runs the bundle's code and Makefile, as `make test` would."""
+    walks = conditions(deployed.config)
+    try:
+        code = load_controller(folder, deployed.spec)
+    except BisamError as error:
+        missing = isinstance(error, NoCompilerError)
+        yield "compile", Verdict("skipped" if missing else "fail", str(error))
+        for name in ("parameters", "vectors", "cortex-m4", *walks):
+            yield name, Verdict("skipped", "no C compiler" if missing else "the C code did not load")
+        return
+    yield "compile", Verdict("pass", "no warnings with -Wall -Wextra")
+    yield "parameters", _same_parameters(code, deployed)
+    yield "vectors", make(folder, "test")
+    yield "cortex-m4", make(folder, "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
+    for name, changes in walks.items():
+        config = deployed.config.parse(with_keys(deployed.config.model_dump(), changes))
+        yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, code)))
+
+
+def _guarded(part: Callable[[], Verdict]) -> Verdict:
+    try:
+        return part()
+    except MissingExtraError as error:
+        return Verdict("skipped", str(error))
+    except BisamError as error:
+        return Verdict("fail", str(error))
+
+
+def make(folder: Path, target: str, *tools: str) -> Verdict:
+    if missing := [tool for tool in ("make", *tools) if not shutil.which(tool)]:
+        return Verdict("skipped", f"{' and '.join(missing)} not installed")
+    with TemporaryDirectory() as scratch:
+        command = ["make", "-s", target, f"BUILD={scratch}", f"CC={shlex.join(compiler())}"]
+        return _guarded(
+            lambda: Verdict("pass", run_tool(command, folder).removeprefix("passed: ").replace("\n", "; "))
+        )
+
+
+def _same_parameters(code: BundleCode, deployed: Deployment) -> Verdict:
+    spec, layout = deployed.spec, deployed.spec.program.parameters
+    # Code from before a setting behaves as that setting's earlier value does.
+    sections = ControllerConfig.earlier_values()
+    earlier = {
+        f"{section}.{name}": value for section, keys in sections.items() for name, value in keys.items()
+    }
+    in_code = np.array([earlier.get(column, np.nan) for column in layout.columns], np.float32)
+    wanted = spec.parameters().astype(np.float32)
+    derived = layout["limits.gaits"]  # from the others; older code lacks it
+    in_code[derived] = wanted[derived]
+    in_code[code.has_parameter] = code.default_parameters()
+    differs = in_code != wanted
+    if names := [each.name for each in layout if differs[layout[each.name]].any()]:
+        return Verdict(
+            "fail", f"src/bisam_params.c and controller.json differ in {', '.join(names)}; export again"
+        )
+    return Verdict("pass", "the C code has the values in controller.json")
+
+
+def closed_loop(
+    config: WalkRun, deployed: Deployment, code: BundleCode | None, cycles: float = _SCORED_CYCLES
+) -> dict[str, Any]:
+    """Stand up, walk and lie down, under the C code or, without any, under Python's."""
+    config, spec = config.model_copy(update={"start": "lying"}), deployed.spec
+    controller = CompiledController(spec, code, deployed.conversion()) if code else None
+    scorer = Scorer(spec.model, config, spec.limits)
+    with SimulatedWalk(config, spec, generator(config.seed, Stream.EVALUATION), controller) as walk:
+        recorder = Recorder(walk, scorer)
+        walk.run(seconds_to_score(config, cycles))
+        recorder.flush()
+        walking = scorer.result()
+        walk.controller.lie_down()
+        for _ in range(round(3 * config.gait.period_s + config.behaviour.rise_s + config.reflexes.abandon_s)):
+            if walk.controller.mode != Mode.OFF:
+                walk.run(1)
+        recorder.flush()
+        gait_measures = {
+            name: walking[name] for name in ("score", "min_clearance_m", "vx_m_s", "vy_m_s", "yaw_rate_rad_s")
+        }
+        return scorer.result() | gait_measures | {"lay_down": walk.controller.mode == Mode.OFF}
+
+
+def judge(config: WalkRun, result: dict[str, Any]) -> Verdict:
+    scale = np.array([1, 1, config.gait.height_m])  # makes a turning rate comparable with a speed
+    asked = scale * config.command.vector
+    speed_error = np.linalg.norm(
+        scale * [result["vx_m_s"], result["vy_m_s"], result["yaw_rate_rad_s"]] - asked
+    )
+    crawls = config.command.gait == "crawl"
+    smooth = crawls and not load_robot(config.robot).servos.update_rate_hz.any()
+    least_margin_m = config.reflexes.safe_margin_m / 2
+    failures = {
+        "it fell": result["fell"],
+        f"it stopped: {result['fault']}": result["fault"],
+        "too few steps": result["score" if crawls else "min_clearance_m"] is None,
+        f"speed is off by more than {_MAX_SPEED_ERROR:.0%}": speed_error
+        > _MAX_SPEED_ERROR * np.linalg.norm(asked),
+        f"margin under {1000 * least_margin_m:.0f} mm": result["score"] is not None
+        and result["min_ssm_m"] < least_margin_m,
+        "a servo reached its torque limit": smooth and result["max_torque_share"] >= _SATURATED,
+        f"servos at their torque limits for over {_MAX_SATURATED:.1%} of the time": result["saturated_share"]
+        > _MAX_SATURATED,
+        "a joint passed its speed limit": result["max_joint_speed_share"] > 1,
+        "a joint passed its position limit": result["min_limit_gap_rad"] < 0,
+        "it did not lie down": not result["lay_down"],
+    }
+    reasons = [reason for reason, failed in failures.items() if failed]
+    if reasons and not config.feedforward.load:
+        reasons.append("feedforward.load is 0, as in runs of format 1; soft servos need a new run")
+    return Verdict("fail" if reasons else "pass", "; ".join(reasons), result)

@@ -1,0 +1,88 @@
+"""The README of one bundle."""
+
+import re
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from ..controllers.runtime.controller import ControllerSpec
+from ..hardware.calibration import Calibration
+from ..hardware.link import frames
+from ..learning.walking.config import WalkRun
+from ..robots.model import RobotModel
+from ..robots.symbolic import constant, evaluate
+from ..tasks.gait.scoring import Scorer
+from .c_source import joint_constants
+from .resources import resources
+
+_VIEWPOINTS = ("the front", "the robot's left", "above")
+_WITHOUT_ENCODERS = """
+**This robot has no encoders.** Put every joint at its lying angle before each power-on, since the servos jump there.
+Before step 4, copy `calibration.toml` and fill in its joints by hand. Counts are what your firmware sends to a servo,
+such as microseconds; give their range as `min_counts` and `max_counts`. With that file, step 4 finds the IMU's mounting.
+"""
+_GUESSED_GAINS = """
+**These gains rest on a guess** of the {gains}, so the simulation may not hold for your servos.
+Import again with `--stiffness KP --damping KD`, or correct `[servos]` in its robot file and set `guessed = []` there.
+Then train and export again.
+"""
+
+
+def joint_views(model: RobotModel) -> dict[str, tuple[str, bool]]:
+    """For each joint: where to look from, and whether a positive angle then turns anticlockwise."""
+    axes = {
+        name: evaluate(axis)
+        for name, axis in model.pose(constant(np.zeros(len(model.joints)))).joint_axis.items()
+    }
+    return {
+        name: (_VIEWPOINTS[np.abs(axis).argmax()], axis[np.abs(axis).argmax()] > 0)
+        for name, axis in axes.items()
+    }
+
+
+def manual(config: WalkRun, spec: ControllerSpec, calibration: Calibration, scorer: Scorer) -> str:
+    model, limits, views, result = spec.model, spec.limits, joint_views(spec.model), scorer.result()
+    servos, guessed, rows = model.servos, model.file.servos.guessed, []
+    for index, (name, constant_name) in enumerate(zip(model.joints, joint_constants(spec), strict=True)):
+        (viewpoint, anticlockwise), wiring = views[name], calibration.joints[name]
+        cells = [
+            f"{index} `{constant_name}`",
+            re.sub(r"[^\w .-]", lambda match: f"&#{ord(match[0])};", name),
+            f"{'anticlockwise' if anticlockwise else 'clockwise'} from {viewpoint}",
+            f"{wiring.channel} | {wiring.direction:+d}",
+            "{:.5g} to {:.5g}".format(
+                *sorted(wiring.counts(end[index]) for end in (limits.lower_rad, limits.upper_rad))
+            ),
+            f"{limits.lower_rad[index]:.2f} to {limits.upper_rad[index]:.2f} | {model.lying_pose[index]:.2f}",
+            f"{servos.stiffness_nm_per_rad[index]:g} | {servos.damping_nm_s_per_rad[index]:g}",
+            f"{scorer.peak('torque')[index]:.1f} / {limits.torque_nm[index]:g}",
+            f"{scorer.peak('speed')[index]:.2f} / {limits.speed_rad_s[index]:g}",
+        ]
+        rows.append(f"| {' | '.join(cells)} |")
+    outcome = (
+        f"RMS tilt {result['rms_tilt_deg']:.1f} degrees"
+        if result["score"] is None
+        else f"score {result['score']:.2f}"
+    )
+    return Template((Path(__file__).parent / "bundle_readme.md").read_text("utf-8")).substitute(
+        source=f"`{spec.source}` source" + ", corrects the trot by a network" * bool(spec.network),
+        rate_hz=config.control.rate_hz,
+        period_ms=f"{1000 * spec.period_s:.3f}",
+        gait_period_s=f"{config.commanded_gait.period_s:g}",
+        command="{gait} at vx {vx:g} m/s, vy {vy:g} m/s, yaw rate {yaw_rate:g} rad/s".format(
+            **config.command.model_dump()
+        ),
+        outcome=f"No fall; {outcome}",
+        baud=frames.needed_baud(len(model.joints), config.control.rate_hz),
+        least_buffer=frames.LEAST_BUFFER_BYTES,
+        full_rate_buffer=frames.full_rate_buffer_bytes(len(model.joints)),
+        reply_bytes=frames.reply_bytes(len(model.joints)),
+        **resources(spec),
+        calibration=f"**None yet for the {' and '.join(assumed)}.** Until then, nothing here powers a real robot's gait."
+        if (assumed := calibration.assumed_parts(model))
+        else "Applied",
+        without_encoders="" if model.has_encoders else _WITHOUT_ENCODERS,
+        guessed_gains=_GUESSED_GAINS.format(gains=" and the ".join(guessed)) if guessed else "",
+        joints="\n".join(rows),
+    )

@@ -1,0 +1,1 @@
+"""Finding how a robot is wired, by moving it and asking its owner."""

@@ -1,0 +1,123 @@
+"""A real robot behind the `Robot` interface, and a walk on it that always ends with the servos released."""
+
+import gc
+from collections.abc import Callable
+
+import numpy as np
+
+from ...controllers.modes import Mode
+from ...controllers.runtime.controller import Controller, ControllerSpec
+from ...controllers.runtime.loop import Loop
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ...export.bundle import Deployment
+from ...robots.loads import standing_torques_nm
+from ..count_ranges import require_inside
+from .ports import Port
+from .session import Failsafe, Session
+
+_WATCHDOG_GRACE_S = 0.01
+_OUT_OF_CONTROL_AGE_S = 1000
+_PATIENT_CYCLES = 3
+_SOFT_SAG_RAD = 0.05
+
+
+def greet(port: Port, deployed: Deployment) -> Session:
+    return Session(port, len(deployed.spec.model.joints), deployed.config.control.rate_hz)
+
+
+def require_calibration(session: Session, deployed: Deployment) -> None:
+    deployed.require_ranges()
+    if not (deployed.calibrated or session.simulated):
+        raise InputError(
+            f"this controller has no calibration of its {' and '.join(deployed.assumed_parts)}, "
+            "and a wrong sign or scale would break the robot. Make or finish one with --identify. "
+            "If the firmware already speaks the URDF's order and directions, in radians and newtons, "
+            "set confirmed = true in the calibration"
+        )
+
+
+class LinkRobot:
+    def __init__(self, session: Session, deployed: Deployment) -> None:
+        require_calibration(session, deployed)
+        self.session, self._conversion = session, deployed.conversion()
+        self._model, self._powered = deployed.spec.model, False
+        config, limits, convert = deployed.config, deployed.spec.limits, self._conversion
+        ends = convert.counts(limits.lower_rad).copy(), convert.counts(limits.upper_rad).copy()
+        speed = (limits.speed_rad_s * np.abs(convert.counts_per_rad))[np.argsort(convert.channels)]
+        lying = convert.counts(deployed.spec.model.lying_pose).copy()
+        # Without the controller's balance, a robot on soft servos slowly tips over as it stands.
+        sag_rad = standing_torques_nm(self._model) / self._model.servos.stiffness_nm_per_rad
+        hold_s = 0 if np.abs(sag_rad).max() > _SOFT_SAG_RAD else config.safety.hold_s
+        times_s = config.safety.stale_s + _WATCHDOG_GRACE_S, hold_s, config.behaviour.rise_s
+        session.configure(Failsafe(np.minimum(*ends), np.maximum(*ends), speed, lying, *times_s))
+
+    def read(self) -> Array:
+        session = self.session
+        return self._conversion.sensors(
+            session.raw, session.age_s if session.in_control else _OUT_OF_CONTROL_AGE_S
+        )
+
+    def write(self, targets_rad: Array, powered: bool) -> None:
+        session, wiring = self.session, self._conversion
+        if powered and not self._powered and self._model.has_encoders:
+            by_joint = (each[wiring.channels] for each in (session.raw, wiring.min_counts, wiring.max_counts))
+            require_inside(self._model.joints, *by_joint)
+        self._powered = powered
+        session.send_targets(wiring.counts(targets_rad), 2**session.channels - 1 if powered else 0)
+
+    def release(self, targets_rad: Array) -> None:
+        self.session.release(self._conversion.counts(targets_rad))
+
+    def wait(self) -> None:
+        self.session.wait()
+
+    def close(self) -> None:
+        """The port stays open: it belongs to whoever opened it."""
+
+
+class LinkWalk(Loop[LinkRobot]):
+    def __init__(self, session: Session, deployed: Deployment, spec: ControllerSpec | None = None) -> None:
+        controller = Controller(spec or deployed.spec)
+        gc.collect()
+        gc.freeze()  # a full collection over all loaded libraries would stall the loop for longer than the watchdog waits
+        super().__init__(controller, LinkRobot(session, deployed))
+
+    @property
+    def problem(self) -> str | None:
+        """Why the robot stopped by itself, if it did."""
+        if problem := self.robot.session.problem:
+            return problem
+        return self.controller.explain_fault() if self.controller.fault else None
+
+    def close(self) -> None:
+        """Finish the steps in hand and lie down; stop at once if that takes too long.
+
+        A robot that can no longer be reached is left to its watchdog.
+        """
+        controller, config = self.controller, self.controller.spec.config
+        controller.lie_down()
+        self.watchers[:] = map(_until_it_fails, self.watchers)
+        patience_s = self.time_s + _PATIENT_CYCLES * config.gait.period_s
+        while controller.mode != Mode.OFF and not self.robot.session.problem:
+            if self.time_s > patience_s:
+                controller.stop()
+            self.tick()
+        if controller.mode == Mode.OFF:  # else it would drop, if it still listens
+            self.robot.release(controller.targets)
+        gc.unfreeze()
+
+
+def _until_it_fails(watcher: Callable[[], None]) -> Callable[[], None]:
+    """A full disk or a closed terminal must not keep the robot from lying down."""
+    working = True
+
+    def guarded() -> None:
+        nonlocal working
+        try:
+            if working:
+                watcher()
+        except Exception:
+            working = False
+
+    return guarded

@@ -1,0 +1,174 @@
+"""Which chains of joints are legs, and where their feet are. Only the tree and the geometry decide, never a name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from .bodies import Body
+from .shapes import Mass, moved
+
+_SAME_LENGTH = 0.1  # a left and a right leg differ by less
+_TIP_SHARE = 0.1  # of the last link's length
+_RADIUS_SHARES = (0.02, 0.08)  # of the leg's length, for a ball that stands in for another shape
+
+
+@dataclass(eq=False)
+class Limb:
+    bodies: list[Body]  # from the trunk outwards
+    foot: Array  # the ball's centre, in the last body's frame
+    radius_m: float = 0.0
+    toe: str = ""  # the link whose origin is that centre, if there is one
+    fitted: bool = False
+
+    @property
+    def joints(self) -> list[str]:
+        return [body.hinge.name for body in self.bodies]
+
+    @property
+    def length_m(self) -> float:
+        """Along its links, from the second joint on: the first only swings it sideways."""
+        return float(
+            sum(np.linalg.norm(body.hinge.origin[:3, 3]) for body in self.bodies[2:])
+            + np.linalg.norm(self.foot)
+        )
+
+
+def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
+    """The four legs and the trunk's joints. Every other joint is locked, and its link merged into its parent."""
+    root.merge({*_cut_loose(root), *(body for body in root.walk() if body.hinge.kind == "fixed")})
+    chains = _chains(root)
+    legs = [_limb(chain) for chain in chains if len(chain) in (3, 4)]
+    if len(legs) > 4:  # a neck, a tail or an arm has no twin
+        legs = [leg for leg in legs if sum(_are_twins(leg, other) for other in legs) > 1]
+    if len(legs) != 4:
+        raise InputError(_why_not_four(chains, legs))
+    for hinge in (body.hinge for leg in legs for body in leg.bodies):
+        if hinge.mimics or hinge.kind != "revolute":
+            reason = "mimics another, as in a closed chain" if hinge.mimics else f"is {hinge.kind}"
+            raise InputError(f"joint {hinge.name} {reason}; each joint of a leg must turn by its own servo")
+        if hinge.lower == hinge.upper:
+            raise InputError(
+                f"joint {hinge.name}: its limits hold it at {hinge.lower:g}, and a leg's joint must turn"
+            )
+        widest = max(-hinge.lower, hinge.upper)
+        # Placeholders are even about zero, and either a few turns or huge.
+        if 2 * np.pi + 0.01 < widest <= 360 and (widest > 15 or hinge.lower != -hinge.upper):
+            raise InputError(
+                f"joint {hinge.name}: its limits of {hinge.lower:g} to {hinge.upper:g} look like degrees; "
+                "a URDF's are radians"
+            )
+    in_legs = {body for leg in legs for body in leg.bodies}
+    carrying = [
+        body for body in root.walk() if 0 < sum(leg.bodies[0] in set(body.walk()) for leg in legs) < 4
+    ]
+    trunk = [
+        body
+        for body in carrying
+        if body not in in_legs
+        and body.hinge.kind == "revolute"
+        and not body.hinge.mimics
+        and body.hinge.lower < 0 < body.hinge.upper
+    ]
+    driven = {body.hinge.name for body in (*in_legs, *trunk)}
+    for hinge in (body.hinge for body in carrying if body.hinge.mimics in driven):
+        raise InputError(
+            f"joint {hinge.name} mimics {hinge.mimics}; each joint of the trunk must turn by its own servo"
+        )
+    if others := [body for body in root.walk() if body not in (root, *in_legs, *trunk)]:
+        notes.append(
+            f"Joints outside the legs and trunk are locked near zero: {', '.join(body.hinge.name for body in others)}."
+        )
+        root.merge(set(others))
+    for leg in legs:
+        _find_ball(leg)
+    if any(leg.fitted for leg in legs):
+        notes.append("The feet are not balls in the URDF, so a ball was fitted into the tip of each leg.")
+    return legs, trunk
+
+
+def _cut_loose(root: Body) -> list[Body]:
+    """The bodies under a floating joint that holds the whole robot. What lies above one is the world, not the robot."""
+    stem = [root]
+    while len(stem[-1].children) == 1:
+        stem += stem[-1].children
+    floating = [body for body in stem if body.hinge.kind == "floating"]
+    for body in stem[: stem.index(floating[-1])] if floating else ():
+        body.mass, body.collisions, body.visuals = Mass.none(), [], []
+    return floating
+
+
+def _chains(body: Body) -> list[list[Body]]:
+    """Each unbranched run of joints that ends in a leaf. A single link that dangles beside a longer branch is no branch."""
+    children = [child for child in body.children if child.children] or body.children
+    found = [chain for child in children for chain in _chains(child)]
+    if not children:
+        return [[body]] if body.hinge.name else []
+    return [[body, *found[0]]] if len(found) == 1 and found[0][0] in children and body.hinge.name else found
+
+
+def _limb(chain: list[Body]) -> Limb:
+    last = chain[-1]
+    points = np.concatenate([last.points(), [np.zeros(3), *(frame[:3, 3] for frame in last.frames.values())]])
+    return Limb(chain, points[np.linalg.norm(points, axis=1).argmax()])
+
+
+def _are_twins(leg: Limb, other: Limb) -> bool:
+    return (
+        len(leg.bodies) == len(other.bodies)
+        and abs(leg.length_m - other.length_m) <= _SAME_LENGTH * leg.length_m
+    )
+
+
+def _why_not_four(chains: list[list[Body]], legs: list[Limb]) -> str:
+    short = [chain for chain in chains if len(chain) == 2]
+    if len(legs) < 4 <= len(short):
+        kind = "two-joint halves of closed chains" if len(short) >= 8 else "two-joint legs"
+        example = ", ".join(body.hinge.name for body in short[0])
+        return f"its legs look like {kind}, such as {example}; a leg needs 3 or 4 joints in one open chain"
+    ends = ", ".join(f"{chain[-1].name} ({len(chain)} joints)" for chain in chains[:12]) or "none"
+    return f"it has {len(legs)} legs of 3 or 4 joints, and needs four. Its chains of joints end in: {ends}"
+
+
+def _find_ball(leg: Limb) -> None:
+    last = leg.bodies[-1]
+    points = last.points()
+    reach_m = np.linalg.norm(points, axis=1).max(initial=0)
+    balls = [shape for shape in last.collisions if shape.kind == "sphere"]
+    ball = max(balls, key=lambda shape: np.linalg.norm(shape.transform[:3, 3]) + shape.size[0], default=None)
+    lost = [shape for shape in last.collisions if shape.is_lost]
+    distance_m = np.linalg.norm(ball.transform[:3, 3]) if ball else 0
+    toe_m, toe = max(
+        ((float(np.linalg.norm(frame[:3, 3])), name) for name, frame in last.frames.items()),
+        default=(0.0, ""),
+    )
+    if (
+        ball
+        and distance_m > ball.size[0]
+        and distance_m + ball.size[0] > (1 - _TIP_SHARE) * max(reach_m, toe_m)
+    ):
+        leg.foot, leg.radius_m = ball.transform[:3, 3], float(ball.size[0])
+    elif lost:
+        raise InputError(
+            f"link {lost[-1].link}: the collision mesh {lost[-1].file} is missing or unreadable, and it shapes a foot"
+        )
+    elif reach_m > (1 - _TIP_SHARE) * toe_m:
+        tip = points[np.linalg.norm(points, axis=1) > (1 - _TIP_SHARE) * reach_m]
+        middle = (tip.min(axis=0) + tip.max(axis=0)) / 2
+        along = middle / max(np.linalg.norm(middle), 1e-9)
+        half_width_m = np.linalg.norm(np.cross(tip, along), axis=1).max() / 2**0.5
+        leg.radius_m = float(np.clip(half_width_m, *np.multiply(_RADIUS_SHARES, leg.length_m)))
+        leg.foot, leg.fitted = along * ((tip @ along).max() - leg.radius_m), True
+    elif toe_m:
+        leg.foot = moved(last.frames[toe], np.zeros(3))
+        leg.radius_m = _RADIUS_SHARES[0] * leg.length_m
+        leg.fitted = True
+    if np.linalg.norm(leg.foot) <= 2 * leg.radius_m or not leg.radius_m:
+        raise InputError(
+            f"link {last.name} has no shape or toe link that reaches away from its joint, so it has no foot. "
+            "A wheel's joint must be fixed"
+        )
+    leg.toe = next(
+        (name for name, frame in last.frames.items() if np.allclose(frame[:3, 3], leg.foot, atol=1e-6)), ""
+    )

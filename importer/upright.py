@@ -1,0 +1,101 @@
+"""Which way is up and forward, and so which leg is which."""
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..robots.robot_file import LEGS
+from .bodies import Body
+from .legs import Limb
+from .shapes import moved, translation
+
+DIRECTIONS = {
+    sign + name: float(f"{sign}1") * np.eye(3)[axis] for axis, name in enumerate("xyz") for sign in "+-"
+}
+_CLEARLY_DOWN = 0.25  # of a leg's length
+_OFF_CENTRE = np.array([0.2, 0.05, 0.35])  # of the hips' distance fore-aft, sideways, and of a leg's length
+
+
+def _name(direction: Array) -> str:
+    return max(DIRECTIONS, key=lambda name: DIRECTIONS[name] @ direction)
+
+
+def hips_of(root: Body, legs: list[Limb]) -> Array:
+    """Where each leg's second joint is with the first at home. The first may lie anywhere along its own axis."""
+    transforms = root.transforms({leg.bodies[0]: leg.bodies[0].hinge.home for leg in legs})
+    return np.array([transforms[leg.bodies[1]][:3, 3] for leg in legs])
+
+
+def set_upright(
+    root: Body, legs: list[Limb], forward: str | None, up: str | None, notes: list[str]
+) -> list[Limb]:
+    """Give the root a frame between the hips with x forward and z up, unless it has one. Returns the legs sorted."""
+    hips, length_m = hips_of(root, legs), np.mean([leg.length_m for leg in legs])
+    spreads, axes = np.linalg.svd(hips - hips.mean(axis=0))[1:]
+    if spreads[1] < 0.05 * spreads[0]:
+        raise InputError(f"its hips lie on one line, at {', '.join(leg.joints[1] for leg in legs)}")
+    neutral = root.transforms({body: body.hinge.neutral for leg in legs for body in leg.bodies})
+    normal = DIRECTIONS[_name(axes[2])]
+    if up is None:
+        feet = np.array([moved(neutral[leg.bodies[-1]], leg.foot) for leg in legs])
+        drop = (hips - feet).mean(axis=0) @ normal / length_m
+        if abs(drop) < _CLEARLY_DOWN and not normal[2]:
+            raise InputError(
+                f"its legs do not show which way is up; give --up={_name(abs(normal))} or --up={_name(-abs(normal))}"
+            )
+        up = _name(normal * drop) if abs(drop) >= _CLEARLY_DOWN else "+z"
+    elif not DIRECTIONS[up] @ normal:
+        raise InputError(f"--up {up} lies in the plane of the hips; up must be along {_name(normal)[1]}")
+    if forward is None:
+        # Knees that all turn about one axis show the sideways direction. Otherwise the body is longer than wide.
+        knees = np.mean(
+            [abs(neutral[leg.bodies[-1]][:3, :3] @ leg.bodies[-1].hinge.axis) for leg in legs], axis=0
+        )
+        mammal = knees.max() > 0.95 and not _sprawls(root, legs, normal)
+        along = np.cross(normal, DIRECTIONS[_name(knees)]) if mammal else np.ptp(hips, axis=0) * (1.1, 1, 1)
+        axis = _name(abs(along))[1]
+        if axis != "x":
+            raise InputError(
+                f"the body lies along its root link's {axis} axis, and geometry cannot tell head from tail; "
+                f"give --forward=+{axis} or --forward=-{axis}"
+            )
+        forward = "+x"
+        notes.append(
+            "The head is taken to be towards +x of the root link. If it is not, import again with --forward=-x."
+        )
+    x, z = DIRECTIONS[forward], DIRECTIONS[up]
+    if x @ z:
+        raise InputError(f"--forward {forward} must be at a right angle to up, which is {up}")
+    transform = np.eye(4)
+    transform[:3, :3] = x, np.cross(z, x), z
+    hips = moved(transform, hips)
+    centre = hips.mean(axis=0)
+    if (forward, up) != ("+x", "+z") or (
+        abs(centre) > _OFF_CENTRE * [*np.ptp(hips, axis=0)[:2], length_m]
+    ).any():
+        root.frames[root.name] = np.eye(4)
+        root.move_contents(translation(-centre) @ transform)
+        notes.append(
+            f"The root frame was moved to between the hips, with x along the old {forward} and z along the old {up}. "
+            "Joint names, zeros and signs are unchanged."
+        )
+        root.name += "_upright"
+    corners = {
+        ("l" if y > 0 else "r") + ("f" if x > 0 else "h"): leg
+        for leg, (x, y, _) in zip(legs, hips - centre, strict=True)
+    }
+    if len(corners) != 4:
+        raise InputError(
+            f"its hips are not at four corners with {forward} forward: {', '.join(leg.joints[0] for leg in legs)}"
+        )
+    return [corners[name] for name in LEGS]
+
+
+def _sprawls(root: Body, legs: list[Limb], up: Array) -> bool:
+    transforms = root.transforms({})
+    return all(abs(up @ transforms[leg.bodies[0]][:3, :3] @ leg.bodies[0].hinge.axis) > 0.7 for leg in legs)
+
+
+def sprawls(root: Body, legs: list[Limb]) -> bool:
+    """Whether the legs of an upright robot swing about vertical axes, as an insect's do."""
+    return _sprawls(root, legs, DIRECTIONS["+z"])

@@ -1,0 +1,1 @@
+"""The learning algorithms, one folder each. `protocol.py` says what they have in common."""

@@ -1,0 +1,109 @@
+"""A replay buffer that relabels goals as it samples: hindsight experience replay."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ....core.arrays import Array
+from ....core.errors import InputError
+from .config import Strategy
+
+MAX_BUFFER_BYTES = 8 * 2**30
+# From rows of achieved goals and of goals, to rewards and whether each row ends its episode.
+Judge = Callable[[Array, Array], tuple[Array, Array]]
+
+
+class Transition(NamedTuple):
+    """One step, or rows of them. As stored, `reward` holds only what does not depend on the goal."""
+
+    state: Array
+    achieved: Array
+    goal: Array
+    action: Array
+    next_state: Array
+    next_achieved: Array
+    reward: Array
+    terminal: Array
+
+
+@dataclass
+class Replay:
+    """A ring of whole episodes. Steps are numbered for ever, and step n lives in row n % capacity."""
+
+    rows: Array  # a transition's fields side by side, so that a sample touches one stretch of memory
+    spans: Array  # the numbers of the first and last step of each row's episode
+    widths: Sequence[int]
+    count: int = 0
+
+    @classmethod
+    def empty(cls, capacity: int, state_size: int, goal_size: int, action_size: int) -> "Replay":
+        widths = [state_size, goal_size, goal_size, action_size, state_size, goal_size, 1, 1]
+        most = MAX_BUFFER_BYTES // (4 * sum(widths) + 16)
+        if capacity > most:
+            raise InputError(
+                f"learner.buffer = {capacity}: at most {most} such transitions fit the limit of {MAX_BUFFER_BYTES >> 30} GiB"
+            )
+        return cls(np.zeros((capacity, sum(widths)), np.float32), np.zeros((capacity, 2), np.int64), widths)
+
+    def __len__(self) -> int:
+        return min(self.count, len(self.rows))
+
+    def add_episode(self, episode: Sequence[Transition]) -> None:
+        episode = episode[-len(self.rows) :]
+        places = (self.count + np.arange(len(episode))) % len(self.rows)
+        self.rows[places] = np.hstack(
+            [np.reshape(field, (len(episode), -1)) for field in zip(*episode, strict=True) if np.size(field)]
+        )
+        self.spans[places] = self.count, self.count + len(episode) - 1
+        self.count += len(episode)
+
+    def _fields(self, rows: Array) -> Transition:
+        ends = np.cumsum(self.widths).tolist()
+        return Transition(*(rows[:, end - width : end] for end, width in zip(ends, self.widths, strict=True)))
+
+    def sample(
+        self,
+        size: int,
+        rng: np.random.Generator,
+        strategy: Strategy = "off",
+        share: float = 0,
+        judge: Judge | None = None,
+    ) -> Transition:
+        """With a `judge`, `reward` and `terminal` come back complete, for whichever goal each row now has."""
+        if not self.count:
+            raise ValueError("no episode has ended yet")
+        capacity, oldest = len(self.rows), self.count - len(self)
+        numbers = rng.integers(oldest, self.count, size)
+        batch = self._fields(self.rows.take(numbers % capacity, axis=0))
+        if judge and len(ended := np.flatnonzero(batch.terminal)):
+            # Only an ending that its own goal does not explain holds for another goal.
+            batch.terminal[ended, 0] = ~judge(batch.next_achieved[ended], batch.goal[ended])[1]
+        if strategy != "off" and (relabelled := int(rng.binomial(size, share))):
+            numbers = numbers[:relabelled]
+            first, last = self.spans.take(numbers % capacity, axis=0).T
+            low, high = {
+                "future": (numbers, last),  # from this step's own outcome onwards
+                "final": (last, last),
+                "episode": (np.maximum(first, oldest), last),  # its start may have been overwritten
+                "random": (np.full(relabelled, oldest), self.count - 1),
+            }[strategy]
+            donors = rng.integers(low, high, endpoint=True) % capacity
+            batch.goal[:relabelled] = self._fields(self.rows).next_achieved[donors]
+        if judge:
+            rewards, ended = judge(batch.next_achieved, batch.goal)
+            batch.reward[:, 0] += rewards
+            batch.terminal[ended] = 1
+        return batch
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            "rows": self.rows[: len(self)].copy(),
+            "spans": self.spans[: len(self)].copy(),
+            "count": np.array([self.count]),
+        }
+
+    def load(self, arrays: Mapping[str, Array]) -> None:
+        kept, self.count = len(arrays["rows"]), int(arrays["count"][0])
+        self.rows[:kept], self.spans[:kept] = arrays["rows"], arrays["spans"]

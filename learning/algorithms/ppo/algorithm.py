@@ -1,0 +1,66 @@
+"""PPO on any environment, as `train`, `eval` and `load_policy` find it. Only training needs torch."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from ....core.arrays import Array
+from ....core.network import holds_network
+from ...analysis.figures import figure
+from ...envs.episodes import score_beside_baselines, score_episodes, task_score
+from ..protocol import Kind, Snapshot, Trainer
+from .config import PpoConfig, PpoRun
+from .policy import PpoPolicy
+
+_EPISODES = 50
+
+
+def open_trainer(config: PpoRun, start: Snapshot | None) -> Trainer:
+    from .trainer import PpoTrainer
+
+    return PpoTrainer(config, start)
+
+
+def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
+    panels = {
+        "Return of an episode, while exploring": ["return"],
+        "Episodes that ended early, and the curriculum": ["terminated", "difficulty"],
+        "Reward for each step": [name for name in metrics if name.startswith("reward")],
+        "The learner": ["noise", "value_loss", "divergence"],
+    }
+    with figure(path, "AB;CD", title) as axes:
+        for each, (heading, columns) in zip(axes.values(), panels.items(), strict=True):
+            for column in filter(metrics.__contains__, columns):
+                known = np.isfinite(metrics[column])
+                smooth = uniform_filter1d(metrics[column][known], 1 + known.sum() // 40)
+                each.plot(
+                    metrics["steps"][known], smooth, label=column.removeprefix("reward_").replace("_", " ")
+                )
+            each.set(title=heading, xlabel="steps")
+            each.legend(ncols=2, fontsize=8)
+        if len(axes["C"].lines) > 1:  # terms differ by orders of magnitude
+            axes["C"].set_yscale("symlog", linthresh=0.05)
+
+
+def report(config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
+    plot_training(f"PPO on {config.env}", metrics, path)
+    with closing(config.open_env()) as env:
+        return {"return": score_episodes(config, env, PpoPolicy(snapshot), _EPISODES // 2)["return"]}
+
+
+def holds_actor(policy: Snapshot) -> bool:
+    return policy.about.keys() >= {"observations", "actions", "activation"} and holds_network(policy.arrays)
+
+
+def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
+    return holds_actor(policy) and "source" not in policy.about
+
+
+evaluate = partial(score_beside_baselines, PpoPolicy, _EPISODES)
+score = partial(task_score, PpoPolicy)
+KIND = Kind(PpoConfig, open_trainer, PpoPolicy, evaluate, report, score, ("robot", "network"), _owns)

@@ -1,0 +1,101 @@
+"""`gait-ppo`: PPO on `bisam/Walk-v0`, whose actor becomes part of the walking controller."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import gymnasium
+
+from ....controllers.correction import OUTPUTS, input_layout, why_not_exportable
+from ....core.arrays import Array
+from ....core.errors import InputError
+from ....core.files import read_bytes, write_bytes
+from ....core.schema import setting
+from ....tasks.gait.courses import COURSES
+from ....tasks.gait.walk_env import WalkTask
+from ...envs.config import Env
+from ...walking.config import WalkRun
+from ...walking.evaluation import evaluate, scored_walk
+from ...walking.policy import POLICY_KEYS, controller_of
+from ...walking.scorecard import course_run
+from ..protocol import Kind, Score, Snapshot, Trainer
+from .algorithm import holds_actor, open_trainer, plot_training
+from .config import LearnerConfig, PpoRun
+from .policy import PpoPolicy
+
+_SCORED_RUNS = 10
+_REWARD_NAME = "reward_terms.py"
+
+
+class GaitLearner(LearnerConfig):
+    noise: float = setting(
+        0.25, "", "the actions' deviation at first, where they span -1 to 1; it is then learned", 0.001, 2
+    )
+    final_noise: float = setting(
+        0.06, "", "the most that it may be at the end; the cap falls geometrically", 0.001, 2
+    )
+    rate: float = setting(7e-4, "", "Adam's learning rate at first; it falls linearly to a tenth", 0, 1)
+
+
+class GaitPpoConfig(WalkTask, PpoRun, WalkRun):
+    env: Literal["bisam/Walk-v0"] = setting(
+        "bisam/Walk-v0", "", "any other id trains plain PPO there, with the keys of the preset ppo"
+    )
+    steps: int = setting(
+        5_000_000, "steps", "decisions of the network, rounded up to whole updates", 0, 10**12
+    )
+    must_export: bool = setting(True, "", "refuse to train a network that is too large for the C bundle")
+    learner: GaitLearner = GaitLearner()  # pyright: ignore[reportIncompatibleVariableOverride]
+    has_curriculum: ClassVar[bool] = True
+    training_keys: ClassVar[tuple[str, ...]] = (
+        *PpoRun.training_keys, "history", "symmetric", "reward", "randomise", "must_export",
+    )  # fmt: skip
+
+    def open_training_env(self) -> Env:
+        return gymnasium.make(self.env, disable_env_checker=True, settings=self)
+
+    def about_policy(self) -> dict[str, Any]:
+        return {"source": "model"}
+
+    def stored_table(self, folder: Path) -> dict[str, Any]:
+        table = super().stored_table(folder)
+        if self.reward.file:
+            write_bytes(folder / _REWARD_NAME, read_bytes(Path(self.reward.file)))
+            table["reward"]["file"] = _REWARD_NAME
+        return table
+
+
+def _trainer(config: GaitPpoConfig, start: Snapshot | None) -> Trainer:
+    sizes = [len(input_layout(config.history)), *config.network.hidden, len(OUTPUTS)]
+    if config.must_export and (reason := why_not_exportable(sizes)):
+        raise InputError(
+            f"network.hidden = {config.network.hidden} with history = {config.history} could not be exported: {reason}. "
+            "Make it smaller, or set must_export = false to train it for the simulator only"
+        )
+    return open_trainer(config, start)
+
+
+def report(
+    config: GaitPpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+) -> dict[str, Any]:
+    plot_training("PPO corrects the trot", metrics, path)
+    result = scored_walk(config, controller_of(config, snapshot), 0)
+    return {name: result[name] for name in ("vx_m_s", "rms_tilt_deg", "fell")}
+
+
+def score(config: GaitPpoConfig, snapshot: Snapshot) -> Score:
+    """The others are passed without any learning."""
+    hard = [name for name in COURSES["trot"] if name.startswith("hard")]
+    fell = [
+        course_run(config, snapshot, course, run)["fell"] for course in hard for run in range(_SCORED_RUNS)
+    ]
+    return Score("the trot's hard courses", "falls", sum(fell) / len(fell), lower_is_better=True)
+
+
+def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
+    return holds_actor(policy) and "source" in policy.about
+
+
+KIND = Kind(
+    GaitPpoConfig, _trainer, PpoPolicy, evaluate, report, score, ("network", "history", *POLICY_KEYS), _owns
+)

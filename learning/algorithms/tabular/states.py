@@ -1,0 +1,78 @@
+"""Numbering an environment's observations, and a table of values as a policy."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from ....core.errors import InputError
+from ...envs.spaces import space_from_json
+from ..protocol import Snapshot
+
+MAX_ENTRIES = 10_000_000
+
+
+class Numbering:
+    def __init__(self, observations: Space[Any], actions: Space[Any]) -> None:
+        parts = _discrete_parts(observations)
+        if parts is None or not isinstance(actions, spaces.Discrete):
+            able = "dqn" if isinstance(actions, spaces.Discrete) else "ddpg"
+            raise InputError(
+                f"a table needs discrete observations and actions, but this environment has {observations} and {actions}. "
+                f"The {able} preset can learn it, and for a goal environment so can her"
+            )
+        self.sizes, self._starts = [size for size, _ in parts], [start for _, start in parts]
+        self.states = math.prod(self.sizes)
+        self.actions = int(actions.n)
+        self.first_action = int(actions.start)
+        if self.states * self.actions > MAX_ENTRIES:
+            raise InputError(
+                f"the table would have {self.states} x {self.actions} entries; the limit is {MAX_ENTRIES}. "
+                "The dqn preset needs no table"
+            )
+        self.space = observations
+        self._is_plain = isinstance(observations, spaces.Discrete)
+
+    def __call__(self, observation: Any) -> int:
+        if self._is_plain:
+            return int(observation) - self._starts[0]
+        number = 0
+        for value, size, start in zip(observation, self.sizes, self._starts, strict=True):
+            number = number * size + int(value) - start
+        return number
+
+    def holds(self, observation: Any) -> bool:
+        values = np.ravel(observation)
+        if values.dtype.kind not in "iub" or len(values) != len(self.sizes):
+            return False
+        return bool(((self._starts <= values) & (values < np.add(self._starts, self.sizes))).all())
+
+
+def _discrete_parts(space: Space[Any]) -> list[tuple[int, int]] | None:
+    """The size and the first value of each."""
+    if isinstance(space, spaces.MultiDiscrete) and space.nvec.ndim == 1:
+        return list(zip(space.nvec.tolist(), space.start.tolist(), strict=True))
+    items: Any = space.spaces if isinstance(space, spaces.Tuple) else [space]
+    return (
+        [(int(item.n), int(item.start)) for item in items]
+        if all(isinstance(item, spaces.Discrete) for item in items)
+        else None
+    )
+
+
+def numbering_of(policy: Snapshot) -> Numbering:
+    return Numbering(space_from_json(policy.about["observations"]), space_from_json(policy.about["actions"]))
+
+
+def greedy(policy: Snapshot) -> Callable[[Any], int]:
+    number = numbering_of(policy)
+    return partial(_look_up, number, (policy.arrays["q"].argmax(axis=1) + number.first_action).tolist())
+
+
+def _look_up(number: Numbering, best: list[int], observation: Any) -> int:
+    if not number.holds(observation):
+        raise InputError(f"{observation!r} is not in {number.space}")
+    return best[number(observation)]

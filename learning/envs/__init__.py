@@ -1,0 +1,1 @@
+"""What all learners on Gymnasium environments share."""

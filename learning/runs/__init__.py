@@ -1,0 +1,1 @@
+"""Run folders, and the training loop that fills them."""

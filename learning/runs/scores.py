@@ -1,0 +1,36 @@
+"""A run's score on its task's own measure, which no change of its reward can move."""
+
+import math
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from ...core.files import digest_of, read_json, write_json
+from ..algorithms.protocol import Score
+from ..policies import CONFIG_NAME, POLICY_NAME, open_policy, resolve
+
+SCORE_VERSION = 1
+SCORE_NAME = "score.json"
+
+
+def _digest(run: Path) -> str:
+    return digest_of([run / CONFIG_NAME, run / POLICY_NAME])
+
+
+def score_of(run: Path) -> Score:
+    """The stored one, unless the run has changed since."""
+    if (run / SCORE_NAME).is_file():
+        stored = read_json(run / SCORE_NAME, SCORE_VERSION)
+        if stored.pop("sha256", None) == _digest(run):
+            return replace(Score(**stored), value=math.nan if stored["value"] is None else stored["value"])
+    policy = open_policy(run)
+    kind, config = resolve(None, policy, {})
+    return kind.score(config, policy.snapshot)
+
+
+def store_score(run: Path) -> None:
+    score = score_of(run)
+    table = asdict(score) | {
+        "value": score.value if math.isfinite(score.value) else None,
+        "sha256": _digest(run),
+    }
+    write_json(run / SCORE_NAME, table, SCORE_VERSION)

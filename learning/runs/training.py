@@ -1,0 +1,114 @@
+"""The one training loop: metrics, checkpoints and interruption, for every kind of learner."""
+
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import all_finite
+from ...core.errors import InputError
+from ...core.files import read_versioned_toml, write_toml
+from ...core.schema import SETTINGS_VERSION
+from ...sim_configs import config_files, merge, with_keys
+from ..algorithms.protocol import SOLVED, UNTIMED_S, Kind, LearnerDivergedError, RunConfig, Trainer, kind_of
+from ..policies import CONFIG_NAME, choices, read_config, read_run_config
+from .events import event_log
+from .folder import CHECKPOINT_NAME, checkpoint_writer, continue_run
+
+_FREE_KEYS = {"steps", "device", "threads", "workers", "patience_s"}  # may change when a run is resumed
+_CHECKPOINT_S = 2.0
+_CHECKPOINT_TIME_SHARE = 0.02  # a large checkpoint is written less often
+
+
+@dataclass(frozen=True)
+class Progress:
+    steps: int
+    metrics: Mapping[str, float]
+
+
+def train(
+    folder: Path,
+    config: RunConfig,
+    trainer: Trainer,
+    show: Callable[[Progress], None] = lambda _: None,
+    interrupted: Callable[[], bool] = lambda: False,
+) -> float:
+    """Continue the run in `folder` up to `config.steps`. Returns the seconds spent collecting and learning."""
+    seconds = 0.0
+    # Checkpoints are written on the side, because a real robot cannot wait for the disk.
+    with (
+        continue_run(folder, trainer) as metrics,
+        event_log(folder, trainer.steps) as log,
+        ThreadPoolExecutor(1) as disk,
+    ):
+        stored, version = read_versioned_toml(folder / CONFIG_NAME, SETTINGS_VERSION)
+        if config.steps < min(trainer.steps, stored["steps"]):  # a learner may round its last round up
+            raise InputError(f"steps = {config.steps}: {folder} has already trained for {trainer.steps}")
+        if stored["steps"] != config.steps:
+            write_toml(folder / CONFIG_NAME, stored | {"steps": config.steps}, version)
+        saving, saved_at = None, time.perf_counter()
+        while trainer.steps < config.steps and not interrupted():
+            started, steps_before = time.perf_counter(), trainer.steps
+            row = trainer.advance(config.steps, interrupted)
+            now = time.perf_counter()
+            seconds += now - started - row.get(UNTIMED_S, 0)
+            if not all_finite(trainer.policy().arrays.values()):
+                raise LearnerDivergedError(trainer.steps)
+            if trainer.steps > steps_before:
+                metrics.write(np.array([[trainer.steps, *(row[column] for column in trainer.columns)]]))
+                log(trainer.steps, {column: row[column] for column in trainer.columns})
+                show(Progress(trainer.steps, row))
+            if row.get(SOLVED):
+                break
+            if saving is None or saving.done():
+                waiting_s = max(_CHECKPOINT_S, saving.result() / _CHECKPOINT_TIME_SHARE if saving else 0)
+                if now >= saved_at + waiting_s:
+                    saving, saved_at = disk.submit(checkpoint_writer(folder, trainer, metrics)), now
+        saving = disk.submit(checkpoint_writer(folder, trainer, metrics))
+        trainer.close()
+        saving.result()
+    return seconds
+
+
+def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any]) -> tuple[Kind[Any], Any]:
+    """The run's own config. What else is given may repeat it, but only its length and hardware may differ."""
+    if not (folder / CHECKPOINT_NAME).is_file():
+        raise InputError(f"{folder} has no {CHECKPOINT_NAME}, so it cannot be resumed")
+    table = read_run_config(folder)
+    kind = kind_of(table)
+    stored = kind.config.parse(table, folder / CONFIG_NAME)
+    given = read_config(config) if config else {}
+    given.pop("steps", None)  # a preset's is no wish to change the run's
+    if config and "steps" not in changes:
+        file = config_files(config)[-1]
+        if not file.is_preset and (steps := file.table.get("steps", stored.steps)) != stored.steps:
+            raise InputError(
+                f"steps = {steps} in {config} would have no effect on {folder}, which runs for {stored.steps}. "
+                "Give the length with --set steps=N"
+            )
+    asked_table = with_keys(merge(table, given), changes)
+    if kind_of(asked_table) is not kind:
+        raise InputError(f"{folder} is of kind {stored.kind}, not {asked_table['kind']}")
+    asked = kind.config.parse(asked_table).keeping(*choices(config, changes))
+    with TemporaryDirectory() as scratch:
+        before, after = (
+            _fingerprint(each, Path(scratch, name)) for name, each in (("stored", stored), ("asked", asked))
+        )
+    for (key, old, *_), (_, new, *_) in zip(stored.keys_in_depth(), asked.keys_in_depth(), strict=True):
+        if key not in _FREE_KEYS and old != new and before != after:
+            raise InputError(
+                f"{folder} was trained with {key} = {old}, not {new}. Leave out CONFIG and --set to resume it, "
+                f"or start a new run from it with --init {folder}"
+            )
+    return kind, stored.model_copy(update=asked.model_dump(include=_FREE_KEYS))
+
+
+def _fingerprint(config: RunConfig, scratch: Path) -> tuple[dict[str, Any], list[bytes]]:
+    """Equal for two configs that name different copies of the same files."""
+    table = {key: value for key, value in config.stored_table(scratch).items() if key not in _FREE_KEYS}
+    return table, [path.read_bytes() for path in sorted(scratch.rglob("*")) if path.is_file()]

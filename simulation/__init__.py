@@ -1,0 +1,1 @@
+"""The simulated robot: physics engines, actuators, sensors, terrain and ground truth."""

@@ -1,0 +1,1 @@
+"""An arm on a table, in PyBullet."""

@@ -1,0 +1,100 @@
+"""Pictures of a robot. The stage has no physics: it only shows poses that it is given."""
+
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ...core.arrays import Array
+from ...core.streams import silenced
+from ...robots.model import RobotModel
+from ..terrain import lay_ground
+from ..world import WorldConfig
+from .bullet_body import Body, pb
+from .bullet_relief import Relief
+
+CAMERA_YAW_DEG, CAMERA_PITCH_DEG = 28, -20
+_FIELD_OF_VIEW_DEG = 32
+_FLOOR_SCALE = 0.25
+_FLOOR_PATTERN_M = 2 * _FLOOR_SCALE
+_FOLLOW_SLACK = 0.4  # of the robot's height; the camera stays put while the body sways less
+
+
+def camera_image(client: int, size_px: tuple[int, int], view: Any, projection: Any) -> Array:
+    options = {"lightDirection": (1, -2, 3), "flags": pb.ER_NO_SEGMENTATION_MASK, "physicsClientId": client}
+    pixels = pb.getCameraImage(*size_px, view, projection, **options)[2]
+    return np.asarray(pixels, np.uint8).reshape(size_px[1], size_px[0], 4)[..., :3].copy()
+
+
+def paint_floor(client: int, floor: int) -> None:
+    """Pale tiles: enough to show motion, without drowning what is drawn on them."""
+    dark = np.kron([[0, 1], [1, 0]], np.ones((64, 64)))[..., None]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "tiles.png")
+        Image.fromarray(np.where(dark, (232, 236, 242), (250, 251, 253)).astype(np.uint8)).save(path)
+        texture = pb.loadTexture(str(path), client)
+    pb.changeVisualShape(floor, -1, textureUniqueId=texture, specularColor=(0, 0, 0), physicsClientId=client)
+
+
+class Stage:
+    def __init__(self, client: int, model: RobotModel, world: WorldConfig) -> None:
+        self.client, self._ground = client, lay_ground(model, world)
+        self._relief = Relief(client, self._ground, model.rest_height_m)
+        self.size_m = max(model.rest_height_m, 0.7 * np.ptp(model.rest_feet[:2], axis=1).max())
+        self.body = Body(client, model, world, with_looks=True)
+        self.focus: Array | None = None
+        floor = Path(import_module("pybullet_data").getDataPath(), "plane.urdf")
+        with silenced():
+            self._floor = pb.loadURDF(str(floor), globalScaling=_FLOOR_SCALE, physicsClientId=client)
+        paint_floor(client, self._floor)
+
+    def show(self, base: Array, angles_rad: Array) -> Array:
+        """Pose the robot. Returns the point that a following camera looks at."""
+        self.body.place(base[:3], base[3:], angles_rad)
+        normal = self._ground.normal
+        under = base[:3] - normal * (base[:3] @ normal)
+        # The floor follows in whole tiles, so that it never ends and never seems to move.
+        along = np.array([[normal[2], 0, -normal[0]], [0, 1, 0]])
+        centre = np.round(along @ under / _FLOOR_PATTERN_M) * _FLOOR_PATTERN_M @ along
+        pb.resetBasePositionAndOrientation(
+            self._floor, centre + (0, 0, self._ground.floor_m - 1e-3), self._ground.quaternion, self.client
+        )
+        self._relief.follow(base[:2])
+        wanted = under + (0, 0, 0.58 * self.size_m)
+        if self._ground.blocks:
+            wanted[2] = base[2] - 0.45 * self.size_m
+        lag = np.zeros(3) if self.focus is None else self.focus - wanted
+        self.focus = focus = wanted + np.clip(lag, -_FOLLOW_SLACK * self.size_m, _FOLLOW_SLACK * self.size_m)
+        return focus
+
+
+class Camera:
+    """Renders on the CPU, so it needs no display."""
+
+    def __init__(self, model: RobotModel, world: WorldConfig, size_px: tuple[int, int] = (640, 400)) -> None:
+        self._stage = Stage(pb.connect(pb.DIRECT), model, world)
+        self.size_px = size_px
+        self._projection = pb.computeProjectionMatrixFOV(
+            _FIELD_OF_VIEW_DEG, size_px[0] / size_px[1], 0.02, 100
+        )
+        self._view = np.eye(4).ravel()
+
+    def photograph(self, base: Array, angles_rad: Array) -> Array:
+        stage = self._stage
+        focus, distance_m = stage.show(base, angles_rad), 5 * stage.size_m
+        self._view = pb.computeViewMatrixFromYawPitchRoll(
+            focus, distance_m, CAMERA_YAW_DEG, CAMERA_PITCH_DEG, 0, 2
+        )
+        return camera_image(stage.client, self.size_px, self._view, self._projection)
+
+    def to_pixels(self, points: Array) -> Array:
+        """Where world points (the last axis) lie in the latest photograph."""
+        transform = np.reshape(self._view, (4, 4)) @ np.reshape(self._projection, (4, 4))
+        clip = points @ transform[:3] + transform[3]
+        return (clip[..., :2] / clip[..., 3:] * (1, -1) + 1) / 2 * self.size_px
+
+    def close(self) -> None:
+        pb.disconnect(self._stage.client)

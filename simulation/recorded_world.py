@@ -1,0 +1,44 @@
+"""The settings of a simulated world that scores and pictures need, as constant columns of its recording."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..robots.layout import XYZ
+from .world import TerrainConfig, WorldConfig
+
+_POSITION = "payload.position"
+_KEYS = (
+    "seed", "terrain.kind", "terrain.slope_deg", "terrain.height", "terrain.grid_m", "terrain.cells",
+    "terrain.tread_m", "terrain.stairs", "physics.mass_scale", "servos.strength", "payload.mass",
+)  # fmt: skip
+WORLD_COLUMNS = (*(f"world.{key}" for key in _KEYS), *(f"world.{_POSITION}.{axis}" for axis in XYZ))
+TERRAIN_KINDS = get_args(TerrainConfig.model_fields["kind"].annotation)  # recorded by their place here
+_LEAST_ROUNDED_SEED = 10**9  # a table keeps nine digits
+
+
+def world_numbers(world: WorldConfig) -> Array:
+    """One for each of `WORLD_COLUMNS`."""
+    values = {key: value for key, value, _, _ in world.keys_in_depth()} | {
+        "terrain.kind": TERRAIN_KINDS.index(world.terrain.kind),
+        "seed": world.seed if world.seed < _LEAST_ROUNDED_SEED else math.nan,
+    }
+    return np.array([*(values[key] for key in _KEYS), *world.payload.position], float)
+
+
+def world_keys(numbers: Mapping[str, float]) -> dict[str, Any]:
+    """Dotted keys of a config, from those of `WORLD_COLUMNS` that are known."""
+    known = {
+        column.removeprefix("world."): int(value) if value.is_integer() else value
+        for column, value in numbers.items()
+        if not math.isnan(value)
+    }
+    keys: dict[str, Any] = {key: known[key] for key in _KEYS if key in known}
+    if keys.get("terrain.kind") in range(len(TERRAIN_KINDS)):
+        keys["terrain.kind"] = TERRAIN_KINDS[keys["terrain.kind"]]
+    if None not in (position := [known.get(f"{_POSITION}.{axis}") for axis in XYZ]):
+        keys[_POSITION] = position
+    return keys

@@ -1,0 +1,106 @@
+"""A simulated robot: a physics engine behind modelled actuators and imperfect sensors."""
+
+import struct
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import DivergedError
+from ..robots.interface import sensor_layout
+from ..robots.loads import standing_torques_nm
+from ..robots.model import RobotModel
+from ..robots.symbolic import InPlace
+from .actuators import Actuators, simulated_servos
+from .engines import MEASURED, open_engine
+from .ground_truth import IMU_HISTORY_SIZE, observation_function, surroundings, truth_layout
+from .pushes import Pushes
+from .sensors import ImperfectSensors
+from .terrain import lay_ground
+from .world import WorldConfig
+
+_SETTLING_S = 0.5
+
+
+class SimulatedRobot:
+    """A `Robot`. Its `truth`, in `truth_layout` order, is for scoring and drawing and never for a controller."""
+
+    def __init__(
+        self, model: RobotModel, world: WorldConfig, control_rate_hz: int, rng: np.random.Generator
+    ) -> None:
+        self.ground = ground = lay_ground(model, world)
+        self.engine = open_engine(model, world, ground)
+        self.truth_layout = truth_layout(model.joints)
+        self.truth = np.zeros(len(self.truth_layout))
+        self._physics_rate_hz = world.physics.rate_hz
+        self._steps_per_tick = world.physics.rate_hz // control_rate_hz
+        servos = simulated_servos(model.servos, world)
+        self._actuators = Actuators(servos, self.engine, 1 / world.physics.rate_hz, self._steps_per_tick)
+        self._step = 0
+        self._pushes = Pushes(world)
+        self.hands: tuple[Array, Array] | None = None  # a force and a torque that hold the root link
+
+        self._sensors = ImperfectSensors(model, world.sensors, 1 / control_rate_hz, rng)
+        self._state = np.zeros(len(MEASURED))
+        self._pack = struct.Struct(
+            f"{len(self._state)}d"
+        ).pack_into  # faster than NumPy's conversion of a tuple
+        self._perfect, self._sane = np.zeros(len(sensor_layout(model.joints))), np.zeros(1)
+        self._history, self._next_history = np.zeros((2, IMU_HISTORY_SIZE))
+        self._observe = InPlace(
+            observation_function(model, self.engine.inertial_frame, 1 / control_rate_hz),
+            [
+                self._state,
+                self.engine.joint_motion[0],
+                self._actuators.motor_torques_nm,
+                self._history,
+                surroundings(model, world, ground),
+            ],
+            [self.truth, self._perfect, self._next_history, self._sane],
+        )
+
+        standing = world.start == "standing"
+        pose, feet = (model.rest_pose, model.rest_feet) if standing else (model.lying_pose, model.lying_feet)
+        height_m = model.file.feet.radius_m - feet[2].min()
+        self.engine.place(height_m * ground.normal, ground.quaternion, pose)
+        if standing:  # soft servos would sag out of the pose, so their targets lead it as a controller's do
+            torques_nm = world.physics.mass_scale * standing_torques_nm(model, ground.pitch_rad)
+            self.write(pose + torques_nm / servos.stiffness_nm_per_rad, True)
+        else:  # limp, unless it has no encoders to tell where that leaves it
+            self.write(pose, not model.has_encoders)
+        self._sense()
+        self._step = -self._steps_per_tick * (
+            round(_SETTLING_S * control_rate_hz) + self._sensors.depth_ticks
+        )
+        while self._step < 0:
+            self.wait()
+
+    @property
+    def until_push_s(self) -> float:
+        return max(self._pushes.due_step - self._step, 0) / self._physics_rate_hz
+
+    def read(self) -> Array:
+        return self._readings
+
+    def write(self, targets_rad: Array, powered: bool) -> None:
+        self._actuators.write(targets_rad, powered)
+
+    def wait(self) -> None:
+        for index in range(self._steps_per_tick):
+            if (step := self._step + index) >= self._pushes.due_step:
+                self.engine.push(self._pushes.force_n(step, self.truth[3:7]))
+            if self.hands:
+                self.engine.push(*self.hands)
+            self._actuators.step(index)
+        self._step += self._steps_per_tick
+        self._sense()
+        if not self._sane[0]:
+            raise DivergedError(max(self._step, 0) / self._physics_rate_hz)
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def _sense(self) -> None:
+        self._pack(self._state.data, 0, *self.engine.measure())
+        self._observe.run()
+        self._history[:] = self._next_history
+        self._readings = self._sensors.read(self._perfect)

@@ -1,0 +1,82 @@
+"""The ground's shape, which both engines, the pictures and the scores share. The robot starts on a level patch at z = 0."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..robots.model import RobotModel
+from .world import WorldConfig
+
+_START_PATCH = 1.6  # of the feet's reach from the root, fore-aft and sideways
+_LANDING_M = 30  # the stairs' half width, and the length of the level ground at both ends
+_GROUND_STREAM = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """A plane through (0, 0, `floor_m`), with rough ground or blocks on it."""
+
+    pitch_rad: float = 0.0  # the rotation about y that takes level ground to the plane
+    floor_m: float = 0.0
+    heights: Array | None = None  # [y, x] on a grid that is centred on the origin
+    grid_m: float = 1.0
+    blocks: tuple[tuple[Array, Array], ...] = ()  # each one's centre and half sizes
+
+    @property
+    def normal(self) -> Array:
+        return np.array([math.sin(self.pitch_rad), 0, math.cos(self.pitch_rad)])
+
+    @property
+    def quaternion(self) -> Array:
+        return np.array([0, math.sin(self.pitch_rad / 2), 0, math.cos(self.pitch_rad / 2)])
+
+    def height_at(self, points: Array) -> Array:
+        """The ground's z under world points (the last axis)."""
+        height = self.floor_m - points[..., 0] * math.tan(self.pitch_rad)
+        for centre, half in self.blocks:
+            height = np.where(
+                (abs(points[..., :2] - centre[:2]) <= half[:2]).all(axis=-1), centre[2] + half[2], height
+            )
+        if (z := self.heights) is None:
+            return height
+        place = points[..., :2] / self.grid_m + (len(z) - 1) / 2
+        cell = np.clip(np.nan_to_num(place), 0, len(z) - 2).astype(int)
+        (x, y), (u, v) = np.moveaxis(cell, -1, 0), np.moveaxis(place - cell, -1, 0)
+        lower = z[y, x] * (1 - u - v) + z[y, x + 1] * u + z[y + 1, x] * v
+        upper = z[y + 1, x + 1] * (u + v - 1) + z[y, x + 1] * (1 - v) + z[y + 1, x] * (1 - u)
+        return np.where(
+            (np.minimum(u, v) >= 0) & (np.maximum(u, v) <= 1), np.where(u + v <= 1, lower, upper), height
+        )
+
+    def height_above(self, points: Array) -> Array:
+        """Of world points, along the plane's normal."""
+        return (points[..., 2] - self.height_at(points)) * math.cos(self.pitch_rad)
+
+
+def lay_ground(model: RobotModel, world: WorldConfig) -> Ground:
+    terrain, patch_m = world.terrain, _START_PATCH * abs(model.rest_feet[:2]).max(axis=1)
+    if terrain.kind == "slope":
+        return Ground(pitch_rad=-math.radians(terrain.slope_deg))
+    if terrain.kind == "flat" or not terrain.height:
+        return Ground()
+    if terrain.kind == "rough":
+        rng = np.random.default_rng(np.random.SeedSequence(world.seed, spawn_key=[_GROUND_STREAM]))
+        heights = terrain.height * rng.uniform(-0.5, 0.5, (terrain.cells + 1,) * 2)
+        away_m = abs(np.arange(terrain.cells + 1) - terrain.cells / 2) * terrain.grid_m
+        heights[np.ix_(away_m <= patch_m[1] + terrain.grid_m, away_m <= patch_m[0])] = 0
+        return Ground(
+            floor_m=heights.min(), heights=heights if heights.any() else None, grid_m=terrain.grid_m
+        )
+    risers = patch_m[0] + terrain.tread_m * np.arange(terrain.stairs)
+    edges = [-_LANDING_M, *risers, risers[-1] + _LANDING_M]
+    tops = terrain.height * np.arange(terrain.stairs + 1)
+    floor_m = tops.min()
+    # The blocks reach far down, so that a foot that sinks into one is pushed out upwards.
+    blocks = [
+        (np.array([(start + end) / 2, 0, top - 5]), np.array([(end - start) / 2, _LANDING_M, 5]))
+        for start, end, top in zip(edges, edges[1:], tops, strict=False)
+        if top > floor_m
+    ]
+    return Ground(floor_m=floor_m, blocks=tuple(blocks))

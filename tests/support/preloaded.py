@@ -1,0 +1,23 @@
+"""What the process that the tests' commands are forked from loads once."""
+
+from importlib import import_module
+
+from bisam.learning.algorithms.protocol import KINDS, kind_of
+from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.policy import controller_of
+
+for _kind in KINDS:
+    kind_of({"kind": _kind})
+for _module in (
+    "helpers",
+    "matplotlib.figure",
+    "torch._dynamo",
+    "mujoco",
+    "bisam.simulation.engines.bullet",
+    "bisam.viewer.walk.front",
+    "bisam.cli.training",
+    "tensorboard.summary.writer.event_file_writer",
+):
+    import_module(_module)
+_policy = open_policy("crawl")
+assert controller_of(resolve(None, _policy, {})[1], _policy.snapshot).program

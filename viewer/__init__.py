@@ -1,0 +1,1 @@
+"""Windows, videos and pictures of what is simulated or recorded."""
