@@ -14,15 +14,17 @@ import numpy as np
 import rigs
 
 from bisam.controllers.modes import Mode
-from bisam.export.bundle import Deployment, deployment, export_bundle
+from bisam.core.keys import with_keys
+from bisam.export.bundle import export_bundle
 from bisam.export.c_source import write_sources
 from bisam.export.check import closed_loop, make
 from bisam.export.compiled import CompiledController, load_controller, run_tool
 from bisam.export.vectors import TOLERANCE_RAD, python_steps, record_walk
+from bisam.hardware.bundle import Deployment
 from bisam.learning.algorithms.com_shift.config import CrawlConfig
 from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.policy import deployment_of
 from bisam.robots.model import load_robot
-from bisam.sim_configs import with_keys
 
 SEED = 700
 SCORED_CYCLES = 8  # with the two that warm up, 60 s
@@ -60,7 +62,7 @@ def compiled_code(deployed: Deployment, bundle: Path) -> float:
 
 def a_day_of_walking(folder: Path) -> None:
     policy = open_policy("none")  # it never holds a lift-off, so the exact phase is known
-    plain = deployment(
+    plain = deployment_of(
         resolve(None, policy, {"robot": str(rigs.without_foot_forces("bisam", folder / "robot"))})[1], policy
     )
     write_sources(folder, plain.spec, plain.conversion(), calibrated=True)

@@ -22,7 +22,8 @@ from bisam.learning.algorithms.off_policy.config import DeepConfig
 from bisam.learning.algorithms.off_policy.policy import NetworkPolicy
 from bisam.learning.algorithms.off_policy.replay import Replay, Transition
 from bisam.learning.algorithms.off_policy.trainer import DeepTrainer
-from bisam.learning.envs.config import Act, play
+from bisam.learning.algorithms.protocol import Act
+from bisam.learning.envs.config import play
 from bisam.learning.policies import resolve
 
 SEEDS = range(200, 205)

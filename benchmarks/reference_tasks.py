@@ -16,7 +16,7 @@ import numpy as np
 from helpers import trained
 from tabular_rigs import steps_until_optimal
 
-from bisam.learning.algorithms.protocol import kind_of
+from bisam.learning.algorithms import algorithm_of
 
 FIRST_SEED = 200  # the presets were tuned on seeds below it
 Result = dict[str, dict[str, float]]
@@ -69,7 +69,7 @@ def measure(name: str, seed: int) -> tuple[float, float, Result]:
     started = time.process_time()
     config, policy, _ = trained(preset, settings | {"seed": seed})
     seconds = time.process_time() - started
-    result = kind_of({"kind": config.kind}).evaluate(config, policy, episodes)
+    result = algorithm_of({"kind": config.kind}).evaluate(config, policy, episodes)
     return figure(result), seconds, result
 
 

@@ -7,24 +7,9 @@ from typing import Annotated
 import typer
 
 from ..core.errors import BisamError, InputError
-from .commands import (
-    ablate,
-    backgammon,
-    check,
-    compare,
-    demo,
-    evaluate,
-    export,
-    importing,
-    listing,
-    plot,
-    run,
-    sim,
-    sweep,
-    train,
-)
+from .commands import backgammon, deploy, learn, watch
 from .interrupts import INTERRUPTED_STATUS
-from .output import keep_stdout_for_json, print_json, say
+from .output import keep_stdout_for_json, print_json, print_messages, say
 
 app = typer.Typer(
     help="Simulate, train and export robot controllers. Start with: bisam demo",
@@ -35,19 +20,19 @@ app = typer.Typer(
     context_settings={"max_content_width": 120, "help_option_names": ["-h", "--help"]},
 )
 for _name, _command in {
-    "demo": demo.demo,
-    "list": listing.listing,
-    "sim": sim.sim,
-    "train": train.train,
-    "eval": evaluate.evaluate,
-    "sweep": sweep.sweep,
-    "compare": compare.compare,
-    "export": export.export,
-    "check": check.check,
-    "run": run.run,
-    "import": importing.import_urdf,
-    "plot": plot.plot,
-    "ablate": ablate.ablate,
+    "demo": learn.demo,
+    "list": watch.listing,
+    "sim": watch.sim,
+    "train": learn.train,
+    "eval": watch.evaluate,
+    "sweep": learn.sweep,
+    "compare": learn.compare,
+    "export": deploy.export,
+    "check": deploy.check,
+    "run": deploy.run,
+    "import": deploy.import_urdf,
+    "plot": watch.plot,
+    "ablate": learn.ablate,
     "play": backgammon.play,
     "rank": backgammon.rank,
 }.items():
@@ -79,6 +64,7 @@ def main() -> None:
     as_json = "--json" in sys.argv and not {"-h", "--help"} & set(sys.argv)
     if as_json:
         keep_stdout_for_json()
+    print_messages()
     try:
         app(prog_name="bisam")
     except SystemExit as leaving:

@@ -1,21 +1,67 @@
 """Results go to stdout, as a table or as JSON. Everything else goes to stderr."""
 
 import json
+import logging
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
 from typing import Any, TextIO
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..core.messages import STATUS, log
+
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
+_spinners: list[Any] = []
+_HEADINGS = {
+    "body_contact": "touched",
+    "fell": "falls",
+    "distance_m": "distance m",
+    "speed_error_m_s": "speed err m/s",
+    "turn_error_rad_s": "turn err rad/s",
+    "rms_tilt_deg": "tilt deg",
+    "min_ssm_m": "margin m",
+    "slip_m_s": "slip m/s",
+    "cost_of_transport": "CoT",
+}
+
+
 def say(text: str) -> None:
+    """A line on stderr."""
     messages.print(text, soft_wrap=True)
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno > STATUS:
+            say(record.getMessage())
+        elif _spinners:
+            _spinners[-1].update(Text(record.getMessage()))
+
+
+def print_messages() -> None:
+    """From now on, what the package logs goes to stderr."""
+    log.handlers, log.propagate = [_Printer()], False
+    log.setLevel(STATUS)
+
+
+@contextmanager
+def working(text: str) -> Iterator[None]:
+    """A spinner on a terminal, beside the latest status."""
+    with messages.status(text) as spinner:
+        _spinners.append(spinner)
+        try:
+            yield
+        finally:
+            _spinners.pop()
 
 
 @dataclass
@@ -43,12 +89,15 @@ def print_json(result: Mapping[str, Any]) -> None:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, list):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def cell(value: Any) -> str:
+    """A value as a table shows it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if _is_unknown(value):
@@ -63,6 +112,7 @@ def _is_unknown(value: Any) -> bool:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], numbers: bool = False) -> None:
+    """With `numbers`, all columns but the first are aligned right."""
     table = Table(box=None, pad_edge=False, show_header=any(header))
     for index, name in enumerate(header):
         table.add_column(
@@ -99,3 +149,41 @@ def print_result(result: Mapping[str, Any], as_json: bool) -> None:
             ([measure, *(column.get(measure) for column in columns.values())] for measure in measures),
             True,
         )
+
+
+def print_ranking(rows: Sequence[Mapping[str, Any]]) -> None:
+    """The table of `sweep` and `compare`."""
+    for task, grouped in groupby(rows, lambda row: row["task"]):
+        ranked = list(grouped)
+        print(f"\n{task}: {'lower' if ranked[0]['lower_is_better'] else 'higher'} is better")
+        print_table(
+            ["", ranked[0]["measure"], "95% interval", "seeds"],
+            (
+                (
+                    f"{row['rank']}. {row['label']}",
+                    row["mean"],
+                    " to ".join(map(cell, row["ci95"])) if len(row["runs"]) > 1 else "-",
+                    len(row["runs"]),
+                )
+                for row in ranked
+            ),
+            numbers=True,
+        )
+
+
+def print_scorecard(card: Mapping[str, Any], measures: Sequence[str], shares: Sequence[str]) -> None:
+    """A row for each course and contestant. `shares` are the measures that count runs."""
+    rows = (
+        [course * (index == 0), contestant, *(_interval_cell(row, measure, shares) for measure in measures)]
+        for course, by_name in card.items()
+        for index, (contestant, row) in enumerate(by_name.items())
+    )
+    print_table(["", "", *(_HEADINGS.get(measure, measure) for measure in measures)], rows, numbers=True)
+
+
+def _interval_cell(row: dict[str, Any], measure: str, shares: Sequence[str]) -> str:
+    mean, (low, high) = row[measure], row[f"{measure}_ci95"]
+    if measure in shares:
+        return f"{mean * row['runs']:.0f}/{row['runs']}" + f" ({low:.0%}-{high:.0%})" * (measure == "toppled")
+    digits = 3 if abs(mean) < 0.2 else 2
+    return f"{mean:.{digits}f}±{high - mean:.{digits}f}".replace("±nan", "").replace("nan", "-")

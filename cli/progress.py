@@ -3,37 +3,43 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich import progress as bars
 
-from ..learning.runs.training import Progress
 from .output import cell, messages, say
+
+if TYPE_CHECKING:
+    from ..learning.runs.training import Progress
 
 _LOG_S = 10
 
 
 @contextmanager
-def progress_bar(
-    total_steps: int, headline: str, with_bar: bool = True
-) -> Iterator[Callable[[Progress], None]]:
+def progress_bar(with_bar: bool = True) -> Iterator[Callable[["Progress"], None]]:
+    """Yields the function that moves it. It stands from the first row of metrics to the last."""
     columns = (
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(),
         bars.TextColumn("{task.description}"),
     )
-    logged = time.monotonic()
-    with bars.Progress(
+    bar = bars.Progress(
         *columns, console=messages, disable=not (with_bar and messages.is_terminal), redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("", total=total_steps)
+    )
+    task, logged = bar.add_task(""), time.monotonic()
 
-        def show(progress: Progress) -> None:
-            nonlocal logged
-            text = f"{headline} {cell(progress.metrics[headline])}"
-            bar.update(task, completed=min(progress.steps, total_steps), description=text)
-            if not messages.is_terminal and time.monotonic() - logged > _LOG_S:
-                logged = time.monotonic()
-                say(f"{min(progress.steps, total_steps)}/{total_steps} steps, {text}")
+    def show(progress: "Progress") -> None:
+        nonlocal logged
+        text = f"{progress.headline} {cell(progress.metrics[progress.headline])}"
+        bar.update(task, completed=progress.steps, total=progress.total_steps, description=text)
+        bar.start()
+        if not messages.is_terminal and time.monotonic() - logged > _LOG_S:
+            logged = time.monotonic()
+            say(f"{progress.steps}/{progress.total_steps} steps, {text}")
 
+    try:
         yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -61,9 +61,19 @@ def features(observation: Expr, grid_size: int) -> Expr:
     )
 
 
+def act_on(weights: Expr, feature_vector: Expr) -> Expr:
+    """The change of shift, in units of its largest increment. `weights` has a row for each axis. Symbols or arrays."""
+    return np.tanh(weights @ feature_vector)
+
+
 def mean_action(weights: Expr, observation: Expr, grid_size: int) -> Expr:
-    """The change of shift, in units of `posture.max_increment_m`. `weights` has a column for each axis."""
-    return ca.tanh(weights.T @ features(observation, grid_size))
+    """`act_on` for the controller, whose `weights` have a column for each axis."""
+    return act_on(weights.T, features(observation, grid_size))
+
+
+def idle_actor() -> Array:
+    """Weights that add nothing, so that an outside agent's action is the whole decision."""
+    return np.zeros((2, len(feature_names(2))))
 
 
 @lru_cache
@@ -73,4 +83,5 @@ def _feature_function(grid_size: int) -> Expr:
 
 
 def feature_values(observation: Array, grid_size: int) -> Array:
-    return _feature_function(grid_size)(observation).full().ravel()
+    """Of one observation; or, of several in rows, with a column for each."""
+    return _feature_function(grid_size)(observation.T).full().reshape(-1, *observation.shape[:-1])

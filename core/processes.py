@@ -5,19 +5,31 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
 from typing import Any
+
+import cloudpickle
 
 from .errors import BisamError
 
 
 class _Child(SpawnProcess):
     def start(self) -> None:
+        """It is not told of the caller's script, which it would otherwise run again."""
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            self._start_without_interrupts()
+        finally:
+            sys.modules["__main__"] = script
+
+    def _start_without_interrupts(self) -> None:
         """It inherits a blocked Ctrl-C, which would otherwise interrupt its imports."""
         if sys.platform == "win32":
             return super().start()
@@ -49,9 +61,21 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Pool(ProcessPoolExecutor):
+    """Its jobs may be functions of the caller's script, since cloudpickle sends those whole."""
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
+        return super().submit(_call, cloudpickle.dumps(partial(function, *arguments, **options)))
+
+
+def _call(job: bytes) -> Any:
+    return cloudpickle.loads(job)()
+
+
 @contextmanager
 def worker_pool() -> Iterator[ProcessPoolExecutor]:
-    pool = ProcessPoolExecutor(core_count(), CONTEXT)
+    """A process for each core."""
+    pool = _Pool(core_count(), CONTEXT)
     try:
         yield pool
     except BrokenProcessPool as error:

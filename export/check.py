@@ -15,13 +15,12 @@ from ..controllers.modes import Mode
 from ..controllers.runtime.recording import Recorder
 from ..core.errors import BisamError, MissingExtraError
 from ..core.seeds import Stream, generator
-from ..learning.walking.config import WalkRun
+from ..hardware.bundle import Deployment
 from ..robots.model import load_robot
-from ..sim_configs import with_keys
 from ..simulation.world import ENGINES
+from ..tasks.gait.config import WalkConfig
 from ..tasks.gait.scoring import Scorer, seconds_to_score
 from ..tasks.gait.walk import SimulatedWalk
-from .bundle import Deployment
 from .compiled import BundleCode, CompiledController, NoCompilerError, compiler, load_controller, run_tool
 
 _SCORED_CYCLES = 3
@@ -38,28 +37,28 @@ class Verdict:
     measures: dict[str, Any] = field(default_factory=dict)
 
 
-def conditions(config: WalkRun) -> dict[str, dict[str, Any]]:
+def conditions(config: WalkConfig) -> dict[str, dict[str, Any]]:
     """Changes to the bundle's own world."""
-    sensors = config.sensors
+    sensors = config.world.sensors
     return {
         **{engine: {"physics.engine": engine} for engine in ENGINES},
         "40 ms more delay": {
             "sensors.extra_delay_s": sensors.extra_delay_s + 0.02,
-            "servos.extra_delay_s": config.servos.extra_delay_s + 0.02,
+            "servos.extra_delay_s": config.world.servos.extra_delay_s + 0.02,
         },
         "3x noise, 2x bias": {
             "sensors.noise_scale": 3 * max(sensors.noise_scale, 1),
             "sensors.bias_scale": 2 * max(sensors.bias_scale, 1),
         },
-        "20% heavier": {"physics.mass_scale": 1.2 * config.physics.mass_scale},
+        "20% heavier": {"physics.mass_scale": 1.2 * config.world.physics.mass_scale},
         **{
-            f"{scale}x stiffness": {"servos.stiffness_scale": scale * config.servos.stiffness_scale}
+            f"{scale}x stiffness": {"servos.stiffness_scale": scale * config.world.servos.stiffness_scale}
             for scale in _STIFFNESS_SCALES
         },
     }
 
 
-def check_bundle(folder: Path, deployed: Deployment) -> Iterator[tuple[str, Verdict]]:
+def check_bundle(folder: Path, deployed: Deployment[WalkConfig]) -> Iterator[tuple[str, Verdict]]:
     """This runs the bundle's code and Makefile, as `make test` would."""
     walks = conditions(deployed.config)
     try:
@@ -75,7 +74,7 @@ def check_bundle(folder: Path, deployed: Deployment) -> Iterator[tuple[str, Verd
     yield "vectors", make(folder, "test")
     yield "cortex-m4", make(folder, "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
     for name, changes in walks.items():
-        config = deployed.config.parse(with_keys(deployed.config.model_dump(), changes))
+        config = deployed.config.changed(changes)
         yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, code)))
 
 
@@ -98,7 +97,7 @@ def make(folder: Path, target: str, *tools: str) -> Verdict:
         )
 
 
-def _same_parameters(code: BundleCode, deployed: Deployment) -> Verdict:
+def _same_parameters(code: BundleCode, deployed: Deployment[WalkConfig]) -> Verdict:
     spec, layout = deployed.spec, deployed.spec.program.parameters
     # Code from before a setting behaves as that setting's earlier value does.
     sections = ControllerConfig.earlier_values()
@@ -119,19 +118,28 @@ def _same_parameters(code: BundleCode, deployed: Deployment) -> Verdict:
 
 
 def closed_loop(
-    config: WalkRun, deployed: Deployment, code: BundleCode | None, cycles: float = _SCORED_CYCLES
+    config: WalkConfig,
+    deployed: Deployment[WalkConfig],
+    code: BundleCode | None,
+    cycles: float = _SCORED_CYCLES,
 ) -> dict[str, Any]:
     """Stand up, walk and lie down, under the C code or, without any, under Python's."""
-    config, spec = config.model_copy(update={"start": "lying"}), deployed.spec
+    config, spec = config.replaced(start="lying"), deployed.spec
     controller = CompiledController(spec, code, deployed.conversion()) if code else None
-    scorer = Scorer(spec.model, config, spec.limits)
-    with SimulatedWalk(config, spec, generator(config.seed, Stream.EVALUATION), controller) as walk:
+    scorer = Scorer(spec.model, config.world, spec.limits)
+    with SimulatedWalk(config, spec, generator(config.world.seed, Stream.EVALUATION), controller) as walk:
         recorder = Recorder(walk, scorer)
         walk.run(seconds_to_score(config, cycles))
         recorder.flush()
         walking = scorer.result()
         walk.controller.lie_down()
-        for _ in range(round(3 * config.gait.period_s + config.behaviour.rise_s + config.reflexes.abandon_s)):
+        for _ in range(
+            round(
+                3 * config.controller.gait.period_s
+                + config.controller.behaviour.rise_s
+                + config.controller.reflexes.abandon_s
+            )
+        ):
             if walk.controller.mode != Mode.OFF:
                 walk.run(1)
         recorder.flush()
@@ -141,15 +149,15 @@ def closed_loop(
         return scorer.result() | gait_measures | {"lay_down": walk.controller.mode == Mode.OFF}
 
 
-def judge(config: WalkRun, result: dict[str, Any]) -> Verdict:
-    scale = np.array([1, 1, config.gait.height_m])  # makes a turning rate comparable with a speed
+def judge(config: WalkConfig, result: dict[str, Any]) -> Verdict:
+    scale = np.array([1, 1, config.controller.gait.height_m])  # makes a turning rate comparable with a speed
     asked = scale * config.command.vector
     speed_error = np.linalg.norm(
         scale * [result["vx_m_s"], result["vy_m_s"], result["yaw_rate_rad_s"]] - asked
     )
     crawls = config.command.gait == "crawl"
     smooth = crawls and not load_robot(config.robot).servos.update_rate_hz.any()
-    least_margin_m = config.reflexes.safe_margin_m / 2
+    least_margin_m = config.controller.reflexes.safe_margin_m / 2
     failures = {
         "it fell": result["fell"],
         f"it stopped: {result['fault']}": result["fault"],
@@ -166,6 +174,6 @@ def judge(config: WalkRun, result: dict[str, Any]) -> Verdict:
         "it did not lie down": not result["lay_down"],
     }
     reasons = [reason for reason, failed in failures.items() if failed]
-    if reasons and not config.feedforward.load:
+    if reasons and not config.controller.feedforward.load:
         reasons.append("feedforward.load is 0, as in runs of format 1; soft servos need a new run")
     return Verdict("fail" if reasons else "pass", "; ".join(reasons), result)

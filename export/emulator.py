@@ -10,9 +10,10 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.seeds import Stream, generator
+from ..hardware.bundle import Deployment
 from ..hardware.link.frames import BITS_PER_BYTE, FirmwareState
 from ..simulation.robot import SimulatedRobot
-from .bundle import Deployment
+from ..tasks.gait.config import WalkConfig
 from .c_source import write_sources
 from .compiled import load_library, pointer, size_of
 
@@ -44,7 +45,7 @@ class Wire:
 class Firmware:
     """`bisam_link.c`, with live views of its public fields."""
 
-    def __init__(self, deployed: Deployment, simulated: bool = True) -> None:
+    def __init__(self, deployed: Deployment[WalkConfig], simulated: bool = True) -> None:
         with TemporaryDirectory() as folder:
             write_sources(Path(folder), deployed.spec, deployed.conversion(), deployed.calibrated)
             self._library = load_library(Path(folder), ["src/bisam_link.c"], ["bisam_link"])
@@ -80,14 +81,17 @@ class Firmware:
         return {"accepted_frames": int(self._status[2]), "damaged_frames": int(self._status[3])}
 
 
-class StandIn:
+class Emulator:
     """It starts lying, is wired as the calibration says, and keeps its own time. Its sensors err as in `check`."""
 
-    def __init__(self, deployed: Deployment, baud: int, simulated: bool = True) -> None:
-        config = deployed.config.model_copy(update={"start": "lying"})
+    def __init__(self, deployed: Deployment[WalkConfig], baud: int, simulated: bool = True) -> None:
+        config = deployed.config.replaced(start="lying")
         self.firmware, self._wiring = Firmware(deployed, simulated), deployed.conversion()
         self.robot = SimulatedRobot(
-            deployed.spec.model, config, config.control.rate_hz, generator(config.seed, Stream.EVALUATION)
+            deployed.spec.model,
+            config.world,
+            config.controller.control.rate_hz,
+            generator(config.world.seed, Stream.EVALUATION),
         )
         self.to_robot, self.to_host = Wire(baud), Wire(baud)
         self.period_s, self.ticks = deployed.spec.period_s, 0
@@ -117,16 +121,16 @@ class StandIn:
 
 
 class DirectPort:
-    """A `Port` to a stand-in in this process, on simulated time, so that a rehearsal is quick and repeatable."""
+    """A `Port` to an emulator in this process, on simulated time, so that a rehearsal is quick and repeatable."""
 
-    def __init__(self, stand_in: StandIn, baud: int) -> None:
-        self.baud, self.is_gone, self._stand_in, self._now_s = baud, False, stand_in, 0.0
+    def __init__(self, emulator: Emulator, baud: int) -> None:
+        self.baud, self.is_gone, self._emulator, self._now_s = baud, False, emulator, 0.0
 
     def read(self) -> bytes:
-        return self._stand_in.to_host.take(self._now_s)
+        return self._emulator.to_host.take(self._now_s)
 
     def write(self, data: bytes) -> bool:
-        self._stand_in.to_robot.put(data, self._now_s)
+        self._emulator.to_robot.put(data, self._now_s)
         return True
 
     def now(self) -> float:
@@ -134,8 +138,8 @@ class DirectPort:
 
     def sleep_until(self, time_s: float) -> None:
         self._now_s = max(self._now_s, time_s)
-        while self._stand_in.time_s < self._now_s - 1e-9:
-            self._stand_in.tick()
+        while self._emulator.time_s < self._now_s - 1e-9:
+            self._emulator.tick()
 
     def close(self) -> None:
-        self._stand_in.close()
+        self._emulator.close()

@@ -4,19 +4,14 @@ import re
 from pathlib import Path
 from string import Template
 
-import numpy as np
-
 from ..controllers.runtime.controller import ControllerSpec
-from ..hardware.calibration import Calibration
+from ..hardware.calibration import Calibration, joint_views
 from ..hardware.link import frames
-from ..learning.walking.config import WalkRun
-from ..robots.model import RobotModel
-from ..robots.symbolic import constant, evaluate
+from ..tasks.gait.config import WalkConfig
 from ..tasks.gait.scoring import Scorer
 from .c_source import joint_constants
 from .resources import resources
 
-_VIEWPOINTS = ("the front", "the robot's left", "above")
 _WITHOUT_ENCODERS = """
 **This robot has no encoders.** Put every joint at its lying angle before each power-on, since the servos jump there.
 Before step 4, copy `calibration.toml` and fill in its joints by hand. Counts are what your firmware sends to a servo,
@@ -29,19 +24,7 @@ Then train and export again.
 """
 
 
-def joint_views(model: RobotModel) -> dict[str, tuple[str, bool]]:
-    """For each joint: where to look from, and whether a positive angle then turns anticlockwise."""
-    axes = {
-        name: evaluate(axis)
-        for name, axis in model.pose(constant(np.zeros(len(model.joints)))).joint_axis.items()
-    }
-    return {
-        name: (_VIEWPOINTS[np.abs(axis).argmax()], axis[np.abs(axis).argmax()] > 0)
-        for name, axis in axes.items()
-    }
-
-
-def manual(config: WalkRun, spec: ControllerSpec, calibration: Calibration, scorer: Scorer) -> str:
+def manual(config: WalkConfig, spec: ControllerSpec, calibration: Calibration, scorer: Scorer) -> str:
     model, limits, views, result = spec.model, spec.limits, joint_views(spec.model), scorer.result()
     servos, guessed, rows = model.servos, model.file.servos.guessed, []
     for index, (name, constant_name) in enumerate(zip(model.joints, joint_constants(spec), strict=True)):
@@ -67,14 +50,14 @@ def manual(config: WalkRun, spec: ControllerSpec, calibration: Calibration, scor
     )
     return Template((Path(__file__).parent / "bundle_readme.md").read_text("utf-8")).substitute(
         source=f"`{spec.source}` source" + ", corrects the trot by a network" * bool(spec.network),
-        rate_hz=config.control.rate_hz,
+        rate_hz=config.controller.control.rate_hz,
         period_ms=f"{1000 * spec.period_s:.3f}",
         gait_period_s=f"{config.commanded_gait.period_s:g}",
         command="{gait} at vx {vx:g} m/s, vy {vy:g} m/s, yaw rate {yaw_rate:g} rad/s".format(
             **config.command.model_dump()
         ),
         outcome=f"No fall; {outcome}",
-        baud=frames.needed_baud(len(model.joints), config.control.rate_hz),
+        baud=frames.needed_baud(len(model.joints), config.controller.control.rate_hz),
         least_buffer=frames.LEAST_BUFFER_BYTES,
         full_rate_buffer=frames.full_rate_buffer_bytes(len(model.joints)),
         reply_bytes=frames.reply_bytes(len(model.joints)),

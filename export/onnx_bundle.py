@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 from gymnasium import spaces
 
+from ..core.errors import InputError
 from ..core.files import new_folder, write_bytes, write_json
 from ..learning.algorithms.off_policy.config import DeepConfig
 from ..learning.algorithms.off_policy.interface import GOAL_KEYS
@@ -15,6 +16,7 @@ from ..learning.algorithms.off_policy.policy import NetworkPolicy
 from ..learning.algorithms.ppo.config import PpoConfig
 from ..learning.algorithms.ppo.policy import PpoPolicy
 from ..learning.algorithms.protocol import Snapshot
+from ..learning.config import RunConfig
 from ..learning.envs.config import Env, EnvConfig
 from ..learning.envs.spaces import require_fit
 from ..learning.policies import write_policy
@@ -26,7 +28,11 @@ from .onnx_graph import OnnxGraph, box_actor_model
 MANIFEST_VERSION = 1
 
 
-def export_onnx(config: DeepConfig | PpoConfig, snapshot: Snapshot, path: Path) -> None:
+def export_onnx(config: RunConfig, policy: object, snapshot: Snapshot, path: Path) -> None:
+    if not isinstance(config, DeepConfig | PpoConfig):
+        raise InputError(
+            "only walking controllers and networks export; bisam.learning.load_policy reads this one"
+        )
     if isinstance(config, PpoConfig):
         actor = PpoPolicy(snapshot)
         model = box_actor_model(actor.network, *actor.actions.scales)

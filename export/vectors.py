@@ -13,8 +13,8 @@ from ..controllers.runtime.recording import Recorder
 from ..core.arrays import Array
 from ..core.seeds import Stream, generator
 from ..hardware.conversion import Conversion
-from ..learning.walking.config import WalkRun
 from ..simulation.world import SensorConfig
+from ..tasks.gait.config import WalkConfig
 from ..tasks.gait.scoring import Scorer, seconds_to_score
 from ..tasks.gait.walk import SimulatedWalk
 
@@ -35,12 +35,12 @@ class RecordedWalk:
 
 
 def record_walk(
-    config: WalkRun, spec: ControllerSpec, conversion: Conversion, walk_s: float | None = None
+    config: WalkConfig, spec: ControllerSpec, conversion: Conversion, walk_s: float | None = None
 ) -> RecordedWalk:
     """Stand up, walk, and stop on a fault, which lays the robot down."""
-    config = config.model_copy(update={"start": "lying", "sensors": SensorConfig()})
-    rows, flags, scorer = [], [], Scorer(spec.model, config)
-    with SimulatedWalk(config, spec, generator(config.seed, Stream.SIMULATION)) as walk:
+    config = config.replaced(start="lying", sensors=SensorConfig())
+    rows, flags, scorer = [], [], Scorer(spec.model, config.world)
+    with SimulatedWalk(config, spec, generator(config.world.seed, Stream.SIMULATION)) as walk:
         controller, recorder = walk.controller, Recorder(walk, scorer)
 
         def run(seconds: float) -> None:
@@ -59,10 +59,10 @@ def record_walk(
                 if controller.mode == Mode.OFF:
                     break
 
-        run(config.behaviour.rise_s + walk_s if walk_s else seconds_to_score(config, 2))
+        run(config.controller.behaviour.rise_s + walk_s if walk_s else seconds_to_score(config, 2))
         stopped = f"stopped, because {FAULT_MEANINGS[controller.fault]}" if controller.fault else None
         controller.command[COMMAND["exploration"]] = np.nan
-        run(config.safety.hold_s + 2 * config.behaviour.rise_s)
+        run(config.controller.safety.hold_s + 2 * config.controller.behaviour.rise_s)
         recorder.flush()
     failure = "fell" if scorer.result()["fell"] else stopped or (None if scorer.swings else "took no step")
     switches = np.abs(np.diff(flags, axis=0, prepend=0)).sum(axis=1) > 0

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 from pydantic import Field
 
@@ -13,11 +14,13 @@ from ..core.files import VERSION_KEY, read_toml, write_bytes
 from ..core.schema import Table, Vector3, setting
 from ..robots.model import RobotModel
 from ..robots.robot_file import LEGS
+from ..robots.symbolic import constant, evaluate
 
 CALIBRATION_VERSION = 2
 CALIBRATION_NAME = "calibration.toml"
 _PULSE_RANGE_US = (500.0, 2500.0)
 _PULSE_US_PER_RAD = 637  # that range over half a turn
+_VIEWPOINTS = ("the front", "the robot's left", "above")
 _HEADER = """\
 # How one physical robot is wired. `bisam run BUNDLE --port PORT --identify` fills this in by asking.
 #
@@ -185,3 +188,15 @@ def _problems(calibration: Calibration, model: RobotModel) -> list[str]:
 def write_calibration(path: Path, calibration: Calibration) -> None:
     table = {VERSION_KEY: CALIBRATION_VERSION, **calibration.model_dump(exclude_none=True)}
     write_bytes(path, (_HEADER + tomli_w.dumps(table)).encode())
+
+
+def joint_views(model: RobotModel) -> dict[str, tuple[str, bool]]:
+    """For each joint: where to look from, and whether a positive angle then turns anticlockwise."""
+    axes = {
+        name: evaluate(axis)
+        for name, axis in model.pose(constant(np.zeros(len(model.joints)))).joint_axis.items()
+    }
+    return {
+        name: (_VIEWPOINTS[np.abs(axis).argmax()], axis[np.abs(axis).argmax()] > 0)
+        for name, axis in axes.items()
+    }

@@ -6,14 +6,13 @@ Like the controller, the way in is written once, as expressions that Python eval
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..core.arrays import Array
 from ..robots.interface import IMU_VECTORS, sensor_layout
 from ..robots.layout import XYZ, Field, Layout
 from ..robots.model import RobotModel
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import InPlace, ca, constant, roll_and_pitch, rotation_from_rpy
+from ..robots.symbolic import InPlace, ca, constant, evaluate, roll_and_pitch, rotation_from_rpy
 from .calibration import Calibration
 
 
@@ -54,7 +53,7 @@ class Conversion:
         self.min_counts, self.max_counts = np.array([joint.count_range(model) for joint in by_channel]).T
         self._feet = [calibration.feet[leg] for leg in LEGS]
         assert calibration.imu, "read_calibration refuses an unfinished file"
-        self._chip_to_imu = Rotation.from_euler("xyz", calibration.imu.rpy).as_matrix().round(12)
+        self._chip_to_imu = evaluate(rotation_from_rpy(*calibration.imu.rpy)).round(12)
         self._raw_layout, self._sensor_layout = raw_layout(len(joints)), sensor_layout(model.joints)
 
         self.sensors_function, self.targets_function = self._sensors_function(), self._targets_function()

@@ -8,8 +8,8 @@ import numpy as np
 from ..controllers.config import ControllerConfig, GaitName
 from ..controllers.reach import reaches, swing_speed_share
 from ..core.errors import InputError
+from ..core.keys import with_keys
 from ..robots.model import RobotModel, load_robot
-from ..sim_configs import with_keys
 from ..simulation.world import PayloadConfig, TerrainConfig
 from ..tasks.gait.randomising import Randomising
 

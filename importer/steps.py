@@ -9,9 +9,9 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.files import new_folder, write_bytes
+from ..core.keys import with_keys
 from ..robots.model import GRAVITY_M_S2, model_of
 from ..robots.robot_file import LEGS, RobotFile
-from ..sim_configs import with_keys
 from .bodies import Body, mend_masses
 from .gains import servo_gains
 from .legs import find_legs

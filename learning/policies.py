@@ -8,13 +8,15 @@ from typing import Any
 from ..core.arrays import all_finite, read_arrays, write_arrays
 from ..core.errors import InputError
 from ..core.files import opening_comment
+from ..core.keys import dotted_keys, merge, with_keys
 from ..core.schema import SETTINGS_VERSION, idle_among, refuse_idle
-from ..sim_configs import config_files, dotted_keys, load_config, merge, with_keys
-from .algorithms.protocol import KINDS, TRAINING_USES, Kind, RunConfig, Snapshot, Use, kind_of
+from ..sim_configs import CONFIG_NAME, config_files, load_config
+from .algorithms import KINDS, algorithm_of
+from .algorithms.protocol import Algorithm, Snapshot
+from .config import TRAINING_USES, RunConfig, Use
 
 POLICY_VERSION = 1
 POLICY_NAME = "policy.safetensors"
-CONFIG_NAME = "config.toml"
 UNLEARNED_SOURCES = ("none", "model")
 _FLAG_KEYS = {
     "physics.engine": "--engine (physics.engine) is for walking robots",
@@ -25,9 +27,15 @@ _SHIPPED = Path(__file__).parent / "shipped"
 
 @dataclass(frozen=True)
 class StoredPolicy:
+    """A policy as it was read, with its config."""
+
     table: dict[str, Any]  # the config that it was made with
     snapshot: Snapshot
     folder: Path | None = None
+
+    def load(self) -> Any:
+        """As a policy of its algorithm's type."""
+        return algorithm_of(self.table).load(self.snapshot)
 
 
 def shipped_policies() -> dict[str, str]:
@@ -37,6 +45,7 @@ def shipped_policies() -> dict[str, str]:
 
 
 def open_policy(name: str | Path) -> StoredPolicy:
+    """A run folder, a bundle, a shipped policy's name, or `none` or `model`."""
     if name in UNLEARNED_SOURCES:
         return StoredPolicy({"kind": "crawl"}, Snapshot(about={"source": name}))
     folder = Path(name)
@@ -62,9 +71,9 @@ def _read_policy(path: Path, table: Mapping[str, Any]) -> Snapshot:
     policy = Snapshot(*read_arrays(path, POLICY_VERSION))
     if "trainer" in policy.about:
         raise InputError(f"{path} is a checkpoint, and not a policy")
-    if not kind_of(table).owns(policy, table):
+    if not algorithm_of(table).owns(policy, table):
         # With no config to go by, a learner owns any whole policy of its own.
-        makers = [name for name in KINDS if kind_of({"kind": name}).owns(policy, {"kind": name})]
+        makers = [name for name in KINDS if algorithm_of({"kind": name}).owns(policy, {"kind": name})]
         name = table.get("kind", "crawl")
         if name in makers:
             raise InputError(f"{path} is from another run: it was not trained as {CONFIG_NAME} says")
@@ -88,14 +97,14 @@ def read_config(name: str | Path) -> dict[str, Any]:
     """
     table, version = load_config(name)
     upgraded = _upgraded(table, version)
-    in_full = version < SETTINGS_VERSION and upgraded.keys() >= kind_of(table).config.model_fields.keys()
+    in_full = version < SETTINGS_VERSION and upgraded.keys() >= algorithm_of(table).config.top_keys().keys()
     return upgraded if in_full else table
 
 
 def is_resolved(table: Mapping[str, Any]) -> bool:
     """Whether a file lists its keys as a run's or a bundle's does, so that a key in it shows no intent."""
     has_all_runs_keys = table.keys() >= RunConfig.model_fields.keys()
-    return has_all_runs_keys and 2 * len(table) > len(kind_of(table).config.model_fields)
+    return has_all_runs_keys and 2 * len(table) > len(algorithm_of(table).config.top_keys())
 
 
 def choices(config: str | None, changes: Mapping[str, Any]) -> tuple[set[str], dict[str, Any]]:
@@ -110,7 +119,7 @@ def choices(config: str | None, changes: Mapping[str, Any]) -> tuple[set[str], d
 
 
 def _upgraded(table: dict[str, Any], version: int) -> dict[str, Any]:
-    return table if version == SETTINGS_VERSION else kind_of(table).config.upgraded(table, version)
+    return table if version == SETTINGS_VERSION else algorithm_of(table).config.upgraded(table, version)
 
 
 def write_policy(folder: Path, policy: Snapshot) -> None:
@@ -118,49 +127,59 @@ def write_policy(folder: Path, policy: Snapshot) -> None:
 
 
 def load_policy(name: str | Path) -> Callable[[Any], Any]:
-    """A run folder, bundle or shipped policy, as a function from observation to greedy action."""
-    policy = open_policy(name)
-    return kind_of(policy.table).greedy(policy.snapshot)
+    """A run folder, bundle or shipped policy, as a function from an observation, or a batch, to the greedy action."""
+    if name in UNLEARNED_SOURCES:
+        raise InputError(f"the `{name}` shift is part of the controller and has no actor")
+    return open_policy(name).load()
 
 
 def resolve(
-    config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any], use: Use | None = None
-) -> tuple[Kind[Any], Any]:
-    """The kind and checked config that a command runs with.
+    config: str | None,
+    policy: StoredPolicy | None,
+    changes: Mapping[str, Any],
+    use: Use | None = None,
+    has_agent: bool = False,
+) -> tuple[Algorithm[Any, Any], Any]:
+    """The algorithm and checked config that a command runs with.
 
     Without `config`, that is the policy's own. With it, the policy keeps only what makes it walk or
     act as it learned to, where `config` is silent. The dotted keys in `changes` come last.
-    Given a `use`, it refuses keys that would have no effect on that.
+    Given a `use`, it refuses keys that would have no effect on that. `has_agent` says that a caller's function will act.
     """
     table = policy.table if policy else {}
     given = {} if config is None else read_config(config)
     if policy:
-        table = kind_of(table).config.carried_to(table, with_keys(given, changes))
+        table = algorithm_of(table).config.carried_to(table, with_keys(given, changes))
     if config is not None:
-        kind = kind_of(with_keys(given, changes))
-        if policy and kind is not kind_of(table):
-            if not kind.config.front == kind_of(table).config.front == "gait":
+        algorithm = algorithm_of(with_keys(given, changes))
+        if policy and algorithm is not algorithm_of(table):
+            if not (_walks(algorithm) and _walks(algorithm_of(table))):
                 raise InputError(
                     f"{config} is of kind {given.get('kind', 'crawl')}, and the policy of kind {table['kind']}"
                 )
-            given = _world_of_walk(config, given, kind) | {"kind": table["kind"]}
-            kind = kind_of(table)
-        table = merge({key: value for key, value in table.items() if key in kind.policy_keys}, given)
+            given = _world_of_walk(config, given, algorithm) | {"kind": table["kind"]}
+            algorithm = algorithm_of(table)
+        table = merge({key: value for key, value in table.items() if key in algorithm.policy_keys}, given)
     table = with_keys(table, changes)
-    kind = kind_of(table)
-    if policy and kind is not kind_of(policy.table):
+    algorithm = algorithm_of(table)
+    if policy and algorithm is not algorithm_of(policy.table):
         raise InputError(f"kind cannot be changed; the policy is of kind {policy.table['kind']}")
     for key, users in _FLAG_KEYS.items():
-        if key in changes and key.partition(".")[0] not in kind.config.model_fields:
+        if key in changes and key.partition(".")[0] not in algorithm.config.top_keys():
             raise InputError(f"{users}, and this is of kind {table.get('kind', 'crawl')}")
-    settings = kind.config.parse(table).keeping(*choices(config, changes))
+    settings = algorithm.config.parse(table).keeping(*choices(config, changes))
     if use:
-        refuse_idle(idle_choices(settings, config, policy, changes, use))
-    return kind, settings
+        refuse_idle(idle_choices(settings, config, policy, changes, use, has_agent))
+    return algorithm, settings
 
 
 def idle_choices(
-    settings: RunConfig, config: str | None, policy: StoredPolicy | None, changes: Mapping[str, Any], use: Use
+    settings: RunConfig,
+    config: str | None,
+    policy: StoredPolicy | None,
+    changes: Mapping[str, Any],
+    use: Use,
+    has_agent: bool = False,
 ) -> dict[str, str]:
     """The user's keys that would have no effect on `settings`, which the other arguments resolved to, and why.
 
@@ -170,7 +189,9 @@ def idle_choices(
     idle = settings.idle_keys(named, use in TRAINING_USES)
     found = {
         key: cause
-        for key, cause in idle_among(changed, idle | settings.idle_in(use, policy is not None)).items()
+        for key, cause in idle_among(
+            changed, idle | settings.idle_in(use, has_agent or policy is not None)
+        ).items()
         # One that is needed for the others to be valid has an effect.
         if _valid(config, policy, {other: value for other, value in changed.items() if other != key})
     }
@@ -190,9 +211,15 @@ def _valid(config: str | None, policy: StoredPolicy | None, changes: Mapping[str
         return None
 
 
-def _world_of_walk(name: str, given: dict[str, Any], kind: Kind[Any]) -> dict[str, Any]:
+def _walks(algorithm: Algorithm[Any, Any]) -> bool:
+    from .walking.config import WalkRun  # needs CasADi
+
+    return issubclass(algorithm.config, WalkRun)
+
+
+def _world_of_walk(name: str, given: dict[str, Any], algorithm: Algorithm[Any, Any]) -> dict[str, Any]:
     """Any walking policy can walk in the world of any walking config."""
     from ..tasks.gait.config import WalkConfig  # needs CasADi
 
-    kind.config.parse(given, name)
-    return {key: value for key, value in given.items() if key in WalkConfig.model_fields}
+    algorithm.config.parse(given, name)
+    return {key: value for key, value in given.items() if key in WalkConfig.top_keys()}

@@ -45,3 +45,21 @@ class Robot(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+def truth_layout(joints: Sequence[str]) -> Layout:
+    """The ground truth: what only a simulator knows. A real robot's recording has these columns too, as NaN."""
+    return Layout(
+        [
+            Field(
+                "base", "m", "pose of the root link's frame in the world", ((*XYZ, "qx", "qy", "qz", "qw"),)
+            ),
+            Field("torque", "Nm", "servo torques", (joints,)),
+            Field("true.q", "rad", "joint angles", (joints,)),
+            Field("true.com", "m", "centre of mass in the world, payload included", (XYZ,)),
+            Field("true.foot", "m", "foot centres in the world", (LEGS, XYZ)),
+            Field("true.force", "N", "of the ground on each foot, in the world frame", (LEGS, XYZ)),
+            Field("true.tilt", "rad", "between the root link's z axis and the ground's normal"),
+            Field("true.body_contact", "", "1 while any link but a foot presses on the ground"),
+        ]
+    )

@@ -18,9 +18,9 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         video, gif = Path(folder, "large.mp4"), Path(__file__).parents[1] / "docs" / "crawl.gif"
         film_side_by_side(
-            config,
+            config.walk,
             controller_of(config, policy.snapshot),
-            config.gait.period_s,
+            config.walk.commanded_gait.period_s,
             video,
             lambda: False,
             (880, 600),

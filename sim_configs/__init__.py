@@ -2,15 +2,17 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.errors import InputError
 from ..core.files import described_files, read_versioned_toml
+from ..core.keys import merge
 from ..core.schema import SETTINGS_VERSION
 
+CONFIG_NAME = "config.toml"  # in a run or a bundle
 MAX_EXTENDS_DEPTH = 16
 _FOLDER = Path(__file__).parent
 
@@ -34,9 +36,9 @@ def load_config(name: str | Path) -> tuple[dict[str, Any], int]:
 def config_files(name: str | Path, folder: Path = Path(), depth: int = 0) -> list[ConfigFile]:
     """All that a config extends, and then the config itself. Paths count from the file that names them."""
     path = next(_FOLDER.glob(f"*/{name}.toml")) if name in presets() else folder / name
-    if (path / "config.toml").is_file():
+    if (path / CONFIG_NAME).is_file():
         raise InputError(
-            f"{name} is a run or a bundle. Name it as the policy, or give {path / 'config.toml'} as CONFIG"
+            f"{name} is a run or a bundle. Name it as the policy, or give {path / CONFIG_NAME} as CONFIG"
         )
     if not path.is_file():
         raise InputError(f"{name} is neither a file nor a preset; presets: {', '.join(presets())}")
@@ -59,35 +61,6 @@ def config_files(name: str | Path, folder: Path = Path(), depth: int = 0) -> lis
     if not isinstance(base, str):
         raise InputError(f"{path}: extends must be a preset's name or a file's path, in quotes")
     return [*config_files(base, path.parent, depth + 1), own]
-
-
-def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if both_tables else value
-    return merged
-
-
-def with_keys(table: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """`table` with dotted keys such as `gait.period_s` set."""
-    table = dict(table)
-    for key, value in values.items():
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        table = merge(table, value)
-    return table
-
-
-def dotted_keys(table: Mapping[str, Any]) -> dict[str, Any]:
-    """The reverse of `with_keys`: every value of a nested table, by its dotted key."""
-    values = {}
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            values |= {f"{key}.{inner}": each for inner, each in dotted_keys(value).items()}
-        else:
-            values[key] = value
-    return values
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..robots.interface import sensor_layout
-from ..robots.layout import XYZ, Field, Layout
+from ..robots.interface import sensor_layout, truth_layout
 from ..robots.model import GRAVITY_M_S2, RobotModel
-from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, constant, roll_and_pitch, rotation_from_quaternion, rotation_from_rpy
 from .engines import MEASURED
 from .terrain import Ground
@@ -19,23 +17,6 @@ from .world import WorldConfig
 IMU_HISTORY_SIZE = 18
 _SANE_SPEED_M_S = 50
 _SANE_SUM = 1e7
-
-
-def truth_layout(joints: Sequence[str]) -> Layout:
-    return Layout(
-        [
-            Field(
-                "base", "m", "pose of the root link's frame in the world", ((*XYZ, "qx", "qy", "qz", "qw"),)
-            ),
-            Field("torque", "Nm", "servo torques", (joints,)),
-            Field("true.q", "rad", "joint angles", (joints,)),
-            Field("true.com", "m", "centre of mass in the world, payload included", (XYZ,)),
-            Field("true.foot", "m", "foot centres in the world", (LEGS, XYZ)),
-            Field("true.force", "N", "of the ground on each foot, in the world frame", (LEGS, XYZ)),
-            Field("true.tilt", "rad", "between the root link's z axis and the ground's normal"),
-            Field("true.body_contact", "", "1 while any link but a foot presses on the ground"),
-        ]
-    )
 
 
 def _multiply(a: Expr, b: Expr) -> Expr:

@@ -6,16 +6,12 @@ from typing import Any, get_args
 
 import numpy as np
 
+from ..controllers.runtime.recording import WORLD_KEYS
 from ..core.arrays import Array
 from ..robots.layout import XYZ
 from .world import TerrainConfig, WorldConfig
 
 _POSITION = "payload.position"
-_KEYS = (
-    "seed", "terrain.kind", "terrain.slope_deg", "terrain.height", "terrain.grid_m", "terrain.cells",
-    "terrain.tread_m", "terrain.stairs", "physics.mass_scale", "servos.strength", "payload.mass",
-)  # fmt: skip
-WORLD_COLUMNS = (*(f"world.{key}" for key in _KEYS), *(f"world.{_POSITION}.{axis}" for axis in XYZ))
 TERRAIN_KINDS = get_args(TerrainConfig.model_fields["kind"].annotation)  # recorded by their place here
 _LEAST_ROUNDED_SEED = 10**9  # a table keeps nine digits
 
@@ -26,7 +22,7 @@ def world_numbers(world: WorldConfig) -> Array:
         "terrain.kind": TERRAIN_KINDS.index(world.terrain.kind),
         "seed": world.seed if world.seed < _LEAST_ROUNDED_SEED else math.nan,
     }
-    return np.array([*(values[key] for key in _KEYS), *world.payload.position], float)
+    return np.array([*(values[key] for key in WORLD_KEYS), *world.payload.position], float)
 
 
 def world_keys(numbers: Mapping[str, float]) -> dict[str, Any]:
@@ -36,7 +32,7 @@ def world_keys(numbers: Mapping[str, float]) -> dict[str, Any]:
         for column, value in numbers.items()
         if not math.isnan(value)
     }
-    keys: dict[str, Any] = {key: known[key] for key in _KEYS if key in known}
+    keys: dict[str, Any] = {key: known[key] for key in WORLD_KEYS if key in known}
     if keys.get("terrain.kind") in range(len(TERRAIN_KINDS)):
         keys["terrain.kind"] = TERRAIN_KINDS[keys["terrain.kind"]]
     if None not in (position := [known.get(f"{_POSITION}.{axis}") for axis in XYZ]):

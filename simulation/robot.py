@@ -6,13 +6,13 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import DivergedError
-from ..robots.interface import sensor_layout
+from ..robots.interface import sensor_layout, truth_layout
 from ..robots.loads import standing_torques_nm
 from ..robots.model import RobotModel
 from ..robots.symbolic import InPlace
 from .actuators import Actuators, simulated_servos
 from .engines import MEASURED, open_engine
-from .ground_truth import IMU_HISTORY_SIZE, observation_function, surroundings, truth_layout
+from .ground_truth import IMU_HISTORY_SIZE, observation_function, surroundings
 from .pushes import Pushes
 from .sensors import ImperfectSensors
 from .terrain import lay_ground

@@ -12,20 +12,20 @@ import pytest
 from helpers import bisam
 from stored import WALKERS, answer, targets_for
 
-from bisam.cli.gait.simulate import read_recording
 from bisam.controllers.config import BalanceConfig, FeedForwardConfig
 from bisam.core.errors import InputError
 from bisam.core.files import read_versioned_toml
 from bisam.core.schema import SETTINGS_VERSION
-from bisam.export.bundle import deployment
 from bisam.export.check import check_bundle
-from bisam.learning.algorithms.protocol import KINDS
+from bisam.learning.algorithms import KINDS
 from bisam.learning.analysis.comparison import find_runs, group_runs, rank
 from bisam.learning.policies import POLICY_NAME, open_policy, resolve
 from bisam.learning.runs.folder import CHECKPOINT_NAME, read_metrics
 from bisam.learning.runs.training import resumed_config, train
+from bisam.learning.walking.policy import deployment_of
 from bisam.robots.model import load_robot
 from bisam.robots.robot_file import RobotFile
+from bisam.viewer.walk.simulating import read_recording
 
 pytestmark = pytest.mark.xdist_group("stored")
 
@@ -87,7 +87,7 @@ def test_the_other_files_open(folder):
     assert rank(group_runs(find_runs([folder / "sweep"]))[0])[0]["measure"] == "return"
     for name in ("crawl", "gait-ppo"):
         bundle = open_policy(folder / "bundles" / name)
-        deployed = deployment(resolve(None, bundle, {})[1], bundle)
+        deployed = deployment_of(resolve(None, bundle, {})[1], bundle)
         assert deployed.spec.is_learned
         assert list(deployed.calibration.joints) == deployed.spec.model.joints
 
@@ -118,7 +118,7 @@ def test_a_stored_sweep_is_found_to_be_done(folder):
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 def test_a_stored_bundles_own_code_can_still_be_checked(folder):
     bundle = open_policy(folder / "bundles/gait-ppo")
-    verdicts = check_bundle(bundle.folder, deployment(resolve(None, bundle, {})[1], bundle))
+    verdicts = check_bundle(bundle.folder, deployment_of(resolve(None, bundle, {})[1], bundle))
     assert {verdict.status for name, verdict in islice(verdicts, 5) if name != "cortex-m4"} == {"pass"}
 
 

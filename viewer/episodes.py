@@ -1,17 +1,32 @@
-"""Joining an environment to a window: PyBullet's for the arms, and a plain one for all that render."""
+"""A policy's episodes in a Gymnasium environment. Arms get PyBullet's window, and all that render a plain one."""
 
+import math
+import os
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from functools import partial
+from itertools import count, takewhile
+from statistics import fmean
+from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
-from ..cli.output import say
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..learning.envs.config import Env
+from ..core.messages import log
+from ..core.recording import RECORDING_VERSION, Recording
+from ..core.seeds import Stream
+from ..core.tables import TableWriter
+from ..learning.algorithms.protocol import Watchable
+from ..learning.envs.config import Env, EnvConfig, StepResult, take_step
+from ..learning.envs.episodes import measures_of
+from ..learning.envs.policy import EnvPolicy, RandomPolicy
 from ..tasks.arms.base import ArmTask
 from .picture_window import PictureWindow
 from .playback import PLAYBACK_KEYS, Playback
+from .video import video_file
+from .viewing import Simulation, Viewing
 from .window import Inputs, Slider, Window
 
 _GOAL_SLIDERS = ("goal x", "goal y", "goal z")
@@ -28,7 +43,7 @@ def picture_of(env: Env) -> Array:
     return picture
 
 
-class Viewer:
+class EpisodeWindow:
     """`env` must have been opened to render. With `steerable`, sliders set an arm's goal."""
 
     def __init__(
@@ -52,7 +67,7 @@ class Viewer:
             window = Window(partial(ArmScene, arm.model, arm.cubes, arm.has_tray), sliders)
         else:
             window = PictureWindow(title)
-        say(f"Keys: {keys}")
+        log.info(f"Keys: {keys}")
         self.playback = Playback(window, interrupted, speed)
         self.playback.on_inputs = self._handle
 
@@ -70,3 +85,95 @@ class Viewer:
 
     def close(self) -> None:
         self.playback.window.close()
+
+
+_DEFAULT_S = 10
+_TRAINING_SPEED = 4
+
+
+def simulate(config: EnvConfig, policy: EnvPolicy, viewing: Viewing) -> Simulation:
+    """Plays episodes. A second is as many steps as the environment renders in one."""
+    interrupted, rows = viewing.interrupted, []
+    if not viewing.in_window:  # or pygame would look for a display, and complain
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    if isinstance(policy, RandomPolicy):
+        log.info("No --policy was given, so the actions are random.")
+    with ExitStack() as stack:
+        env = stack.enter_context(closing(config.open_env(render=viewing.in_window or bool(viewing.video))))
+        policy.prepare(env)
+        viewer = (
+            stack.enter_context(closing(EpisodeWindow(env, config.env, interrupted, steerable=True)))
+            if viewing.in_window
+            else None
+        )
+        add_picture = (
+            stack.enter_context(video_file(viewing.video, round(1 / step_seconds(env))))
+            if viewing.video
+            else None
+        )
+        sinks: list[Callable[[Array], None]] = [rows.append] if viewing.keep_recording else []
+        if viewing.record:
+            table = TableWriter(viewing.record, _columns(env), RECORDING_VERSION)
+            sinks.append(stack.enter_context(closing(table)).write)
+        total = (viewing.seconds or (math.inf if viewer else _DEFAULT_S)) / step_seconds(env)
+
+        def show() -> None:
+            if add_picture:
+                add_picture(picture_of(env))
+            if viewer:
+                viewer.show()
+
+        def running() -> bool:
+            return steps < total - 1e-9 and not interrupted() and (viewer is None or viewer.playback.running)
+
+        steps, finished = 0, []
+        for episode in takewhile(lambda _: running(), count(1)):
+            observation, taken = config.start_episode(env, Stream.SIMULATION, episode - 1), []
+            show()
+            while running():
+                step = take_step(env, policy.act(observation))
+                for sink in sinks:
+                    sink(_row(env, episode, observation, step))
+                observation, steps = step.observation, steps + 1
+                show()
+                if viewer and viewer.wants_new_episode:
+                    viewer.steered = viewer.wants_new_episode = False
+                    break
+                if not (viewer and viewer.steered):  # a steered episode has no end, and no score
+                    taken.append(step)
+                    if step.ends_episode:
+                        finished.append(measures_of(taken))
+                        break
+    means = {
+        name: fmean(each[name] for each in finished)
+        for name in ("return", "success")
+        if finished and name in finished[0]
+    }
+    recording = Recording(_columns(env), np.concatenate(rows)) if rows else None
+    return Simulation({"steps": steps, "episodes": len(finished)} | means, recording)
+
+
+def _columns(env: Env) -> list[str]:
+    parts = {"observation": env.observation_space, "action": env.action_space}
+    flat = [f"{name}.{index}" for name, space in parts.items() for index in range(spaces.flatdim(space))]
+    return ["episode", "reward", "terminated", "truncated", *flat]
+
+
+def _row(env: Env, episode: int, observation: Any, step: StepResult) -> Array:
+    """With observation and action flattened as Gymnasium does it."""
+    flat: list[Any] = [
+        spaces.flatten(env.observation_space, observation),
+        spaces.flatten(env.action_space, step.action),
+    ]
+    return np.concatenate([[episode, step.reward, step.terminated, step.truncated], *flat])[None]
+
+
+def watch_training(
+    stack: ExitStack, config: EnvConfig, trainer: Watchable, interrupted: Callable[[], bool]
+) -> None:
+    """Shows the learner's own episodes in a window, which `stack` closes."""
+    env = trainer.render_from_now_on()
+    viewer = stack.enter_context(
+        closing(EpisodeWindow(env, config.env, interrupted, steerable=False, speed=_TRAINING_SPEED))
+    )
+    trainer.on_step = viewer.show

@@ -9,10 +9,10 @@ from typing import Any
 import imageio_ffmpeg
 import numpy as np
 
-from ..cli.output import messages
 from ..core.arrays import Array
 from ..core.errors import BisamError, InputError
 from ..core.files import replacing
+from ..core.messages import status
 
 # ffmpeg picks a GIF's palette anew for each frame, so that no frame needs to wait in memory.
 _GIF_FILTER = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none"
@@ -39,7 +39,7 @@ def video_file(path: Path, frames_per_s: int) -> Iterator[Callable[[Array], None
     check_video_name(path)
     writers: list[Any] = []
     frames = count(1)
-    with replacing(path) as scratch, messages.status("filming") as status:
+    with replacing(path) as scratch:
         scratch.touch()  # fail now if the folder cannot be written to
 
         def add(picture: Array) -> None:
@@ -53,7 +53,7 @@ def video_file(path: Path, frames_per_s: int) -> Iterator[Callable[[Array], None
                 )
                 writers[0].send(None)
             writers[0].send(np.ascontiguousarray(picture))
-            status.update(f"filmed {next(frames) / frames_per_s:.1f} s")
+            status(f"filmed {next(frames) / frames_per_s:.1f} s")
 
         try:
             yield add

@@ -1,3 +1,5 @@
+"""The commands play and rank, for backgammon."""
+
 import re
 from typing import Annotated, Literal
 

@@ -1,5 +1,6 @@
 """A controller's full description, and the running instance of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -17,6 +18,7 @@ from ..modes import FAULT_MEANINGS, Fault, Mode
 from ..program import COMMAND, Layer, Program, build_program
 from ..reach import can_walk
 from ..safety import tracking_error
+from ..shifting import Event
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class ControllerSpec:
     history: int = 0  # frames that a correction is made from, or 0 for no correction
     network: Network | None = None  # what makes it, unless a learner writes `Controller.correction` itself
     layers: tuple[Layer, ...] = ()
+    # Python's own policy, from an observation to an action. It stands in for the network, or else adds to the actor.
+    agent: Callable[[Array], Array] | None = None
 
     @property
     def program(self) -> Program:
@@ -49,11 +53,11 @@ class ControllerSpec:
 
     @property
     def is_learned(self) -> bool:
-        return bool(self.actors or self.network)
+        return bool(self.actors or self.network or self.agent)
 
     def with_source(self, source: Source) -> Self:
         """The same settings with nothing learned."""
-        return replace(self, source=source, actors={}, history=0, network=None)
+        return replace(self, source=source, actors={}, history=0, network=None, agent=None)
 
     def parameters(self) -> Array:
         values = {key: value for key, value, _, _ in self.config.keys_in_depth()}
@@ -83,17 +87,23 @@ class Controller:
             [self._next_state, self.targets, self.signals],
         )
         self._powered = program.signals.index("powered")
-        self._network = spec.network
+        self._network = (spec.agent or spec.network) if spec.history else None
+        self._shift_agent = None if spec.history else spec.agent
         if spec.history:  # live views
-            self.consulting, self.history, self.correction = (
+            self.residual_is_due, self.history, self.correction = (
                 self.state[program.state[name]] for name in NETWORK_FIELDS
             )
 
     def step(self, sensors: Array) -> tuple[Array, bool]:
         """The joint targets, and whether the servos are powered."""
         self.sensors[:] = sensors
-        if self._network and self.consulting[0]:
+        if self._network and self.residual_is_due[0]:
             self.correction[:] = self._network(self.history)
+        if self._shift_agent:
+            is_due = self.signal("event")[0] == Event.DECISION
+            self.command[COMMAND["exploration"]] = (
+                self._shift_agent(self.signal("observation")) if is_due else 0
+            )
         self._tick.run()
         self.state[:] = self._next_state
         return self.targets, self.signals.item(self._powered) > 0

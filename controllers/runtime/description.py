@@ -9,10 +9,10 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.files import read_versioned_json, write_json
+from ...core.keys import with_keys
 from ...core.network import Activation, Network
 from ...core.schema import SETTINGS_VERSION, Since, Table, setting
 from ...robots.model import RobotModel
-from ...sim_configs import with_keys
 from ..actor import ACTORS, OBSERVATION, Source, feature_names, grid_size_for, grid_size_of
 from ..config import ControllerConfig, GaitName
 from ..correction import OUTPUTS, history_for, input_layout

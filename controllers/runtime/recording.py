@@ -1,50 +1,26 @@
 """Recordings: a row for each control tick, with the same columns for simulated and real robots."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.recording import RECORDING_VERSION, Recording
 from ...core.tables import TableWriter
-from ...robots.interface import Robot
-from ...robots.layout import Field, Layout
-from ...simulation.ground_truth import truth_layout
-from ...simulation.recorded_world import WORLD_COLUMNS, world_numbers
-from ...simulation.world import WorldConfig
+from ...robots.interface import Robot, truth_layout
+from ...robots.layout import XYZ, Field, Layout
 from ..program import COMMAND
 from .controller import ControllerSpec
 from .loop import Loop
 
-RECORDING_VERSION = 1
+# The settings of a simulated world that scores and pictures need. Each is a constant column.
+WORLD_KEYS = (
+    "seed", "terrain.kind", "terrain.slope_deg", "terrain.height", "terrain.grid_m", "terrain.cells",
+    "terrain.tread_m", "terrain.stairs", "physics.mass_scale", "servos.strength", "payload.mass",
+)  # fmt: skip
+WORLD_COLUMNS = (*(f"world.{key}" for key in WORLD_KEYS), *(f"world.payload.position.{axis}" for axis in XYZ))
 _LEADING = ("time", "base", "q", "target", "torque", "force", "swing")
-
-
-@dataclass(frozen=True)
-class Recording:
-    columns: Sequence[str]
-    rows: Array
-
-    @cached_property
-    def _indices(self) -> dict[str, int]:
-        return {column: index for index, column in enumerate(self.columns)}
-
-    def __getitem__(self, column: str) -> Array:
-        return self.rows[:, self._indices[column]]
-
-    def field(self, name: str, *shape: int) -> Array:
-        """All columns `name.*`, with each row in the given shape. They must be in the layout's order."""
-        indices = [index for column, index in self._indices.items() if column.startswith(f"{name}.")]
-        return self.rows[:, indices].reshape(len(self.rows), *(shape or [len(indices)]))
-
-    def where(self, keep: Array | slice) -> "Recording":
-        return Recording(self.columns, self.rows[keep])
-
-    @classmethod
-    def joined(cls, parts: Sequence["Recording"]) -> "Recording":
-        return cls(parts[0].columns, np.concatenate([part.rows for part in parts]))
 
 
 def _captured_layout(spec: ControllerSpec) -> Layout:
@@ -93,10 +69,10 @@ class Recorder:
         self._filled, self._first_tick, self._period_s = 0, loop.ticks, controller.spec.period_s
         loop.watchers.append(self._capture)
 
-    def write_to(self, path: Path, world: WorldConfig | None = None) -> TableWriter:
+    def write_to(self, path: Path, world: Array | None = None) -> TableWriter:
         """Rows reach the file before any other sink. Close it after the last `flush`. A real robot has no `world`."""
         table = TableWriter(path, [*self.columns, *WORLD_COLUMNS], RECORDING_VERSION)
-        constants = world_numbers(world) if world else np.full(len(WORLD_COLUMNS), np.nan)
+        constants = np.full(len(WORLD_COLUMNS), np.nan) if world is None else world
         self.sinks.insert(
             0, lambda block: table.write(np.hstack([block.rows, np.tile(constants, (len(block.rows), 1))]))
         )

@@ -9,10 +9,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import BisamError, InputError
-from ...export.manual import joint_views
 from ...robots.model import RobotModel
 from ...robots.robot_file import LEGS
-from ..calibration import Calibration, read_unfinished, template, write_calibration
+from ..calibration import Calibration, joint_views, read_unfinished, template, write_calibration
 from ..link.session import Session
 from .dialogue import Dialogue
 from .jogging import Jogger

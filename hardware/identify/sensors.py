@@ -1,17 +1,15 @@
 """The IMU's mounting from tilting the robot, and the force sensors' wiring from pressing its feet."""
 
 import math
-import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ...core.arrays import Array
 from ...core.errors import BisamError
 from ...robots.model import GRAVITY_M_S2, RobotModel
-from ...robots.symbolic import constant, evaluate
+from ...robots.symbolic import constant, evaluate, rotation_from_rpy
 from ..calibration import Calibration, FootCalibration, ImuCalibration
 from ..conversion import raw_layout
 from .dialogue import Dialogue
@@ -57,12 +55,20 @@ def identify_imu(model: RobotModel, jogger: Jogger, person: Dialogue) -> ImuCali
         raise BisamError(
             f"the angular rate shows a turn of {math.degrees(yawed.gyro_rad @ up):.0f} degrees to the left. {_FIX_AXES}"
         )
-    chip_to_root = Rotation.align_vectors(np.eye(3), [forwards, left, up], weights=[1, 1, np.inf])[0]
-    link_to_root = evaluate(model.pose(constant(model.rest_pose)).rotation[model.file.imu.link])
-    imu_to_root = Rotation.from_matrix(link_to_root) * Rotation.from_euler("xyz", model.file.imu.rpy)
-    with warnings.catch_warnings(action="ignore"):  # a chip on its edge has many equal answers
-        roll, pitch, yaw = (imu_to_root.inv() * chip_to_root).as_euler("xyz").round(4).tolist()
+    z = up / np.linalg.norm(up)
+    x = np.cross(left + np.cross(z, forwards), z)  # both tilts have a say in it
+    chip_to_root = np.array([x, np.cross(z, x), z]) / [[np.linalg.norm(x)], [np.linalg.norm(x)], [1]]
+    link_to_root = model.pose(constant(model.rest_pose)).rotation[model.file.imu.link]
+    imu_to_root = evaluate(link_to_root @ rotation_from_rpy(*model.file.imu.rpy))
+    roll, pitch, yaw = _rpy_of(imu_to_root.T @ chip_to_root).round(4).tolist()
     return ImuCalibration(rpy=(roll, pitch, yaw))
+
+
+def _rpy_of(rotation: Array) -> Array:
+    """Taking the yaw out first also works for a chip on its edge, which has many equal answers."""
+    yaw = math.atan2(rotation[1, 0], rotation[0, 0])
+    rest = evaluate(rotation_from_rpy(0, 0, -yaw)) @ rotation
+    return np.array([math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw])
 
 
 def _turn(model: RobotModel, jogger: Jogger, person: Dialogue, move: str) -> _Turn:

@@ -6,12 +6,13 @@ from collections.abc import Callable
 import numpy as np
 
 from ...controllers.modes import Mode
+from ...controllers.runtime.config import DriveConfig
 from ...controllers.runtime.controller import Controller, ControllerSpec
 from ...controllers.runtime.loop import Loop
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...export.bundle import Deployment
 from ...robots.loads import standing_torques_nm
+from ..bundle import Deployment
 from ..count_ranges import require_inside
 from .ports import Port
 from .session import Failsafe, Session
@@ -22,11 +23,11 @@ _PATIENT_CYCLES = 3
 _SOFT_SAG_RAD = 0.05
 
 
-def greet(port: Port, deployed: Deployment) -> Session:
-    return Session(port, len(deployed.spec.model.joints), deployed.config.control.rate_hz)
+def greet(port: Port, deployed: Deployment[DriveConfig]) -> Session:
+    return Session(port, len(deployed.spec.model.joints), deployed.spec.config.control.rate_hz)
 
 
-def require_calibration(session: Session, deployed: Deployment) -> None:
+def require_calibration(session: Session, deployed: Deployment[DriveConfig]) -> None:
     deployed.require_ranges()
     if not (deployed.calibrated or session.simulated):
         raise InputError(
@@ -38,11 +39,11 @@ def require_calibration(session: Session, deployed: Deployment) -> None:
 
 
 class LinkRobot:
-    def __init__(self, session: Session, deployed: Deployment) -> None:
+    def __init__(self, session: Session, deployed: Deployment[DriveConfig]) -> None:
         require_calibration(session, deployed)
         self.session, self._conversion = session, deployed.conversion()
         self._model, self._powered = deployed.spec.model, False
-        config, limits, convert = deployed.config, deployed.spec.limits, self._conversion
+        config, limits, convert = deployed.spec.config, deployed.spec.limits, self._conversion
         ends = convert.counts(limits.lower_rad).copy(), convert.counts(limits.upper_rad).copy()
         speed = (limits.speed_rad_s * np.abs(convert.counts_per_rad))[np.argsort(convert.channels)]
         lying = convert.counts(deployed.spec.model.lying_pose).copy()
@@ -77,7 +78,9 @@ class LinkRobot:
 
 
 class LinkWalk(Loop[LinkRobot]):
-    def __init__(self, session: Session, deployed: Deployment, spec: ControllerSpec | None = None) -> None:
+    def __init__(
+        self, session: Session, deployed: Deployment[DriveConfig], spec: ControllerSpec | None = None
+    ) -> None:
         controller = Controller(spec or deployed.spec)
         gc.collect()
         gc.freeze()  # a full collection over all loaded libraries would stall the loop for longer than the watchdog waits

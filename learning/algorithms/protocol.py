@@ -1,77 +1,19 @@
-"""What a kind of learning problem must provide for `train`, `eval` and `load_policy` to work with it."""
+"""What an algorithm must provide, so that it can be trained, evaluated, swept and loaded like the others."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from ...core.arrays import Array
-from ...core.errors import BisamError, InputError
-from ...core.schema import Table, setting
+from ...core.errors import BisamError
+from ..config import RunConfig
 
-# A config's `kind`, and the module that holds its `KIND`. They load on demand because some need torch.
-KINDS = {
-    "crawl": ".com_shift.algorithm",
-    "her": ".off_policy.algorithm",
-    "deep": ".off_policy.algorithm",
-    "gait-ppo": ".ppo.residual",
-    "ppo": ".ppo.algorithm",
-    "tabular": ".tabular.algorithm",
-    "backgammon": ".td_gammon.algorithm",
-    "elevator": ".elevator.algorithm",
-}
+Act = Callable[[Any], Any]  # from an observation to an action
 # A trainer's row may give, under this key, the seconds that it spent on evaluation.
 UNTIMED_S = "untimed_s"
 # A row that is true under this key ends the training early.
 SOLVED = "solved"
-# What a command does with a config.
-Use = Literal[
-    "train",
-    "train on robot",
-    "ablate",
-    "eval",
-    "suite",
-    "sim",
-    "sim in window",
-    "replay",
-    "serve",
-    "export",
-    "drive",
-    "inspect robot",
-    "plot",
-    "plot recordings",
-]
-TRAINING_USES: tuple[Use, ...] = ("train", "train on robot", "ablate")
-SIMULATING_USES: tuple[Use, ...] = ("sim", "sim in window")
-
-
-class RunConfig(Table):
-    front: ClassVar[str]  # the package under cli/ that shows and exports it
-    training_keys: ClassVar[tuple[str, ...]] = ("learner",)  # beside `steps`, what nothing else reads
-    kind: str = setting(..., "", "which learner and task the other keys belong to")
-    seed: int = setting(0, "", "fixes every random draw", 0, 2**63 - 1)
-    steps: int = setting(..., "", "length of training", 0, 10**12)
-
-    @classmethod
-    def carried_to(cls, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-        """What remains of a policy's config under the keys that the user has `given`."""
-        return table
-
-    def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
-        """Each key or table that this use ignores, and why. In training, the policy is the one to start from."""
-        if use in TRAINING_USES:
-            return {}
-        idle = dict.fromkeys(("steps", *self.training_keys), "only training reads it")
-        return idle | ({"kind": "a policy keeps its kind"} if has_policy else {})
-
-    def for_one_core(self) -> Self:
-        """As one of many jobs that run side by side. Its result must stay the same."""
-        return self
-
-    def stored_table(self, folder: Path) -> dict[str, Any]:
-        """Copies the user's files that it names into `folder`, so that the folder can move and outlives them."""
-        return self.model_dump()
 
 
 @dataclass(frozen=True)
@@ -92,6 +34,8 @@ class LearnerDivergedError(BisamError):
 
 @dataclass(frozen=True)
 class Score:
+    """The one figure that ranks runs."""
+
     task: str  # only scores of one task can be ranked against each other
     measure: str
     value: float  # NaN if the policy earned none
@@ -99,6 +43,8 @@ class Score:
 
 
 class Trainer(Protocol):
+    """A learner at work on its task. The shared training loop calls it."""
+
     steps: int
 
     @property
@@ -136,31 +82,42 @@ class Watchable(Protocol):
 
 
 _C = TypeVar("_C", bound=RunConfig)
+_P = TypeVar("_P", bound=Act)
 
 
-@dataclass(frozen=True)
-class Kind(Generic[_C]):
+class Algorithm(Protocol[_C, _P]):
+    """A learner with its config class and its type of policy. That type decides how a policy is shown and exported."""
+
     config: type[_C]
-    # Given a policy to start from, or None. Refuses what cannot be trained, as `require_fit` does.
-    trainer: Callable[[_C, Snapshot | None], Trainer]
-    greedy: Callable[[Snapshot], Callable[[Any], Any]]
-    # Given the episodes, or None for its default. Returns measures by contestant.
-    evaluate: Callable[[_C, Snapshot, int | None], dict[str, Any]]
-    # Draws report.png from the metrics, and returns headline figures.
-    report: Callable[[_C, Snapshot, Mapping[str, Array], Path], dict[str, Any]]
-    # The one figure that ranks runs. It must not depend on the reward.
-    score: Callable[[_C, Snapshot], Score]
     # The keys that belong to a policy and not its task, and so stay with it under another config.
-    policy_keys: tuple[str, ...] = ()
-    # Whether a stored policy is whole, and one that this learner could have made under the given config.
-    owns: Callable[[Snapshot, Mapping[str, Any]], bool] = lambda *_: True
+    policy_keys: tuple[str, ...]
 
+    def trainer(self, config: _C, start: Snapshot | None) -> Trainer:
+        """Given a policy to start from, or None. Refuses what cannot be trained."""
+        ...
 
-def kind_of(table: Mapping[str, Any]) -> Kind[Any]:
-    """A config that names no kind is a crawl."""
-    name = table.get("kind", "crawl")
-    if not isinstance(name, str) or name not in KINDS:
-        raise InputError(f"kind = {name!r}: must be one of {', '.join(KINDS)}")
-    if name == "gait-ppo" and table.get("env", "bisam/Walk-v0") != "bisam/Walk-v0":
-        name = "ppo"
-    return import_module(KINDS[name], __package__).KIND
+    def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
+        """Whether a stored policy is whole, and one that this learner could have made under that config."""
+        ...
+
+    def load(self, snapshot: Snapshot) -> _P:
+        """A stored policy, which takes its greedy action."""
+        ...
+
+    def adopt(self, config: _C, act: Act | None) -> _P:
+        """Any function as a policy for this task. Without one, the baseline that `sim` shows."""
+        ...
+
+    def evaluate(self, config: _C, policy: _P, episodes: int | None) -> dict[str, Any]:
+        """Measures of the policy and its baselines, by contestant. None asks for the usual number of episodes."""
+        ...
+
+    def report(
+        self, config: _C, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+    ) -> dict[str, Any]:
+        """Draws report.png from a run's metrics, and returns its headline figures."""
+        ...
+
+    def score(self, config: _C, policy: _P) -> Score:
+        """It must not depend on the reward."""
+        ...

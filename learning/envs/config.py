@@ -1,7 +1,7 @@
 """Opening any Gymnasium environment from a config, and playing episodes in it."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -15,10 +15,10 @@ from ...core.errors import BisamError, InputError
 from ...core.schema import idle_among, setting
 from ...core.seeds import Stream, generator
 from ...core.streams import silenced
-from ..algorithms.protocol import RunConfig
+from ..algorithms.protocol import Act
+from ..config import RunConfig
 
 Env = gymnasium.Env[Any, Any]
-Act = Callable[[Any], Any]
 GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
 _OPENING_ERRORS = (
     gymnasium.error.Error,
@@ -32,7 +32,8 @@ _OPENING_ERRORS = (
 
 
 class EnvConfig(RunConfig):
-    front: ClassVar[str] = "episodes"
+    """A run on any Gymnasium environment."""
+
     env_dependent_keys: ClassVar[tuple[str, ...]] = ("episode_limit",)
     env: str = setting(..., "", "any Gymnasium id; module:Id imports the module first")
     robot: str = setting(
@@ -99,7 +100,7 @@ def _own_limit(env: Env) -> int | None:
 
 
 @dataclass(frozen=True)
-class Step:
+class StepResult:
     action: Any
     observation: Any  # after the action
     reward: float
@@ -117,14 +118,14 @@ class Step:
         return float(self.info.get("is_success", self.info.get("success", math.nan)))
 
 
-def take_step(env: Env, action: Any) -> Step:
+def take_step(env: Env, action: Any) -> StepResult:
     observation, reward, terminated, truncated, info = env.step(action)
     if not np.isfinite(float(reward)):
         raise BisamError(f"the environment gave a reward of {reward}")
-    return Step(action, observation, float(reward), bool(terminated), bool(truncated), info)
+    return StepResult(action, observation, float(reward), bool(terminated), bool(truncated), info)
 
 
-def play(env: Env, act: Act, observation: Any) -> Iterator[Step]:
+def play(env: Env, act: Act, observation: Any) -> Iterator[StepResult]:
     """The rest of an episode."""
     while True:
         step = take_step(env, act(observation))
@@ -145,8 +146,3 @@ def age_world(env: Env, steps: int) -> None:
     """Bring a world that changes over time to where training left it."""
     if env.has_wrapper_attr("age"):
         env.get_wrapper_attr("age")(steps)
-
-
-def random_actions(env: Env, seed: int) -> Act:
-    env.action_space.seed(seed % 2**31)
-    return lambda _: env.action_space.sample()

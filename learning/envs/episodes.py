@@ -1,8 +1,8 @@
-"""Scoring a policy over episodes of a Gymnasium environment."""
+"""Scoring a policy over episodes of a Gymnasium environment, which all algorithms on such environments share."""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 
 from ...core.seeds import Stream
-from ..algorithms.protocol import Score, Snapshot
+from ..algorithms.protocol import Act, Score
 from ..analysis.intervals import half_interval
-from .config import Act, Env, EnvConfig, Step, age_world, play, random_actions
-from .spaces import require_fit
+from .config import Env, EnvConfig, StepResult, play
+from .policy import EnvPolicy, RandomPolicy
 
-Greedy = Callable[[Snapshot], Act]
 _SCORED_EPISODES = 100
 
 
-def measures_of(steps: Sequence[Step]) -> dict[str, float]:
+def measures_of(steps: Sequence[StepResult]) -> dict[str, float]:
     """Success, distance and a task's own `measures` are those at the episode's end, where it has them."""
     last, found = steps[-1], {}
     if not math.isnan(last.success):
@@ -54,28 +53,40 @@ def score_episodes(
     return summarise(episode_measures(config, env, act, episodes, stream))
 
 
-def score_beside_baselines(
-    greedy: Greedy, usual_episodes: int, config: EnvConfig, policy: Snapshot, episodes: int | None
-) -> dict[str, Any]:
-    """With the first two arguments bound, this is a kind's `evaluate`."""
-    episodes = episodes or usual_episodes
-    with closing(config.open_env()) as env:
-        require_fit(policy.about, env)
-        contestants = {"learned": greedy(policy), "random": random_actions(env, config.seed)}
-        if env.has_wrapper_attr("demonstration"):
-            contestants["scripted"] = env.get_wrapper_attr("demonstration")
-        return {name: score_episodes(config, env, each, episodes) for name, each in contestants.items()}
+def random_actions(env: Env, seed: int) -> Act:
+    """The baseline that every policy must beat."""
+    policy = RandomPolicy(seed)
+    policy.prepare(env)
+    return policy.act
 
 
-def task_score(greedy: Greedy, config: EnvConfig, policy: Snapshot) -> Score:
-    """Success where the task has it. Returns compare only under equal arguments, since those may change the reward."""
-    with closing(config.open_env()) as env:
-        require_fit(policy.about, env)
-        age_world(env, policy.about.get("steps", 0))
-        result = score_episodes(config, env, greedy(policy), _SCORED_EPISODES)
-    if "success" in result:
-        return Score(config.env, "success", result["success"])
-    arguments = (
-        f"{key}={Path(value).name if key == 'map' else value}" for key, value in sorted(config.task.items())
-    )
-    return Score(" ".join([config.env, *arguments]), "return", result["return"])
+class EnvAlgorithm:
+    """The parts of an `Algorithm` that are the same on any environment."""
+
+    policy_keys: tuple[str, ...] = ()
+    usual_episodes = 100
+
+    def adopt(self, config: EnvConfig, act: Act | None) -> EnvPolicy:
+        return EnvPolicy(act) if act else RandomPolicy(config.seed)
+
+    def evaluate(self, config: Any, policy: EnvPolicy, episodes: int | None) -> dict[str, Any]:
+        with closing(config.open_env()) as env:
+            policy.prepare(env)
+            contestants = {"learned": policy.act, "random": random_actions(env, config.seed)}
+            if env.has_wrapper_attr("demonstration"):
+                contestants["scripted"] = env.get_wrapper_attr("demonstration")
+            episodes = episodes or self.usual_episodes
+            return {name: score_episodes(config, env, act, episodes) for name, act in contestants.items()}
+
+    def score(self, config: Any, policy: EnvPolicy) -> Score:
+        """Success where the task has it. Returns compare only under equal arguments, which may change the reward."""
+        with closing(config.open_env()) as env:
+            policy.prepare(env)
+            result = score_episodes(config, env, policy.act, _SCORED_EPISODES)
+        if "success" in result:
+            return Score(config.env, "success", result["success"])
+        arguments = (
+            f"{key}={Path(value).name if key == 'map' else value}"
+            for key, value in sorted(config.task.items())
+        )
+        return Score(" ".join([config.env, *arguments]), "return", result["return"])

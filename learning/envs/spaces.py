@@ -1,5 +1,6 @@
 """Gymnasium spaces as JSON, so that a stored policy needs no environment."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ def spaces_to_json(observations: Space[Any], actions: Space[Any]) -> dict[str, A
     return {"observations": space_to_json(observations), "actions": space_to_json(actions)}
 
 
-def require_fit(stored: dict[str, Any], env: Env[Any, Any]) -> None:
+def require_fit(stored: Mapping[str, Any], env: Env[Any, Any]) -> None:
     """`stored` holds a policy's `spaces_to_json`."""
     for name, table in spaces_to_json(env.observation_space, env.action_space).items():
         if _form_of(table) != _form_of(stored[name]):

@@ -15,8 +15,10 @@ from ...core.errors import InputError
 from ...core.files import new_folder, write_json, write_toml
 from ...core.schema import SETTINGS_VERSION
 from ...core.tables import TableWriter, read_table
-from ..algorithms.protocol import LearnerDivergedError, RunConfig, Snapshot, Trainer
-from ..policies import CONFIG_NAME, write_policy
+from ...sim_configs import CONFIG_NAME
+from ..algorithms.protocol import LearnerDivergedError, Snapshot, Trainer
+from ..config import RunConfig
+from ..policies import write_policy
 
 RUN_VERSION = 1
 CHECKPOINT_NAME = "checkpoint.safetensors"

@@ -5,8 +5,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ...core.files import digest_of, read_json, write_json
+from ...sim_configs import CONFIG_NAME
 from ..algorithms.protocol import Score
-from ..policies import CONFIG_NAME, POLICY_NAME, open_policy, resolve
+from ..policies import POLICY_NAME, open_policy, resolve
 
 SCORE_VERSION = 1
 SCORE_NAME = "score.json"
@@ -23,8 +24,8 @@ def score_of(run: Path) -> Score:
         if stored.pop("sha256", None) == _digest(run):
             return replace(Score(**stored), value=math.nan if stored["value"] is None else stored["value"])
     policy = open_policy(run)
-    kind, config = resolve(None, policy, {})
-    return kind.score(config, policy.snapshot)
+    algorithm, config = resolve(None, policy, {})
+    return algorithm.score(config, policy.load())
 
 
 def store_score(run: Path) -> None:

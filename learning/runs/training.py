@@ -13,10 +13,13 @@ import numpy as np
 from ...core.arrays import all_finite
 from ...core.errors import InputError
 from ...core.files import read_versioned_toml, write_toml
+from ...core.keys import merge, with_keys
 from ...core.schema import SETTINGS_VERSION
-from ...sim_configs import config_files, merge, with_keys
-from ..algorithms.protocol import SOLVED, UNTIMED_S, Kind, LearnerDivergedError, RunConfig, Trainer, kind_of
-from ..policies import CONFIG_NAME, choices, read_config, read_run_config
+from ...sim_configs import CONFIG_NAME, config_files
+from ..algorithms import algorithm_of
+from ..algorithms.protocol import SOLVED, UNTIMED_S, Algorithm, LearnerDivergedError, Trainer
+from ..config import RunConfig
+from ..policies import choices, read_config, read_run_config
 from .events import event_log
 from .folder import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
@@ -27,8 +30,12 @@ _CHECKPOINT_TIME_SHARE = 0.02  # a large checkpoint is written less often
 
 @dataclass(frozen=True)
 class Progress:
+    """After each row of metrics. `headline` names the one that says most."""
+
     steps: int
+    total_steps: int
     metrics: Mapping[str, float]
+    headline: str
 
 
 def train(
@@ -62,7 +69,7 @@ def train(
             if trainer.steps > steps_before:
                 metrics.write(np.array([[trainer.steps, *(row[column] for column in trainer.columns)]]))
                 log(trainer.steps, {column: row[column] for column in trainer.columns})
-                show(Progress(trainer.steps, row))
+                show(Progress(min(trainer.steps, config.steps), config.steps, row, trainer.columns[0]))
             if row.get(SOLVED):
                 break
             if saving is None or saving.done():
@@ -75,13 +82,15 @@ def train(
     return seconds
 
 
-def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any]) -> tuple[Kind[Any], Any]:
+def resumed_config(
+    folder: Path, config: str | None, changes: Mapping[str, Any]
+) -> tuple[Algorithm[Any, Any], Any]:
     """The run's own config. What else is given may repeat it, but only its length and hardware may differ."""
     if not (folder / CHECKPOINT_NAME).is_file():
         raise InputError(f"{folder} has no {CHECKPOINT_NAME}, so it cannot be resumed")
     table = read_run_config(folder)
-    kind = kind_of(table)
-    stored = kind.config.parse(table, folder / CONFIG_NAME)
+    algorithm = algorithm_of(table)
+    stored = algorithm.config.parse(table, folder / CONFIG_NAME)
     given = read_config(config) if config else {}
     given.pop("steps", None)  # a preset's is no wish to change the run's
     if config and "steps" not in changes:
@@ -92,9 +101,9 @@ def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any])
                 "Give the length with --set steps=N"
             )
     asked_table = with_keys(merge(table, given), changes)
-    if kind_of(asked_table) is not kind:
+    if algorithm_of(asked_table) is not algorithm:
         raise InputError(f"{folder} is of kind {stored.kind}, not {asked_table['kind']}")
-    asked = kind.config.parse(asked_table).keeping(*choices(config, changes))
+    asked = algorithm.config.parse(asked_table).keeping(*choices(config, changes))
     with TemporaryDirectory() as scratch:
         before, after = (
             _fingerprint(each, Path(scratch, name)) for name, each in (("stored", stored), ("asked", asked))
@@ -105,7 +114,9 @@ def resumed_config(folder: Path, config: str | None, changes: Mapping[str, Any])
                 f"{folder} was trained with {key} = {old}, not {new}. Leave out CONFIG and --set to resume it, "
                 f"or start a new run from it with --init {folder}"
             )
-    return kind, stored.model_copy(update=asked.model_dump(include=_FREE_KEYS))
+    return algorithm, stored.replaced(
+        **{key: value for key, value in asked.model_dump().items() if key in _FREE_KEYS}
+    )
 
 
 def _fingerprint(config: RunConfig, scratch: Path) -> tuple[dict[str, Any], list[bytes]]:

@@ -10,7 +10,8 @@ from itertools import product
 from typing import Any
 
 from ...core.errors import InputError
-from ...sim_configs import dotted_keys, parse_value
+from ...core.keys import dotted_keys
+from ...sim_configs import parse_value
 
 MAX_JOBS = 1000
 _MAX_NAME = 80
@@ -40,10 +41,8 @@ def parse_variations(texts: Sequence[str]) -> dict[str, list[Any]]:
             values = [parse_value(word.strip()) for word in listed.split(",")]
         if not key or not values or "" in values:
             raise InputError(f"--vary {text}: write key=a,b,c, such as learner.actor_rate=0.02,0.04")
-        if key == "seed":
-            raise InputError("--vary seed: use --seeds for how many, and --seed for the first")
-        if key in varied or len(set(map(as_text, values))) < len(values):
-            raise InputError(f"--vary {text}: a key or a value is given twice")
+        if key in varied:
+            raise InputError(f"--vary {text}: the key is given twice")
         varied[key] = values
     return varied
 
@@ -56,6 +55,13 @@ def jobs_of(
     changes: Mapping[str, Any], varied: Mapping[str, list[Any]], first_seed: int, seeds: int
 ) -> list[Job]:
     """Seed by seed, so that a sweep that is cut short has tried every combination."""
+    if "seed" in varied:
+        raise InputError("--vary seed: use --seeds for how many, and --seed for the first")
+    for key, values in varied.items():
+        if not (isinstance(values, list) and values):
+            raise InputError(f"--vary {key}: needs a list of values")
+        if len(set(map(as_text, values))) < len(values):
+            raise InputError(f"--vary {key}: a value is given twice")
     if (count := seeds * math.prod(map(len, varied.values()))) > MAX_JOBS:
         raise InputError(
             f"that is {count} runs, and a sweep may have {MAX_JOBS}; vary less, or lower --seeds"

@@ -66,16 +66,17 @@ def run_job(config: Files, cancelled: Callable[[], bool]) -> Files:
 
 
 def _train(folder: Path) -> None:
-    from ..policies import CONFIG_NAME, resolve
+    from ...sim_configs import CONFIG_NAME
+    from ..policies import resolve
     from ..runs.folder import REPORT_NAME, create_run, read_metrics
     from ..runs.scores import store_score
     from ..runs.training import train
 
-    (kind, config), run = resolve(str(folder / "config" / CONFIG_NAME), None, {}), folder / "run"
-    with closing(kind.trainer(config, None)) as trainer:
+    (algorithm, config), run = resolve(str(folder / "config" / CONFIG_NAME), None, {}), folder / "run"
+    with closing(algorithm.trainer(config, None)) as trainer:
         create_run(run, config, trainer)
         train(run, config, trainer)
-        kind.report(config, trainer.policy(), read_metrics(run), run / REPORT_NAME)
+        algorithm.report(config, trainer.policy(), read_metrics(run), run / REPORT_NAME)
     store_score(run)
 
 

@@ -11,6 +11,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from ...core.errors import BisamError, InputError, MissingExtraError
+from ...core.messages import log
+from ...core.processes import core_count
 from .job import Files, run_job
 
 Submit = Callable[[Files], Future[Files]]
@@ -18,8 +20,9 @@ _CONNECTING_S = 4
 
 
 @contextmanager
-def here(workers: int) -> Iterator[Submit]:
-    pool, leaving = ThreadPoolExecutor(workers), threading.Event()
+def here(workers: int | None = None) -> Iterator[Submit]:
+    """So many jobs at a time on this machine, or else one for each core."""
+    pool, leaving = ThreadPoolExecutor(workers or core_count()), threading.Event()
     try:
         yield lambda config: pool.submit(run_job, config, leaving.is_set)
     finally:
@@ -35,7 +38,7 @@ def _run_on_worker(config: Files) -> Files:
 
 
 @contextmanager
-def on_cluster(address: str, tell: Callable[[str], None]) -> Iterator[Submit]:
+def on_cluster(address: str) -> Iterator[Submit]:
     """The scheduler gives the job of a worker that dies to another. Leaving, or dying, ends every job."""
     if not find_spec("distributed"):
         raise MissingExtraError("--cluster", "dask")
@@ -50,6 +53,8 @@ def on_cluster(address: str, tell: Callable[[str], None]) -> Iterator[Submit]:
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # a robot's meshes
         if not client.nthreads():
-            tell(f"The scheduler has no workers yet; waiting for them. Start one with: dask worker {address}")
+            log.info(
+                f"The scheduler has no workers yet; waiting for them. Start one with: dask worker {address}"
+            )
         executor = client.get_executor(pure=False)
         yield lambda config: executor.submit(_run_on_worker, config)

@@ -10,8 +10,10 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.files import new_folder
+from ...core.messages import log
 from ...core.schema import refuse_idle
-from ..policies import CONFIG_NAME, POLICY_NAME, idle_choices, resolve
+from ...sim_configs import CONFIG_NAME
+from ..policies import POLICY_NAME, idle_choices, resolve
 from ..runs.folder import METRICS_NAME, exclusive, write_config
 from ..runs.scores import SCORE_NAME
 from .grid import Job
@@ -52,7 +54,6 @@ def run_sweep(
     jobs: list[Job],
     folder: Path,
     place: Callable[[], AbstractContextManager[Submit]],
-    tell: Callable[[str], None],
     interrupted: Callable[[], bool],
 ) -> Outcome:
     """Jobs that were cut short start again, since a resumed run may differ from an unbroken one."""
@@ -68,7 +69,7 @@ def run_sweep(
         raise InputError(next(iter(outcome.failures.values())))
     refuse_idle(_idle_in_all(config, [job for job in jobs if job.folder in configs]))
     for name, reason in outcome.failures.items():
-        tell(f"{name} cannot start: {reason}")
+        log.info(f"{name} cannot start: {reason}")
     for name, files in configs.items():
         if (folder / name).exists() and not all(
             (folder / name / each).is_file() for each in (POLICY_NAME, METRICS_NAME, SCORE_NAME)
@@ -84,7 +85,7 @@ def run_sweep(
             )
     if missing := [name for name in configs if not (folder / name).exists()]:
         with place() as submit, exclusive(folder):
-            tell(f"Training {len(missing)} of {len(jobs)} runs in {folder}")
+            log.info(f"Training {len(missing)} of {len(jobs)} runs in {folder}")
             running = {submit(configs[name]): name for name in missing}
             while running and not interrupted():
                 for future in wait(running, _POLL_S, FIRST_COMPLETED).done:
@@ -95,7 +96,7 @@ def run_sweep(
                         with new_folder(folder / name) as scratch:
                             unpack(future.result(), scratch)
                         outcome.trained += 1
-                    tell(
+                    log.info(
                         f"{len(missing) - len(running)}/{len(missing)} {name}"
                         + f" failed: {error}" * bool(error)
                     )

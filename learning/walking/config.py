@@ -1,13 +1,16 @@
 """The keys of any run that walks."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ...controllers.config import ControllerConfig, Velocity
+from ...controllers.config import Command, ControllerConfig, GaitName, Velocity
+from ...controllers.runtime.config import carry_settings, robot_defaults
+from ...core.keys import merge
 from ...robots.model import load_robot
 from ...simulation.world import WorldConfig
 from ...tasks.gait.config import WalkConfig
-from ..algorithms.protocol import TRAINING_USES, RunConfig, Use
+from ..config import TRAINING_USES, RunConfig, Use
 
 _WORLD = tuple(WorldConfig.model_fields)
 _VELOCITY = tuple(f"command.{name}" for name in Velocity.model_fields)
@@ -20,7 +23,6 @@ _REAL = "it describes the simulated world, and this robot is real"
 _IGNORED_BY: dict[Use, dict[str, str]] = {
     "train on robot": {name: _REAL for name in _WORLD if name != "seed"},
     "drive": dict.fromkeys(_WORLD, _REAL),
-    "inspect robot": dict.fromkeys(_WORLD, _REAL) | {"command": "--dry-run and --identify do not walk"},
     "suite": dict.fromkeys(("start", "terrain", "pushes", "payload", *_VELOCITY), "each course sets its own"),
     "replay": dict.fromkeys((*_DYNAMICS, *_LAYERS, *_VELOCITY), "--replay simulates nothing"),
     "serve": dict.fromkeys((*_LAYERS, "command"), "the controller runs in `bisam run`, so set it there")
@@ -32,20 +34,45 @@ _IGNORED_BY: dict[Use, dict[str, str]] = {
 }
 
 
-class WalkRun(WalkConfig, RunConfig):
-    front: ClassVar[str] = "gait"
+class WalkRun(RunConfig):
+    """A run whose task is a walk."""
+
+    default_gait: ClassVar[GaitName] = "crawl"
+
+    @property
+    def walk(self) -> WalkConfig:
+        raise NotImplementedError
+
+    @property
+    def world(self) -> WorldConfig:
+        return self.walk.world
+
+    @property
+    def command(self) -> Command:
+        return self.walk.command
+
+    @classmethod
+    def with_defaults(cls, data: Mapping[str, Any]) -> Mapping[str, Any]:
+        defaults = robot_defaults(data, cls.default_gait)
+        if "randomise" not in cls.top_keys():
+            defaults.pop("randomise", None)
+        return merge(defaults, data)
+
+    @classmethod
+    def carried_to(cls, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        return carry_settings(table, given, cls.default_gait)
 
     def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
         # The other uses can change gait, or store the keys for one that does.
-        idle = self.other_gaits_keys() if use in ("eval", "suite", "sim") else {}
+        idle = self.walk.other_gaits_keys() if use in ("eval", "suite", "sim") else {}
         if not has_policy and use not in TRAINING_USES:
             idle["correction"] = "it bounds a network's outputs, and no --policy was given"
-        if use == "replay" and self.terrain.kind != "rough":
+        if use == "replay" and self.world.terrain.kind != "rough":
             idle["seed"] = "--replay draws nothing but rough ground"
         return idle | _IGNORED_BY.get(use, {}) | super().idle_in(use, has_policy)
 
     def stored_table(self, folder: Path) -> dict[str, Any]:
         """A shipped robot is copied too, since a later release may change it."""
         return self.model_dump() | {
-            "robot": load_robot(self.robot).copy_to(folder / "robot").relative_to(folder).as_posix()
+            "robot": load_robot(self.walk.robot).copy_to(folder / "robot").relative_to(folder).as_posix()
         }

@@ -5,13 +5,15 @@ from statistics import fmean
 from typing import Any
 
 from ...controllers.runtime.controller import ControllerSpec
-from ...controllers.runtime.recording import Recorder, Recording
+from ...controllers.runtime.recording import Recorder
+from ...core.recording import Recording
 from ...core.seeds import Stream, generator
+from ...tasks.gait.config import WalkConfig
 from ...tasks.gait.scoring import Scorer, seconds_to_score
 from ...tasks.gait.walk import SimulatedWalk
 from ..algorithms.protocol import Snapshot
 from .config import WalkRun
-from .policy import controller_of
+from .policy import WalkingPolicy
 
 _SCORED_CYCLES = 5
 _EPISODES = 3
@@ -19,30 +21,38 @@ _COUNTS = {"toppled": "topples", "body_contact": "body_contacts", "fell": "falls
 
 
 def scored_walk(
-    config: WalkRun,
+    config: WalkConfig,
     spec: ControllerSpec,
     episode: int,
     *sinks: Callable[[Recording], None],
     cycles: int = _SCORED_CYCLES,
 ) -> dict[str, Any]:
-    scorer = Scorer(spec.model, config)
-    with SimulatedWalk(config, spec, generator(config.seed, Stream.EVALUATION, episode)) as walk:
+    """The measures of one walk, on sensor errors that training never draws."""
+    scorer = Scorer(spec.model, config.world)
+    with SimulatedWalk(config, spec, generator(config.world.seed, Stream.EVALUATION, episode)) as walk:
         recorder = Recorder(walk, scorer, *sinks)
         walk.run(seconds_to_score(config, cycles))
         recorder.flush()
     return scorer.result()
 
 
-def evaluate(config: WalkRun, policy: Snapshot, episodes: int | None) -> dict[str, Any]:
-    config.require_motion()
-    spec = controller_of(config, policy)
-    specs = ({"learned": spec} if spec.is_learned else {}) | {
-        each: spec.with_source(each) for each in ("model", "none")
-    }
-    return {
-        name: _summary([scored_walk(config, each, episode) for episode in range(episodes or _EPISODES)])
-        for name, each in specs.items()
-    }
+class WalkingAlgorithm:
+    """The parts of an `Algorithm` that are the same for every walk."""
+
+    def load(self, snapshot: Snapshot) -> WalkingPolicy:
+        return WalkingPolicy(snapshot)
+
+    def evaluate(self, config: WalkRun, policy: WalkingPolicy, episodes: int | None) -> dict[str, Any]:
+        walk = config.walk
+        walk.require_motion()
+        spec = policy.controller(walk)
+        specs = ({"learned": spec} if spec.is_learned else {}) | {
+            each: spec.with_source(each) for each in ("model", "none")
+        }
+        return {
+            name: _summary([scored_walk(walk, each, episode) for episode in range(episodes or _EPISODES)])
+            for name, each in specs.items()
+        }
 
 
 def _summary(walks: list[dict[str, Any]]) -> dict[str, Any]:

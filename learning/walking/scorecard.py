@@ -8,41 +8,50 @@ from typing import Any
 
 import numpy as np
 
+from ...core.messages import status
 from ...core.processes import worker_pool
 from ...core.seeds import Stream, generator
 from ...tasks.gait.config import WalkConfig
 from ...tasks.gait.courses import COURSES, on_course, run_course
-from ..algorithms.protocol import Snapshot
 from ..analysis.figures import figure
 from ..analysis.intervals import half_interval, share_interval
-from .policy import controller_of
+from .policy import UNLEARNED, WalkingPolicy
 
 RUNS = 20
 SHARES = ("toppled", "body_contact", "fell", "passed")
 Scorecard = dict[str, dict[str, dict[str, Any]]]  # by course, contestant and measure
 
 
-def course_run(config: WalkConfig, policy: Snapshot, course: str, run: int) -> dict[str, Any]:
-    spec, courses = controller_of(config, policy), COURSES[config.command.gait]
-    seed = int(generator(config.seed, Stream.EVALUATION, list(courses).index(course), run).integers(2**63))
+def course_run(config: WalkConfig, policy: WalkingPolicy, course: str, run: int) -> dict[str, Any]:
+    spec, courses = policy.controller(config), COURSES[config.command.gait]
+    seed = int(
+        generator(config.world.seed, Stream.EVALUATION, list(courses).index(course), run).integers(2**63)
+    )
     return run_course(on_course(config, spec.model, courses[course], seed), spec)
 
 
 def course_runs(
-    pool: Executor, config: WalkConfig, policy: Snapshot, course: str, runs: int
+    pool: Executor, config: WalkConfig, policy: WalkingPolicy, course: str, runs: int
 ) -> list[Future[dict[str, Any]]]:
-    return [pool.submit(course_run, config, policy, course, run) for run in range(runs)]
+    """A caller's own function stays in this process, since it may hold what cannot be copied to another."""
+    submit = _run_here if policy.agent else pool.submit
+    return [submit(course_run, config, policy, course, run) for run in range(runs)]
+
+
+def _run_here(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    future: Future[Any] = Future()
+    future.set_result(function(*arguments))
+    return future
 
 
 def score_suite(
     config: WalkConfig,
-    policy: Snapshot,
+    policy: WalkingPolicy,
     runs: int,
     only: Collection[str] = (),
-    on_course_done: Callable[[str], None] = lambda _: None,
 ) -> Scorecard:
-    learned = {"learned": policy} if controller_of(config, policy).is_learned else {}
-    contestants = learned | {"unlearned": Snapshot(about={"source": "model"}) if learned else policy}
+    learned = {"learned": policy} if policy.controller(config).is_learned else {}
+    contestants = learned | {"unlearned": WalkingPolicy(UNLEARNED) if learned else policy}
     card: Scorecard = {}
     with worker_pool() as pool:
         jobs = {
@@ -54,7 +63,7 @@ def score_suite(
         }
         for course, by_name in jobs.items():
             card[course] = {name: _summary([job.result() for job in each]) for name, each in by_name.items()}
-            on_course_done(course)
+            status(f"done: {course}")
     return card
 
 

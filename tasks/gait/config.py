@@ -1,20 +1,19 @@
 """A walk's settings: the robot, its controller, the command and the simulated world."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
 from ...controllers.actor import Source
-from ...controllers.config import Command, ControllerConfig, GaitConfig, GaitName
-from ...controllers.reach import check_reach, check_velocity
+from ...controllers.config import GaitConfig, GaitName
+from ...controllers.runtime.config import DriveConfig, JointLimitTable
 from ...controllers.runtime.controller import ControllerSpec
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.schema import setting
-from ...robots.model import RobotModel, load_robot
-from ...sim_configs import merge
+from ...core.schema import part
+from ...robots.model import load_robot
 from ...simulation.world import WorldConfig
 
 _MAX_PAYLOAD_DISTANCE_M = _MAX_PAYLOAD_SHARE = 2
@@ -29,86 +28,40 @@ TERRAINS_WITH = {
 }
 
 
-class WalkConfig(WorldConfig, ControllerConfig):
-    robot: str = setting("bisam", "", "a shipped robot's name, or a robot file")
-    command: Command = Command()
-    default_gait: ClassVar[GaitName] = "crawl"
+class WalkConfig(DriveConfig):
+    """A robot that is driven in a simulated world."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _over_the_robots_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
-        robot, command = table.get("robot", "bisam"), table.get("command", {})
-        if not (isinstance(robot, str) and isinstance(command, dict)):
-            return table
-        model = load_robot(robot)
-        if not model.has_encoders and table.get("start") == "standing":
-            raise ValueError(
-                "start = standing: a robot without encoders cannot know its pose, so it starts lying"
-            )
-        return merge(cls._defaults_of(model, command.get("gait", cls.default_gait)), table)
-
-    @classmethod
-    def _defaults_of(cls, model: RobotModel, gait: Any) -> dict[str, Any]:
-        own = {
-            "command": {
-                "gait": gait,
-                "vx": model.file.speeds.trot if gait == "trot" else model.file.speeds.crawl,
-            }
-        }
-        defaults = {
-            key: value
-            for key, value in model.file.defaults.items()
-            if key in cls.model_fields or key != "randomise"
-        }
-        return merge(own | ({} if model.has_encoders else {"start": "lying"}), defaults)
-
-    @classmethod
-    def carried_to(cls, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-        """A policy's settings, except where another robot has other defaults, and except its speeds in another gait."""
-        own_robot, own_gait = (
-            table.get("robot", "bisam"),
-            table.get("command", {}).get("gait", cls.default_gait),
-        )
-        robot, command = given.get("robot"), given.get("command")
-        if isinstance(robot, str):
-            models = load_robot(own_robot), load_robot(robot)
-            old, new = (cls._defaults_of(model, own_gait) for model in models)
-            if models[0].file.servos != models[1].file.servos:
-                # A policy from before the feed-forward has it switched off, and other servos may need it.
-                old = merge(ControllerConfig.earlier_values(), old)
-            table = _without_changed(table, old, new)
-        if isinstance(command, dict) and command.get("gait", own_gait) != own_gait:
-            table = table | {"command": {}}
-        return table
+    world: WorldConfig = part()
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
-        physics_hz, control_hz = self.physics.rate_hz, self.control.rate_hz
+        if self.world.start == "standing" and not load_robot(self.robot).has_encoders:
+            raise ValueError(
+                "start = standing: a robot without encoders cannot know its pose, so it starts lying"
+            )
+        physics_hz, control_hz = self.world.physics.rate_hz, self.controller.control.rate_hz
         if physics_hz % control_hz:
             valid = [str(rate) for rate in range(25, physics_hz + 1) if physics_hz % rate == 0]
             raise ValueError(
                 f"control.rate_hz = {control_hz}: the control period must be a multiple of the physics step. "
                 f"With physics.rate_hz = {physics_hz}, valid rates are {', '.join(valid)}"
             )
-        if np.linalg.norm(self.payload.position) > _MAX_PAYLOAD_DISTANCE_M:
+        if np.linalg.norm(self.world.payload.position) > _MAX_PAYLOAD_DISTANCE_M:
             raise ValueError(
-                f"payload.position = {list(self.payload.position)}: must be in metres, "
+                f"payload.position = {list(self.world.payload.position)}: must be in metres, "
                 f"within {_MAX_PAYLOAD_DISTANCE_M} m of the root link"
             )
         return self
 
-    @property
-    def commanded_gait(self) -> GaitConfig:
-        return self.settings_of(self.command.gait)
+    def idle_keys(
+        self, named: Collection[str], training: bool, drawn: Collection[str] = ()
+    ) -> dict[str, str]:
+        """`drawn` are the keys that each episode draws anew.
 
-    def is_drawn(self, key: str, training: bool) -> bool:
-        """Whether each episode has a value of its own for it."""
-        return False
-
-    def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
-        """Someone who asks for flat ground, no pushes or no payload may keep the details, as in a loop over values."""
-        idle, kind = super().idle_keys(named, training), self.terrain.kind
-        if not self.is_drawn("terrain.kind", training) and not (kind == "flat" and "terrain.kind" in named):
+        Someone who asks for flat ground, no pushes or no payload may keep the details, as in a loop over values.
+        """
+        idle, kind = super().idle_keys(named, training), self.world.terrain.kind
+        if "terrain.kind" not in drawn and not (kind == "flat" and "terrain.kind" in named):
             idle |= {
                 key: f"it needs terrain.kind = {' or '.join(kinds)}, and that is {kind}"
                 for key, kinds in TERRAINS_WITH.items()
@@ -117,12 +70,12 @@ class WalkConfig(WorldConfig, ControllerConfig):
         for size, value, details in (
             (
                 "pushes.impulse_n_s",
-                self.pushes.impulse_n_s,
+                self.world.pushes.impulse_n_s,
                 ("pushes.direction", "pushes.every_s", "pushes.duration_s"),
             ),
-            ("payload.mass", self.payload.mass, ("payload.position",)),
+            ("payload.mass", self.world.payload.mass, ("payload.position",)),
         ):
-            if not (value or size in named or self.is_drawn(size, training)):
+            if not (value or size in named or size in drawn):
                 idle |= dict.fromkeys(details, f"{size} is 0")
         return idle
 
@@ -130,40 +83,22 @@ class WalkConfig(WorldConfig, ControllerConfig):
         """The keys that are idle in a walk that never changes its gait, and why."""
         if self.command.gait == "crawl":
             return {"trot": "command.gait is crawl, whose keys are under gait"}
-        keys = (
-            f"gait.{name}" for name in GaitConfig.model_fields if name != "height_m"
-        )  # it stands up to that
+        # A trotting robot too stands up to gait.height_m.
+        keys = (f"gait.{name}" for name in GaitConfig.model_fields if name != "height_m")
         return dict.fromkeys(keys, "command.gait is trot, whose keys are under trot")
 
     def controller_spec(
-        self,
-        source: Source,
-        actors: Mapping[GaitName, Array] | None = None,
-        *limits: Mapping[str, Mapping[str, float]],
+        self, source: Source, actors: Mapping[GaitName, Array] | None = None, *limits: JointLimitTable
     ) -> ControllerSpec:
-        """Raises `InputError` if the robot cannot walk like this."""
-        model = load_robot(self.robot)
-        config = ControllerConfig(**{name: getattr(self, name) for name in ControllerConfig.model_fields})
-        if self.payload.mass > _MAX_PAYLOAD_SHARE * model.mass_kg:
+        mass_kg, payload_kg = load_robot(self.robot).mass_kg, self.world.payload.mass
+        if payload_kg > _MAX_PAYLOAD_SHARE * mass_kg:
             raise InputError(
-                f"payload.mass = {self.payload.mass:g}: this robot weighs {model.mass_kg:.3g} kg, "
-                "and can carry no more than twice that"
+                f"payload.mass = {payload_kg:g}: this robot weighs {mass_kg:.3g} kg, and can carry no more than twice that"
             )
-        narrowed = model.narrowed_limits(*limits)
-        check_reach(model, config, narrowed, self.command.gait)
-        check_velocity(model, config, self.command)
-        return ControllerSpec(model, config, narrowed, source, dict(actors or {}))
+        return super().controller_spec(source, actors, *limits)
 
     def require_motion(self) -> None:
         if not any(self.command.vector):
             raise InputError(
                 "command.vx, command.vy and command.yaw_rate are all 0, so no step would be taken; set one"
             )
-
-
-def _without_changed(table: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _without_changed(value, old.get(key, {}), new.get(key, {})) if isinstance(value, dict) else value
-        for key, value in table.items()
-        if isinstance(value, dict) or old.get(key) == new.get(key)
-    }

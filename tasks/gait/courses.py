@@ -83,17 +83,21 @@ def on_course(config: WalkConfig, model: RobotModel, course: Course, seed: int) 
             mass=course.payload_kg * mass, position=(0.25 * size, 0.1 * size, 0.08 * size)
         ),
     }
-    return config.model_copy(update=changes)
+    return config.replaced(**changes)
 
 
 def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
     """`config` comes from `on_course`. A run ends early if the robot topples or stops itself."""
-    seconds, scorer, command = _PACES[config.command.gait][1], Scorer(spec.model, config), config.command
+    seconds, scorer, command = (
+        _PACES[config.command.gait][1],
+        Scorer(spec.model, config.world),
+        config.command,
+    )
     window_s = config.commanded_gait.period_s * math.ceil(_WINDOW_S / config.commanded_gait.period_s)
     odometers, distance_m = [], 0.0
-    with SimulatedWalk(config, spec, np.random.default_rng(config.seed)) as walk:
+    with SimulatedWalk(config, spec, np.random.default_rng(config.world.seed)) as walk:
         recorder, truth, layout = Recorder(walk, scorer), walk.robot.truth, walk.robot.truth_layout
-        seconds += (rising_s := config.behaviour.rise_s * (config.start == "lying"))
+        seconds += (rising_s := config.controller.behaviour.rise_s * (config.world.start == "lying"))
         walk.run(rising_s)
         while walk.time_s < seconds - spec.period_s and not walk.controller.fault:
             walk.run(min(window_s, seconds - walk.time_s))
@@ -106,9 +110,14 @@ def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
     result, moves = scorer.result(), np.diff(odometers[:-1], axis=0).reshape(-1, 4)
     errors = moves[:, 1:] / moves[:, :1] - command.vector if len(moves) else np.array([command.vector])
     fell = bool(result["fell"] or result["fault"])
-    may_touch = config.terrain.kind in ("stairs", "rough")  # with a shin; a robot on its belly gets nowhere
+    may_touch = config.world.terrain.kind in (
+        "stairs",
+        "rough",
+    )  # with a shin; a robot on its belly gets nowhere
     upright = not (result["toppled"] or result["fault"] or (result["body_contact"] and not may_touch))
-    crossed = config.terrain.kind != "stairs" or (feet_m / config.terrain.height).min() > _RISERS - 0.5
+    crossed = (
+        config.world.terrain.kind != "stairs" or (feet_m / config.world.terrain.height).min() > _RISERS - 0.5
+    )
     return {
         "toppled": result["toppled"],
         "body_contact": result["body_contact"],

@@ -6,14 +6,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ...controllers.actor import OBSERVATION, OBSERVATION_LIMIT, feature_names
+from ...controllers.actor import OBSERVATION, OBSERVATION_LIMIT, idle_actor
 from ...core.arrays import Array
 from ..actions import checked_action
 from .decisions import Decisions, ShiftTask
 from .env import WalkingEnv
 from .walk import SimulatedWalk
-
-_IDLE_GRID_SIZE = 2
 
 
 class CrawlEnv(WalkingEnv):
@@ -21,24 +19,23 @@ class CrawlEnv(WalkingEnv):
 
     def __init__(self, settings: Mapping[str, Any] | None = None, render_mode: str | None = None) -> None:
         self.config = self._configured(ShiftTask, settings)
-        self.config.require_motion()
+        self.config.walk.require_motion()
         self.render_mode = render_mode
         self.observation_space = gymnasium.spaces.Box(
             -OBSERVATION_LIMIT, OBSERVATION_LIMIT, (len(OBSERVATION),), np.float32
         )
         self.action_space = gymnasium.spaces.Box(-1, 1, (2,), np.float32)
-        # An actor without weights adds nothing, so the agent's action is the whole decision.
-        idle = np.zeros((2, len(feature_names(_IDLE_GRID_SIZE))))
-        self._spec = self.config.controller_spec("learned", {self.config.command.gait: idle})
+        walk = self.config.walk
+        self._spec = walk.controller_spec("learned", {walk.command.gait: idle_actor()})
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self.close()
-        config = self.config.model_copy(update={"seed": int(self.np_random.integers(2**63))})
-        self._walk = SimulatedWalk(config, self._spec, np.random.default_rng(config.seed))
-        self._decisions = Decisions(self._walk, config.reward)
+        config = self.config.walk.replaced(seed=int(self.np_random.integers(2**63)))
+        self._walk = SimulatedWalk(config, self._spec, np.random.default_rng(config.world.seed))
+        self._decisions = Decisions(self._walk, self.config.reward)
         return self._decisions.observe().astype(np.float32), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:

@@ -11,7 +11,7 @@ from ...controllers.runtime.loop import Loop
 from ...controllers.shifting import Event
 from ...core.arrays import Array
 from ...core.errors import BisamError
-from ...core.schema import Table, setting
+from ...core.schema import Table, part, setting
 from ...robots.interface import Robot
 from ...simulation.robot import SimulatedRobot
 from .config import WalkConfig
@@ -31,11 +31,14 @@ class RewardConfig(Table):
     tilt: float = setting(0.2, "1/rad", "weight of minus the deviation from the planned attitude", 0, 100)
 
 
-class ShiftTask(WalkConfig):
+class ShiftTask(Table):
+    """A walk in which the shift of the body is rewarded."""
+
+    walk: WalkConfig = part()
     reward: RewardConfig = RewardConfig()
 
     def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
-        gait = self.command.gait
+        gait = self.walk.command.gait
         return super().idle_keys(named, training) | {
             "correction": "it bounds the network of gait-ppo, and there is none here",
             "reward.margin" if gait == "trot" else "reward.rates": f"the {gait} has no such term",

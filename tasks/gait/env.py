@@ -7,12 +7,12 @@ import gymnasium
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.schema import idle_among, refuse_idle
-from ...sim_configs import dotted_keys, with_keys
+from ...core.keys import dotted_keys, with_keys
+from ...core.schema import Table, idle_among, refuse_idle
 from .config import WalkConfig
 from .walk import SimulatedWalk
 
-_C = TypeVar("_C", bound=WalkConfig)
+_C = TypeVar("_C", bound=Table)
 
 
 class WalkingEnv(gymnasium.Env[Array, Array]):
@@ -24,9 +24,10 @@ class WalkingEnv(gymnasium.Env[Array, Array]):
         """`settings` has the keys of `--set`. Its `seed` counts until `reset` is given one."""
         named = dotted_keys(settings or {})
         config = task.parse(with_keys({}, settings or {})).keeping(named, {})
-        refuse_idle(idle_among(named, config.idle_keys(named, training=True) | config.other_gaits_keys()))
+        walk: WalkConfig = dict(config)["walk"]
+        refuse_idle(idle_among(named, config.idle_keys(named, training=True) | walk.other_gaits_keys()))
         if "seed" in named:
-            self.np_random = np.random.default_rng(config.seed)
+            self.np_random = np.random.default_rng(walk.world.seed)
         return config
 
     @property
@@ -41,7 +42,7 @@ class WalkingEnv(gymnasium.Env[Array, Array]):
         if self.render_mode is None:
             return None
         walk = self.walk
-        self._camera = self._camera or Camera(walk.controller.spec.model, walk.config)
+        self._camera = self._camera or Camera(walk.controller.spec.model, walk.config.world)
         truth, layout = walk.robot.truth, walk.robot.truth_layout
         return self._camera.photograph(truth[layout["base"]], truth[layout["true.q"]])
 

@@ -122,7 +122,7 @@ def lifted(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
     """Hands raise the body by half its height, hold it a little askew for a while, and put it back."""
     robot, model, period_s = walk.robot, walk.controller.spec.model, walk.controller.spec.period_s
     held_s, askew_rad = rng.uniform(1, 6), np.radians([*rng.uniform(-8, 8, 2), 0])
-    mass_kg = model.mass_kg + walk.config.payload.mass
+    mass_kg = model.mass_kg + walk.config.world.payload.mass
     inertia_kg_m2 = mass_kg * model.rest_feet[1, 0] ** 2
     poses: list[tuple[Array, Rotation]] = []
 
@@ -184,7 +184,7 @@ def run_mishap(walk: SimulatedWalk, name: str, seed: int, seconds: float) -> Out
         walk.robot.truth,
         walk.robot.truth_layout,
     )
-    rising_s = walk.config.behaviour.rise_s * (walk.config.start == "lying")
+    rising_s = controller.spec.config.behaviour.rise_s * (walk.config.world.start == "lying")
     start_s = (name == "lifted" or rng.random() > 1 / 3) * rng.uniform(rising_s + 1, seconds / 3)
     befall(walk, mishap := MISHAPS[name](walk, rng), start_s)
     tilt_rad, noticed_s, places = 0.0, None, []

@@ -2,21 +2,22 @@
 
 import math
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...controllers.modes import Fault, Mode
-from ...controllers.runtime.recording import RECORDING_VERSION, Recording, recording_layout
+from ...controllers.runtime.recording import WORLD_COLUMNS, recording_layout
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.keys import with_keys
+from ...core.recording import RECORDING_VERSION, Recording
 from ...core.tables import Sheet, read_sheet
+from ...robots.interface import truth_layout
 from ...robots.model import GRAVITY_M_S2, RobotModel
 from ...robots.symbolic import ca
-from ...sim_configs import with_keys
-from ...simulation.ground_truth import surroundings, truth_layout
-from ...simulation.recorded_world import WORLD_COLUMNS, world_keys
+from ...simulation.ground_truth import surroundings
+from ...simulation.recorded_world import world_keys
 from ...simulation.terrain import Ground, lay_ground
 from ...simulation.world import WorldConfig
 from .config import WalkConfig
@@ -33,8 +34,6 @@ _SAME_M, _SAME_RAD = 3e-4, 2e-3  # allow for a spreadsheet's rounding
 _SLACK_SHARE, _SLACK_ON_EDGES_SHARE = 0.1, 0.3  # of a foot's radius
 _STRAY_S = 0.3  # for which a foot may seem off the ground, as it may when it hits an edge
 _WEIGHING_S, _SAME_WEIGHT_SHARE = 1.0, 0.02
-
-_C = TypeVar("_C", bound=WalkConfig)
 
 
 def read_recording(path: Path, config: WalkConfig) -> Recording:
@@ -76,27 +75,26 @@ def _check_cells(sheet: Sheet, recording: Recording, flags: list[str], truth: li
         sheet.require(column, np.isclose(values, values[0], equal_nan=True), "the same in every row")
 
 
-def in_recorded_world(path: Path, recording: Recording, config: _C, model: RobotModel) -> _C:
-    """`config` with the world that a simulated recording names. It is refused where its truth tells of another."""
+def recorded_world(path: Path, recording: Recording, world: WorldConfig, model: RobotModel) -> WorldConfig:
+    """`world` with the settings that a simulated recording names. It is refused where its ground truth tells of another."""
     keys = world_keys(
         {name: float(recording[name][0]) for name in WORLD_COLUMNS if name in recording.columns}
     )
-    given = config.model_dump(include=set(WorldConfig.model_fields))
-    config = config.model_copy(update=dict(WorldConfig.parse(with_keys(given, keys), path)))
+    world = WorldConfig.parse(with_keys(world.model_dump(), keys), path)
     down = np.flatnonzero(recording["true.tilt"] > FALL_TILT_RAD)
     upright = recording.where(slice(max(1, down[0]) if len(down) else None))
     sample = upright.where(slice(None, None, math.ceil(len(upright.rows) / _CHECKED_ROWS)))
-    ground = lay_ground(model, config)
+    ground = lay_ground(model, world)
     if reason := (
-        _other_robot(sample, model, config, ground)
+        _other_robot(sample, model, world, ground)
         or (not {"seed", "terrain.kind"} <= keys.keys() and _other_ground(sample, model, ground))
-        or ("physics.mass_scale" not in keys and _other_weight(upright, model, config))
+        or ("physics.mass_scale" not in keys and _other_weight(upright, model, world))
     ):
         raise InputError(
             f"{path} was not recorded with these settings: {reason}. "
             "Give the terrain, payload and seed that it was recorded with"
         )
-    return config
+    return world
 
 
 def _other_robot(walk: Recording, model: RobotModel, world: WorldConfig, ground: Ground) -> str | None:

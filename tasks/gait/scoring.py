@@ -8,8 +8,8 @@ import numpy as np
 
 from ...controllers.modes import FAULT_MEANINGS, Fault, Mode
 from ...controllers.polygons import ANTICLOCKWISE
-from ...controllers.runtime.recording import Recording
 from ...core.arrays import Array
+from ...core.recording import Recording
 from ...robots.model import GRAVITY_M_S2, JointLimits, RobotModel
 from ...robots.robot_file import LEGS
 from ...simulation.terrain import lay_ground
@@ -28,7 +28,10 @@ _DOWN_FOR_GOOD_S = 1.0  # a shorter body contact is a stumble, and the walk goes
 def seconds_to_score(config: WalkConfig, cycles: float) -> float:
     """From power-on until so many cycles have followed the warm-up."""
     cycle_s = config.commanded_gait.period_s * (_TROT_CYCLES if config.command.gait == "trot" else 1)
-    return config.behaviour.rise_s * (config.start == "lying") + (WARM_UP_CYCLES + cycles + 0.2) * cycle_s
+    return (
+        config.controller.behaviour.rise_s * (config.world.start == "lying")
+        + (WARM_UP_CYCLES + cycles + 0.2) * cycle_s
+    )
 
 
 def stability(feet: Array, com: Array, lifted_leg: int) -> tuple[Array, Array]:

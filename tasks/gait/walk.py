@@ -1,11 +1,24 @@
 """A controller walking a simulated robot."""
 
+from typing import Protocol
+
 import numpy as np
 
+from ...controllers.config import Command
 from ...controllers.runtime.controller import Controller, ControllerSpec
 from ...controllers.runtime.loop import Loop
 from ...simulation.robot import SimulatedRobot
-from .config import WalkConfig
+from ...simulation.world import WorldConfig
+
+
+class WorldAndCommand(Protocol):
+    """A `WalkConfig`, or the config of a run that walks."""
+
+    @property
+    def world(self) -> WorldConfig: ...
+
+    @property
+    def command(self) -> Command: ...
 
 
 class SimulatedWalk(Loop[SimulatedRobot]):
@@ -13,15 +26,14 @@ class SimulatedWalk(Loop[SimulatedRobot]):
 
     def __init__(
         self,
-        config: WalkConfig,
+        config: WorldAndCommand,
         spec: ControllerSpec,
         rng: np.random.Generator,
         controller: Controller | None = None,
     ) -> None:
-        super().__init__(
-            controller or Controller(spec), SimulatedRobot(spec.model, config, config.control.rate_hz, rng)
-        )
+        robot = SimulatedRobot(spec.model, config.world, spec.config.control.rate_hz, rng)
+        super().__init__(controller or Controller(spec), robot)
         self.config = config
-        if config.start == "standing":
+        if config.world.start == "standing":
             self.controller.take_over()
         self.controller.walk(config.command)

@@ -9,16 +9,16 @@ from typing import Any, ClassVar, Self
 import gymnasium
 import numpy as np
 
-from ...controllers.config import GaitName
 from ...controllers.correction import OUTPUTS, input_layout
 from ...controllers.modes import Mode
+from ...controllers.runtime.config import robot_defaults
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.schema import setting
+from ...core.keys import dotted_keys, merge
+from ...core.schema import Table, part, setting
 from ...robots.layout import XYZ
 from ...robots.model import GRAVITY_M_S2
 from ...robots.robot_file import LEGS
-from ...sim_configs import dotted_keys
 from ..actions import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
@@ -30,7 +30,7 @@ from .walk_reward import Step, WalkReward
 
 _COMMAND_S = 7.0  # mean time between new commands
 _AVERAGED_CYCLES = 1.2  # long enough that the gait's own sway does not hide a steady error
-_OBSERVATION_LIMIT = 100.0
+OBSERVATION_LIMIT = 100.0
 TRUTH = [
     *(f"rate.{axis}" for axis in (*XYZ, "roll", "pitch", "yaw")), "roll", "pitch", "error.vx", "error.vy", "error.yaw_rate",
     *(f"{name}.{leg}" for name in ("force", "depth") for leg in LEGS), "push_soon", "rough", "stairs", "slope", "friction",
@@ -38,12 +38,19 @@ TRUTH = [
 ]  # fmt: skip
 
 
-class WalkTask(WalkConfig):
-    default_gait: ClassVar[GaitName] = "trot"
+class WalkTask(Table):
+    """A trot in a new world every episode, in which a residual policy is rewarded."""
+
+    walk: WalkConfig = part()
     history: int = setting(3, "", "frames of sensor readings that the network sees", 1, 20)
     symmetric: bool = setting(True, "", "PPO treats left and right alike, if trot.offsets do")
     reward: WalkReward = WalkReward()
     randomise: Randomising = Randomising()
+
+    @classmethod
+    def with_defaults(cls, data: Mapping[str, Any]) -> Mapping[str, Any]:
+        defaults = robot_defaults(data, "trot")
+        return merge({key: value for key, value in defaults.items() if key in cls.top_keys()}, data)
 
     def keeping(self, named: Collection[str], resolved: Mapping[str, Any]) -> Self:
         """No key that the user chose is drawn. In a resolved config, those are the ones off their defaults."""
@@ -57,22 +64,21 @@ class WalkTask(WalkConfig):
 
     @property
     def has_mirrored_gait(self) -> bool:
-        lf, rf, lh, rh = self.trot.offsets
+        lf, rf, lh, rh = self.walk.controller.trot.offsets
         return np.allclose([abs(lf - rf), abs(lh - rh)], 0.5)
 
-    def is_drawn(self, key: str, training: bool) -> bool:
-        return training and self.randomise.enabled and key in DRAWN_KEYS and key not in self.randomise.fixed
-
     def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
-        idle, fixed = super().idle_keys(named, training), set(self.randomise.fixed)
+        fixed, terrain = set(self.randomise.fixed), self.walk.world.terrain
+        drawn = DRAWN_KEYS - fixed if training and self.randomise.enabled else ()
+        idle = self.walk.idle_keys(named, training, drawn)
         for name, keys in DRAWN_FROM.items():
             if not self.randomise.enabled:
                 idle[f"randomise.{name}"] = "randomise.enabled is false"
             elif fixed.issuperset(keys):
                 idle[f"randomise.{name}"] = f"nothing is drawn for {' or '.join(keys)}, which you have set"
         for kind, name in (("rough", "rough_m"), ("slope", "slope_deg"), ("stairs", "stair_m")):
-            if "terrain.kind" in fixed and self.terrain.kind != kind:
-                idle[f"randomise.{name}"] = f"terrain.kind is {self.terrain.kind} in every episode"
+            if "terrain.kind" in fixed and terrain.kind != kind:
+                idle[f"randomise.{name}"] = f"terrain.kind is {terrain.kind} in every episode"
         if self.symmetric and not self.has_mirrored_gait:
             idle["symmetric"] = "under these trot.offsets, left and right are not half a cycle apart"
         return idle
@@ -92,17 +98,17 @@ class WalkEnv(WalkingEnv):
         self.config = config = (
             settings if isinstance(settings, WalkTask) else self._configured(WalkTask, settings)
         )
-        if config.command.gait != "trot":
+        if config.walk.command.gait != "trot":
             raise InputError(
                 "command.gait = crawl: the network corrects the trot. `bisam train crawl` learns the crawl"
             )
         self.render_mode = render_mode
         size = len(input_layout(config.history))
         self.observation_space = gymnasium.spaces.Box(
-            -_OBSERVATION_LIMIT, _OBSERVATION_LIMIT, (size,), np.float32
+            -OBSERVATION_LIMIT, OBSERVATION_LIMIT, (size,), np.float32
         )
         self.action_space = gymnasium.spaces.Box(-1, 1, (len(OUTPUTS),), np.float32)
-        self._spec = replace(config.controller_spec("model"), history=config.history)
+        self._spec = replace(config.walk.controller_spec("model"), history=config.history)
         self.mirrors = None  # of the observation followed by the truth, and of the action
         if config.symmetric and config.has_mirrored_gait:
             self.mirrors = mirror_of(input_layout(config.history).columns + TRUTH), mirror_of(OUTPUTS.columns)
@@ -115,19 +121,19 @@ class WalkEnv(WalkingEnv):
         super().reset(seed=seed)
         self.close()
         rng, draw = self.np_random, self.config.randomise
-        world = draw.draw_world(self.config, (options or {}).get("difficulty", 1.0), rng)
-        config = self.config.model_copy(
-            update=world | {"command": draw.draw_command(self.config.command, rng)}
-        )
-        self._walk = walk = SimulatedWalk(config, self._spec, np.random.default_rng(config.seed))
+        base = self.config.walk
+        changes = draw.draw_world(base.world, (options or {}).get("difficulty", 1.0), rng)
+        config = base.replaced(**changes, command=draw.draw_command(base.command, rng))
+        world = config.world
+        self._walk = walk = SimulatedWalk(config, self._spec, np.random.default_rng(world.seed))
         layout = walk.robot.truth_layout
         self._truth = {field.name: walk.robot.truth[layout[field.name]] for field in layout}  # live views
-        terrain = config.terrain
+        terrain = world.terrain
         self._world = [
             *(terrain.height * (terrain.kind == kind) for kind in ("rough", "stairs")),
             walk.robot.ground.pitch_rad, terrain.friction,
-            config.pushes.impulse_n_s, config.physics.mass_scale, *np.multiply(config.payload.mass, config.payload.position),
-            config.sensors.extra_delay_s + config.servos.extra_delay_s,
+            world.pushes.impulse_n_s, world.physics.mass_scale, *np.multiply(world.payload.mass, world.payload.position),
+            world.sensors.extra_delay_s + world.servos.extra_delay_s,
         ]  # fmt: skip
         while walk.controller.mode < Mode.STANDING and not walk.controller.fault:
             walk.tick()
@@ -147,14 +153,14 @@ class WalkEnv(WalkingEnv):
         controller.correction[:] = action
         seconds = self._run_to_decision()
         if self.np_random.random() < seconds / _COMMAND_S:
-            controller.walk(self.config.randomise.draw_command(self.config.command, self.np_random))
+            controller.walk(self.config.randomise.draw_command(self.config.walk.command, self.np_random))
 
         (pose, feet), (last_pose, last_feet) = (now := self._pose()), self._before
         rates = (pose - last_pose) / seconds
         rates[5] = math.remainder(pose[5] - last_pose[5], math.tau) / seconds
         ahead = complex(rates[0], rates[1]) * cmath.exp(-1j * pose[5])
         rates[:2] = ahead.real, ahead.imag
-        share = min(1, seconds / (_AVERAGED_CYCLES * self.config.trot.period_s))
+        share = min(1, seconds / (_AVERAGED_CYCLES * self._spec.config.trot.period_s))
         self._velocity += share * (rates[[0, 1, 5]] - self._velocity)
         self._command += share * (controller.signal("wished_velocity") - self._command)
         loaded = truth["true.force"][2::3] > LOADED_SHARE * model.mass_kg * GRAVITY_M_S2
@@ -185,7 +191,7 @@ class WalkEnv(WalkingEnv):
     def _run_to_decision(self) -> float:
         walk, started = self.walk, self.walk.ticks
         walk.tick()
-        while not walk.controller.consulting.item():
+        while not walk.controller.residual_is_due.item():
             walk.tick()
         return (walk.ticks - started) * self._spec.period_s
 
@@ -198,7 +204,7 @@ class WalkEnv(WalkingEnv):
         return np.array([*self._truth["true.com"].tolist(), roll, pitch, yaw]), feet[0::3] + 1j * feet[1::3]
 
     def _observation(self) -> Array:
-        return self.walk.controller.history.astype(np.float32).clip(-_OBSERVATION_LIMIT, _OBSERVATION_LIMIT)
+        return self.walk.controller.history.astype(np.float32).clip(-OBSERVATION_LIMIT, OBSERVATION_LIMIT)
 
     def _critic_view(self, rates: Array, pose: Array) -> Array:
         truth, robot = self._truth, self.walk.robot

@@ -10,11 +10,12 @@ import pytest
 from helpers import ROOT, bisam, config_and_spec, trained
 
 from bisam.core.errors import InputError
+from bisam.core.keys import dotted_keys
 from bisam.core.schema import idle_among
 from bisam.learning.algorithms.tabular.config import Algorithm
 from bisam.learning.policies import open_policy, resolve, shipped_policies
 from bisam.learning.runs.folder import write_config
-from bisam.sim_configs import dotted_keys, parse_assignments, presets
+from bisam.sim_configs import parse_assignments, presets
 from bisam.tasks.gait.walk import SimulatedWalk
 
 

@@ -15,7 +15,7 @@ from helpers import bisam, bisam_json, line_count, started, wait_until
 from rigs import scrambled_file
 
 from bisam.controllers.modes import Mode
-from bisam.controllers.runtime.recording import Recording
+from bisam.core.recording import Recording
 from bisam.core.tables import read_table
 from bisam.learning.policies import open_policy
 from bisam.learning.runs.folder import read_metrics

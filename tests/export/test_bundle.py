@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from rigs import deployed, scrambled_file, without_foot_forces
 
 from bisam.export import c_text
-from bisam.export.bundle import deployment
 from bisam.export.c_source import write_sources
 from bisam.export.check import closed_loop, judge, make
 from bisam.export.compiled import load_controller, run_tool
 from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.policy import deployment_of
 from bisam.robots.model import load_robot
 from bisam.simulation.world import PhysicsConfig
 
@@ -43,7 +43,7 @@ def checks(bundle):
 
 def opened(bundle):
     policy = open_policy(bundle)
-    return deployment(resolve(None, policy, {})[1], policy)
+    return deployment_of(resolve(None, policy, {})[1], policy)
 
 
 def test_a_fresh_bundle_passes_its_check(checks):
@@ -155,7 +155,7 @@ def test_without_a_compiler_nothing_is_shown_as_passed(bundle):
 
 def test_a_gait_without_margin_fails_the_check():
     policy = open_policy("none")
-    unshifted = deployment(resolve(None, policy, {})[1], policy)
+    unshifted = deployment_of(resolve(None, policy, {})[1], policy)
     assert (
         "margin under"
         in judge(unshifted.config, closed_loop(unshifted.config, unshifted, None, cycles=1)).reason
@@ -170,7 +170,7 @@ def test_a_narrowed_torque_limit_fails_the_check():
 
 def test_the_firmware_example_keeps_its_rhythm_and_stops_when_its_sensors_do(tmp_path):
     policy, robot = open_policy("none"), without_foot_forces("bisam", tmp_path / "robot")
-    plain = deployment(resolve(None, policy, {"robot": str(robot)})[1], policy)
+    plain = deployment_of(resolve(None, policy, {"robot": str(robot)})[1], policy)
     write_sources(tmp_path, plain.spec, plain.conversion(), calibrated=True)
     sources = [ROOT / "tests/support/long_walk.c", "example/onboard.c", "src/bisam.c", "src/bisam_params.c"]
     run_tool(["cc", "-O1", "-Isrc", "-Iexample", "-o", "walk", *sources, "-lm"], tmp_path)

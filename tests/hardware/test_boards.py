@@ -12,7 +12,7 @@ from rigs import BAUD, cut, deployed
 from bisam.controllers.modes import Mode
 from bisam.core.errors import BisamError
 from bisam.export.c_source import write_sources
-from bisam.export.emulator import DirectPort, StandIn
+from bisam.export.emulator import DirectPort, Emulator
 from bisam.hardware.link.robot import LinkWalk, greet
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -45,7 +45,7 @@ class JitteryPort(DirectPort):
 
 @contextmanager
 def board(robot, buffer_bytes=4096, keeps="oldest"):
-    stand_in = StandIn(robot, BAUD)
+    stand_in = Emulator(robot, BAUD)
     take, kept = (
         stand_in.to_robot.take,
         slice(buffer_bytes) if keeps == "oldest" else slice(-buffer_bytes, None),

@@ -9,10 +9,10 @@ from helpers import bisam
 from rigs import deployed, link_rig
 
 from bisam.core.errors import BisamError, InputError
-from bisam.export.bundle import deployment
 from bisam.export.compiled import load_controller, pointer
 from bisam.hardware.calibration import template, write_calibration
 from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.policy import deployment_of
 from bisam.robots.model import load_robot
 
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -80,7 +80,7 @@ def test_whatever_the_target_python_and_c_keep_to_the_range(hobby, tmp_path):
     bisam("export", "crawl", "--set", f"robot={hobby}", "--calibration", path, "--out", tmp_path / "bundle")
     library, counts = load_controller(tmp_path / "bundle", robot.spec).library, np.zeros(12, np.float32)
     bundle = open_policy(tmp_path / "bundle")
-    reopened = deployment(resolve(None, bundle, {})[1], bundle)
+    reopened = deployment_of(resolve(None, bundle, {})[1], bundle)
     assert (reopened.shortfalls, reopened.spec.parameters().tolist()) == (
         [],
         robot.spec.parameters().tolist(),

@@ -11,9 +11,14 @@ from rigs import BAUD, deployed, scrambled, scrambled_file
 from scipy.spatial.transform import Rotation
 
 from bisam.core.errors import BisamError, InputError
-from bisam.export.emulator import DirectPort, StandIn
-from bisam.export.manual import joint_views
-from bisam.hardware.calibration import read_calibration, read_unfinished, template, write_calibration
+from bisam.export.emulator import DirectPort, Emulator
+from bisam.hardware.calibration import (
+    joint_views,
+    read_calibration,
+    read_unfinished,
+    template,
+    write_calibration,
+)
 from bisam.hardware.conversion import raw_layout
 from bisam.hardware.identify.interview import Interview
 from bisam.hardware.link.robot import greet
@@ -31,7 +36,7 @@ class Person:
     """The stand is weightless, and fixed to the world."""
 
     def __init__(self, robot, monkeypatch):
-        self.deployed, self.model, self.stand_in = robot, robot.spec.model, StandIn(robot, BAUD)
+        self.deployed, self.model, self.stand_in = robot, robot.spec.model, Emulator(robot, BAUD)
         self.port, self.robot = DirectPort(self.stand_in, BAUD), self.stand_in.robot
         self.answers, self.questions, self.patience = {}, [], math.inf
         self._client, self._body = self.robot.engine._client, self.robot.engine._body.id

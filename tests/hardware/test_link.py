@@ -12,7 +12,7 @@ from bisam.controllers.config import Velocity
 from bisam.controllers.modes import Fault, Mode
 from bisam.core.errors import BisamError, InputError
 from bisam.export.check import closed_loop
-from bisam.export.emulator import DirectPort, StandIn
+from bisam.export.emulator import DirectPort, Emulator
 from bisam.hardware.link import frames
 from bisam.hardware.link.robot import LinkWalk, greet
 from bisam.hardware.link.session import Session
@@ -108,7 +108,7 @@ def test_a_host_that_comes_back_cannot_jerk_the_robot(wired):
 
 @pytest.fixture
 def real_robot_port():
-    with closing(DirectPort(StandIn(deployed(), BAUD, simulated=False), BAUD)) as port:
+    with closing(DirectPort(Emulator(deployed(), BAUD, simulated=False), BAUD)) as port:
         yield port
 
 

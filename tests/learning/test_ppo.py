@@ -14,7 +14,7 @@ from helpers import bisam, bisam_json, config_and_spec, line_count, started, tra
 from bisam.controllers.correction import OUTPUTS, input_layout
 from bisam.core.errors import BisamError, InputError
 from bisam.core.network import ACTIVATIONS
-from bisam.export.bundle import deployment, export_bundle
+from bisam.export.bundle import export_bundle
 from bisam.export.check import make
 from bisam.learning import load_policy
 from bisam.learning.algorithms.ppo.policy import PpoPolicy
@@ -23,6 +23,7 @@ from bisam.learning.algorithms.ppo.update import advantages
 from bisam.learning.envs.episodes import score_episodes
 from bisam.learning.policies import StoredPolicy, resolve
 from bisam.learning.runs.folder import read_metrics
+from bisam.learning.walking.policy import deployment_of
 from bisam.tasks.gait.courses import COURSES, on_course, run_course
 from bisam.tasks.gait.mirroring import mirror_of
 
@@ -273,7 +274,7 @@ def test_the_largest_network_that_may_train_fits_the_microcontroller(tmp_path):
         WALK | {"steps": 64, "history": 5, "network.hidden": [48, 220], "network.activation": "silu"},
     )
     assert 19_000 < sum(array.size for name, array in policy.arrays.items() if "." in name) <= 20_000
-    export_bundle(deployment(config, StoredPolicy({}, policy)), tmp_path / "bundle")
+    export_bundle(deployment_of(config, StoredPolicy({}, policy)), tmp_path / "bundle")
     verdict = make(tmp_path / "bundle", "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
     if verdict.status == "skipped":
         pytest.skip(verdict.reason)

@@ -12,7 +12,8 @@ from unittest import mock
 import numpy as np
 
 from bisam.cli.main import main
-from bisam.controllers.runtime.recording import Recorder, Recording
+from bisam.controllers.runtime.recording import Recorder
+from bisam.core.recording import Recording
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import controller_of
 from bisam.tasks.gait.scoring import Scorer

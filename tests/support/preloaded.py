@@ -2,12 +2,12 @@
 
 from importlib import import_module
 
-from bisam.learning.algorithms.protocol import KINDS, kind_of
+from bisam.learning.algorithms import KINDS, algorithm_of
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import controller_of
 
 for _kind in KINDS:
-    kind_of({"kind": _kind})
+    algorithm_of({"kind": _kind})
 for _module in (
     "helpers",
     "matplotlib.figure",

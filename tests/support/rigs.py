@@ -7,11 +7,11 @@ import numpy as np
 import tomli_w
 from helpers import Watched
 
-from bisam.export.bundle import deployment
-from bisam.export.emulator import DirectPort, StandIn
+from bisam.export.emulator import DirectPort, Emulator
 from bisam.hardware.calibration import Calibration, write_calibration
 from bisam.hardware.link.robot import LinkWalk, greet
 from bisam.learning.policies import open_policy, resolve
+from bisam.learning.walking.policy import deployment_of
 from bisam.robots.model import load_robot
 from bisam.robots.robot_file import LEGS
 
@@ -42,7 +42,7 @@ def scrambled(model, seed=0):
 
 def deployed(calibration_file=None, settings=None):
     policy = open_policy("crawl")
-    return deployment(resolve(None, policy, settings or {})[1], policy, calibration_file)
+    return deployment_of(resolve(None, policy, settings or {})[1], policy, calibration_file)
 
 
 def scrambled_file(model, folder):
@@ -52,7 +52,7 @@ def scrambled_file(model, folder):
 
 class LinkRig(Watched):
     def __init__(self, deployed):
-        self.stand_in = StandIn(deployed, BAUD)
+        self.stand_in = Emulator(deployed, BAUD)
         self.port = DirectPort(self.stand_in, BAUD)
         self.port.sleep_until(1)  # it goes limp
         self.walk = LinkWalk(greet(self.port, deployed), deployed)

@@ -8,10 +8,10 @@ import pytest
 from helpers import trained
 
 from bisam.core.errors import InputError
+from bisam.core.keys import dotted_keys
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.runs.folder import create_run, write_config
 from bisam.learning.runs.training import resumed_config
-from bisam.sim_configs import dotted_keys
 from bisam.tasks.gait.randomising import DRAWN_KEYS
 from bisam.tasks.gait.walk_env import WalkTask
 

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from helpers import BISAM, FIXTURES, WatchedWalk, bisam, bisam_json
 
-from bisam.cli.gait.simulate import replay, simulate
 from bisam.cli.options import Viewing
 from bisam.controllers.modes import Fault
 from bisam.core.errors import InputError
@@ -20,6 +19,7 @@ from bisam.learning.policies import resolve
 from bisam.learning.runs.folder import read_metrics
 from bisam.simulation.recorded_world import TERRAIN_KINDS
 from bisam.tasks.gait.scoring import Scorer
+from bisam.viewer.walk.simulating import replay, simulate
 
 pytestmark = pytest.mark.xdist_group("recordings")
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ...controllers.runtime.recording import Recording
 from ...core.arrays import Array
+from ...core.recording import Recording
 from ...robots.model import RobotModel
 from ...simulation.world import WorldConfig
 from .overlay import COM, Frame, Overlay

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from ...controllers.modes import FAULT_MEANINGS, Fault, Mode
 from ...controllers.polygons import ANTICLOCKWISE
-from ...controllers.runtime.recording import Recording
 from ...core.arrays import Array
+from ...core.recording import Recording
 from ...robots.model import GRAVITY_M_S2, RobotModel
 from ...tasks.gait.scoring import stability
 

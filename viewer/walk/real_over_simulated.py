@@ -5,20 +5,22 @@ from pathlib import Path
 import numpy as np
 
 from ...controllers.modes import Mode
-from ...controllers.runtime.recording import Recorder, Recording
+from ...controllers.runtime.recording import Recorder
+from ...core.recording import Recording
 from ...core.seeds import Stream, generator
-from ...export.bundle import Deployment
+from ...hardware.bundle import Deployment
 from ...learning.analysis.figures import figure
 from ...robots.model import RobotModel
 from ...robots.robot_file import LEGS
+from ...tasks.gait.config import WalkConfig
 from ...tasks.gait.walk import SimulatedWalk
 
 
-def simulate_like(real: Recording, deployed: Deployment) -> Recording:
+def simulate_like(real: Recording, deployed: Deployment[WalkConfig]) -> Recording:
     """From the same start, and under the same commands at the same moments."""
-    config = deployed.config.model_copy(update={"start": "lying" if real["risen"][0] < 0.5 else "standing"})
+    config = deployed.config.replaced(start="lying" if real["risen"][0] < 0.5 else "standing")
     blocks: list[Recording] = []
-    with SimulatedWalk(config, deployed.spec, generator(config.seed, Stream.SIMULATION)) as walk:
+    with SimulatedWalk(config, deployed.spec, generator(config.world.seed, Stream.SIMULATION)) as walk:
         recorder = Recorder(walk, blocks.append)
         # The first move after power-on takes as long as the real robot's limp pose made it.
         for command in real.field("command")[np.argmax(real["mode"] > Mode.ALIGNING) :]:

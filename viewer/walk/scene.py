@@ -17,7 +17,7 @@ _HIDDEN = (0, 0, -100)
 
 class WalkScene:
     def __init__(self, config: WalkConfig, client: int) -> None:
-        self._stage = stage = Stage(client, load_robot(config.robot), config)
+        self._stage = stage = Stage(client, load_robot(config.robot), config.world)
         self._spare = [pb.addUserDebugLine(_HIDDEN, _HIDDEN) for _ in range(_MAX_LINES)]
         self._drawn: dict[tuple[tuple[float, ...], ...], int] = {}
         self._text, self._text_due = pb.addUserDebugText(" ", _HIDDEN), 0.0

@@ -10,22 +10,24 @@ from ...controllers.runtime.controller import ControllerSpec
 from ...controllers.runtime.recording import Recorder
 from ...core.arrays import Array
 from ...core.seeds import Stream, generator
-from ...learning.walking.config import WalkRun
+from ...tasks.gait.config import WalkConfig
 from ...tasks.gait.walk import SimulatedWalk
 from ..video import video_file
 from .film import FRAMES_PER_S, Film
 from .watching import open_playback, watch
 
 
-def _walks(stack: ExitStack, config: WalkRun, spec: ControllerSpec) -> dict[str, SimulatedWalk]:
+def _walks(stack: ExitStack, config: WalkConfig, spec: ControllerSpec) -> dict[str, SimulatedWalk]:
     return {
-        title: stack.enter_context(SimulatedWalk(config, each, generator(config.seed, Stream.SIMULATION)))
+        title: stack.enter_context(
+            SimulatedWalk(config, each, generator(config.world.seed, Stream.SIMULATION))
+        )
         for title, each in (("No shift", spec.with_source("none")), ("Learned shift", spec))
     }
 
 
 def show_in_turn(
-    config: WalkRun, spec: ControllerSpec, seconds: float, interrupted: Callable[[], bool]
+    config: WalkConfig, spec: ControllerSpec, seconds: float, interrupted: Callable[[], bool]
 ) -> None:
     with ExitStack() as stack:
         playback = open_playback(config, interrupted, controls=False)
@@ -37,7 +39,7 @@ def show_in_turn(
 
 
 def film_side_by_side(
-    config: WalkRun,
+    config: WalkConfig,
     spec: ControllerSpec,
     seconds: float,
     path: Path,
@@ -52,7 +54,7 @@ def film_side_by_side(
             walk.run(config.commanded_gait.period_s)  # the first cycle has shorter steps
             Recorder(
                 walk,
-                stack.enter_context(closing(Film(spec.model, config, title, pictures.append, size_px))),
+                stack.enter_context(closing(Film(spec.model, config.world, title, pictures.append, size_px))),
                 block_ticks=1,
             )
         for _ in range(max(1, round(seconds / spec.period_s))):

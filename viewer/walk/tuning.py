@@ -1,17 +1,16 @@
 """The window's sliders: they change the gait as it walks, and can be saved as a config."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...cli.output import say
 from ...controllers.runtime.controller import Controller
 from ...controllers.runtime.driving import drive
 from ...core.errors import InputError
 from ...core.files import unused_name, write_toml
+from ...core.messages import log
 from ...core.schema import SETTINGS_VERSION
 from ...learning.walking.config import WalkRun
-from ...sim_configs import with_keys
+from ...tasks.gait.config import WalkConfig
 from ..window import Inputs, Slider
 
 SAVE_BUTTON = "save as a config"
@@ -34,7 +33,8 @@ _TROT_RANGES = {
 _GLIDE_S = 0.5
 
 
-def gait_sliders(config: WalkRun) -> dict[str, Slider]:
+def gait_sliders(config: WalkConfig) -> dict[str, Slider]:
+    """A slider for each main key of the commanded gait."""
     values = {key: value for key, value, _, _ in config.keys_in_depth()}
     return {
         key: Slider(low * values[key], high * values[key], values[key])
@@ -58,7 +58,7 @@ class Tuner:
             if key == SAVE_BUTTON:
                 self._save()
             elif message := drive(self._controller, key):
-                say(message)
+                log.info(message)
 
     def glide(self, seconds: float) -> None:
         """A sudden change of height would throw the robot."""
@@ -70,23 +70,19 @@ class Tuner:
 
     def _apply(self) -> None:
         controller = self._controller
-        table = with_keys(self._config.model_dump(), self._moved) | {
-            "command": controller.commanded.model_dump()
-        }
         try:
-            config, old = self._config.parse(table), controller.spec
-            spec = config.controller_spec(old.source, old.actors, old.model.limits_by_joint(old.limits))
-            spec = replace(spec, history=old.history, network=old.network)
+            config = self._config.changed(self._moved | {"command": controller.commanded.model_dump()})
+            spec = config.walk.controller_like(controller.spec)
         except InputError as error:
-            say(f"The sliders are not applied: {error}")
+            log.info(f"The sliders are not applied: {error}")
             return
         self._config, self._goal, controller.spec = config, spec.parameters(), spec
 
     def _save(self) -> None:
         self.glide(0)
-        table = self._config.model_copy(update={"command": self._controller.commanded}).model_dump()
+        table = self._config.replaced(command=self._controller.commanded).model_dump()
         if table["robot"].endswith(".toml"):
             table["robot"] = str(Path(table["robot"]).resolve())
         path = unused_name(Path("gait.toml"))
         write_toml(path, table, SETTINGS_VERSION)
-        say(f"Saved the gait that is walking now as {path}; use it with: bisam train {path}")
+        log.info(f"Saved the gait that is walking now as {path}; use it with: bisam train {path}")

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
-from ...cli.output import say
 from ...controllers.runtime.controller import ControllerSpec
 from ...controllers.runtime.driving import DRIVING_KEYS
 from ...controllers.runtime.loop import Loop
-from ...controllers.runtime.recording import Recorder, Recording
-from ...core.errors import InputError
+from ...controllers.runtime.recording import Recorder
+from ...core.messages import log
+from ...core.recording import Recording
 from ...learning.algorithms.com_shift.trainer import CrawlTrainer
 from ...learning.walking.config import WalkRun
 from ...robots.interface import Robot
+from ...tasks.gait.config import WalkConfig
 from ..playback import PLAYBACK_KEYS, Playback
 from ..window import Window
 from .overlay import Overlay
@@ -23,13 +24,14 @@ _TRAINING_SPEED = 4
 
 
 def open_playback(
-    config: WalkRun, interrupted: Callable[[], bool], controls: bool, speed: float = 1
+    config: WalkConfig, interrupted: Callable[[], bool], controls: bool, speed: float = 1
 ) -> Playback:
+    """A window on the robot. With `controls`, it has sliders and driving keys."""
     from .scene import WalkScene  # needs PyBullet
 
     scene = partial(WalkScene, config)
     window = Window(scene, gait_sliders(config), [SAVE_BUTTON]) if controls else Window(scene)
-    say(f"Keys: {PLAYBACK_KEYS}" + (f"\n      {DRIVING_KEYS}" if controls else ""))
+    log.info(f"Keys: {PLAYBACK_KEYS}" + (f"\n      {DRIVING_KEYS}" if controls else ""))
     return Playback(window, interrupted, speed)
 
 
@@ -51,10 +53,9 @@ def watch(loop: Loop[Robot], playback: Playback, title: str, tuned: WalkRun | No
 
 
 def watch_training(
-    stack: ExitStack, config: WalkRun, trainer: object, interrupted: Callable[[], bool]
+    stack: ExitStack, config: WalkConfig, trainer: CrawlTrainer, interrupted: Callable[[], bool]
 ) -> None:
-    if not isinstance(trainer, CrawlTrainer):
-        raise InputError("PPO trains in worker processes; watch it meanwhile with `bisam sim --policy RUN`")
+    """Shows the learner's own walk in a window, which `stack` closes."""
     playback = open_playback(config, interrupted, controls=False, speed=_TRAINING_SPEED)
     stack.callback(playback.window.close)
     open_loop = trainer.open_loop

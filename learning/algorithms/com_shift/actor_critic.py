@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....controllers.actor import feature_names, feature_values
+from ....controllers.actor import act_on, feature_names, feature_values
 from ....core.arrays import Array
 from ....core.schema import Table, setting
 
@@ -42,7 +42,7 @@ class ActorCritic:
         return floor + (1 - floor) * 0.5 ** (decisions / self.config.half_life)
 
     def mean_action(self, features: Array) -> Array:
-        return np.tanh(self.actor @ features)
+        return act_on(self.actor, features)
 
     def update(
         self, features: Array, noise: Array, reward: float, next_features: Array, fade: float

@@ -1,53 +1,52 @@
-"""The learned shift's parts, as `train`, `eval` and `load_policy` find them."""
+"""The actor-critic that learns the centre-of-mass shift of the crawl or the trot, as an `Algorithm`."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+import math
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ....controllers.actor import ACTORS, OBSERVATION, feature_values, grid_size_of
+from ....controllers.actor import ACTORS, idle_actor
 from ....core.arrays import Array
-from ....core.errors import InputError
-from ...walking.evaluation import evaluate, scored_walk
-from ...walking.policy import POLICY_KEYS, actors_of, controller_of
-from ..protocol import Kind, Score, Snapshot
+from ...walking.evaluation import WalkingAlgorithm, scored_walk
+from ...walking.policy import POLICY_KEYS, UNLEARNED, WalkingPolicy, actors_of
+from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
 from .config import CrawlConfig
 from .report import report
-from .trainer import CrawlTrainer, learned_actors
+from .trainer import CrawlTrainer
 
 
-def greedy(policy: Snapshot) -> Callable[[Any], Array]:
-    """The crawl's actor, or the trot's if the policy has no other."""
-    return partial(_act, next(iter(learned_actors(policy).values())))
+class ComShift(WalkingAlgorithm):
+    config = CrawlConfig
+    policy_keys: tuple[str, ...] = ("learner", *POLICY_KEYS)
 
+    def trainer(self, config: CrawlConfig, start: Snapshot | None) -> Trainer:
+        return CrawlTrainer(config, start)
 
-def _act(actor: Array, observation: Any) -> Array:
-    observation = np.asarray(observation, float)
-    if observation.shape != (len(OBSERVATION),) or not np.isfinite(observation).all():
-        raise InputError(
-            f"an observation is four finite numbers ({', '.join(OBSERVATION)}), not {observation!r}"
+    def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
+        """A run always has an actor for the gait that it commands."""
+        actors, command = actors_of(snapshot), table.get("command")
+        gait = command.get("gait") if isinstance(command, dict) else None
+        return (
+            "source" in snapshot.about
+            and bool(actors)
+            and all(actor.ndim == 2 and len(actor) == 2 for actor in actors.values())
+            and all(each in actors for each in ACTORS if each == gait)
         )
-    return np.tanh(actor @ feature_values(observation, grid_size_of(actor))).astype(np.float32)
+
+    def adopt(self, config: CrawlConfig, act: Act | None) -> WalkingPolicy:
+        idle = Snapshot({ACTORS[config.command.gait]: idle_actor()}, {"source": "learned"})
+        return WalkingPolicy(idle if act else UNLEARNED, act)
+
+    def report(
+        self, config: CrawlConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+    ) -> dict[str, Any]:
+        return report(config, snapshot, metrics, path)
+
+    def score(self, config: CrawlConfig, policy: WalkingPolicy) -> Score:
+        gait, result = config.command.gait, scored_walk(config.walk, policy.controller(config.walk), 0)
+        measure = "score" if gait == "crawl" else "rms_tilt_deg"
+        failed = result["fell"] or result["fault"] or result[measure] is None
+        return Score(gait, measure, math.nan if failed else result[measure], lower_is_better=gait == "trot")
 
 
-def score(config: CrawlConfig, policy: Snapshot) -> Score:
-    gait, spec = config.command.gait, controller_of(config, policy)
-    measure, result = "score" if gait == "crawl" else "rms_tilt_deg", scored_walk(config, spec, 0)
-    failed = result["fell"] or result["fault"] or result[measure] is None
-    return Score(gait, measure, np.nan if failed else result[measure], lower_is_better=gait == "trot")
-
-
-def _owns(policy: Snapshot, table: Mapping[str, Any]) -> bool:
-    """A run always has an actor for the gait that it commands."""
-    actors, command = actors_of(policy), table.get("command")
-    gait = command.get("gait") if isinstance(command, dict) else None
-    return (
-        "source" in policy.about
-        and bool(actors)
-        and all(actor.ndim == 2 and len(actor) == 2 for actor in actors.values())
-        and all(each in actors for each in ACTORS if each == gait)
-    )
-
-
-KIND = Kind(CrawlConfig, CrawlTrainer, greedy, evaluate, report, score, ("learner", *POLICY_KEYS), _owns)
+ALGORITHM: Algorithm[CrawlConfig, WalkingPolicy] = ComShift()

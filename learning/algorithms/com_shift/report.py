@@ -9,8 +9,8 @@ import numpy as np
 
 from ....controllers.polygons import ANTICLOCKWISE
 from ....controllers.runtime.controller import ControllerSpec
-from ....controllers.runtime.recording import Recording
 from ....core.arrays import Array
+from ....core.recording import Recording
 from ....robots.robot_file import LEGS
 from ....tasks.gait.scoring import stability
 from ...analysis.figures import figure
@@ -42,9 +42,9 @@ def _crawl_report(
     cycles, results = {}, {}
     for name, spec in specs.items():
         blocks: list[Recording] = []
-        results[name] = scored_walk(config, spec, 0, blocks.append, cycles=2)
+        results[name] = scored_walk(config.walk, spec, 0, blocks.append, cycles=2)
         cycles[name] = Recording.joined(blocks).where(
-            slice(-round(config.commanded_gait.period_s / spec.period_s), None)
+            slice(-round(config.walk.commanded_gait.period_s / spec.period_s), None)
         )
 
     with figure(path, "LL;BA;MF", "Learning the centre-of-mass shift", (13, 11)) as axes:
@@ -75,7 +75,7 @@ def _trot_report(
         )
         for (name, spec), colour in zip(specs.items(), ("C3", "C2"), strict=True):
             blocks: list[Recording] = []
-            results.append(scored_walk(config, spec, 0, blocks.append, cycles=10))
+            results.append(scored_walk(config.walk, spec, 0, blocks.append, cycles=10))
             walks.append(walk := Recording.joined(blocks))
             axes["T"].plot(
                 walk["time"], np.degrees(walk["true.tilt"]), color=colour, linewidth=0.8, label=name
@@ -87,7 +87,13 @@ def _trot_report(
         for letter in "TS":
             axes[letter].legend()
         _footfalls(
-            axes["F"], walk.where(slice(-round(2 * config.trot.period_s * config.control.rate_hz), None))
+            axes["F"],
+            walk.where(
+                slice(
+                    -round(2 * config.walk.commanded_gait.period_s / specs["learned"].period_s),
+                    None,
+                )
+            ),
         )
     before, after = results
     return {

@@ -7,7 +7,6 @@ from collections.abc import Callable
 import numpy as np
 
 from ....controllers.actor import ACTORS, grid_size_of
-from ....controllers.config import GaitName
 from ....controllers.runtime.controller import ControllerSpec
 from ....controllers.runtime.loop import Loop
 from ....controllers.runtime.recording import Recorder
@@ -19,7 +18,7 @@ from ....simulation.robot import SimulatedRobot
 from ....tasks.gait.decisions import REWARD_TERMS, Decisions
 from ....tasks.gait.scoring import Scorer
 from ....tasks.gait.walk import SimulatedWalk
-from ...walking.policy import actors_of, controller_of
+from ...walking.policy import controller_of, learned_actors
 from ..protocol import Snapshot
 from .actor_critic import ActorCritic
 from .config import CrawlConfig
@@ -28,17 +27,11 @@ _TRUE_COLUMNS = ("true_ratio", "true_min_ssm_m", "true_max_tilt_deg")
 _TROT_DECISIONS_A_ROW = 10
 
 
-def learned_actors(policy: Snapshot) -> dict[GaitName, Array]:
-    if not (actors := actors_of(policy)):
-        raise InputError(f"the `{policy.about['source']}` shift is part of the controller and has no actor")
-    return actors
-
-
 class CrawlTrainer:
     """A row of metrics for each cycle of the crawl, or several of the trot. The truth reaches only those rows."""
 
     def __init__(self, config: CrawlConfig, start: Snapshot | None) -> None:
-        config.require_motion()
+        config.walk.require_motion()
         self.steps, self._trots = 0, config.command.gait == "trot"
         self._names = (actor := ACTORS[config.command.gait]), actor.replace("actor", "critic")
         self._other_gait: dict[str, Array] = {}  # what the policy to start from had learned for it
@@ -82,8 +75,8 @@ class CrawlTrainer:
     def _begin(self) -> Loop[Robot]:
         self.spec = controller_of(self._config, self.policy())
         loop = self.open_loop(self.spec)
-        self._decisions = Decisions(loop, self._config.reward)
-        self._scorer = Scorer(self.spec.model, self._config)
+        self._decisions = Decisions(loop, self._config.task.reward)
+        self._scorer = Scorer(self.spec.model, self._config.world)
         self._blocks = []
         self._recorder = Recorder(loop, self._blocks.append)
         if isinstance(loop.robot, SimulatedRobot):

@@ -1,4 +1,4 @@
-"""The elevators' parts, as `train`, `eval` and `load_policy` find them."""
+"""The learned elevator team as an `Algorithm`, scored beside the classic dispatchers."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -15,9 +15,9 @@ from ....tasks.elevator.observation import INPUTS
 from ....tasks.elevator.traffic import BuildingConfig, draw_passengers
 from ...analysis.figures import figure
 from ...analysis.intervals import half_interval
-from ..protocol import Kind, Score, Snapshot
+from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
 from .config import ElevatorConfig
-from .dispatcher import Dispatcher
+from .dispatcher import Dispatcher, ElevatorPolicy, Heuristic
 from .networks import weight_count
 from .trainer import ElevatorTrainer
 
@@ -36,8 +36,10 @@ _PUBLISHED = {
 
 
 def _published(name: str, building: BuildingConfig) -> dict[str, float]:
-    if building.up_per_minute not in (0, 2, 4) or building != BuildingConfig(
-        up_per_minute=building.up_per_minute
+    if (
+        name not in _PUBLISHED
+        or building.up_per_minute not in (0, 2, 4)
+        or building != BuildingConfig(up_per_minute=building.up_per_minute)
     ):
         return {}
     return {
@@ -46,70 +48,79 @@ def _published(name: str, building: BuildingConfig) -> dict[str, float]:
     }
 
 
-def evaluate(config: ElevatorConfig, policy: Snapshot, episodes: int | None) -> dict[str, Any]:
-    """An episode is an hour. Every dispatcher gets the same passengers."""
-    config.require_clearable()
-    learned = Dispatcher(policy).fitting(config.building)
-    runners: dict[str, Callable[[Array, Array], None]] = {
-        name: partial(run_hour, index) for index, name in enumerate(HEURISTICS)
-    }
-    hours = [
-        draw_passengers(config.building, generator(config.seed, Stream.EVALUATION, hour))
-        for hour in range(episodes or _HOURS)
-    ]
-    results = {}
-    for name, run in (runners | {"learned": learned.run_hour}).items():
-        rows, undelivered = [], 0
-        for people in map(np.copy, hours):
-            run(new_state(config.building, people), people)
-            rows.append(measures(people))
-            undelivered += int(np.isnan(people["delivered_s"]).sum())
-        published = _published(
-            name if name in runners else "shared" if len(learned.weights) == 1 else "separate",
-            config.building,
+class ElevatorTeam:
+    config = ElevatorConfig
+    policy_keys: tuple[str, ...] = ("learner",)
+
+    def trainer(self, config: ElevatorConfig, start: Snapshot | None) -> Trainer:
+        return ElevatorTrainer(config, start)
+
+    def load(self, snapshot: Snapshot) -> ElevatorPolicy:
+        return Dispatcher(snapshot)
+
+    def adopt(self, config: ElevatorConfig, act: Act | None) -> ElevatorPolicy:
+        return ElevatorPolicy(act) if act else Heuristic(config.dispatcher)
+
+    def evaluate(
+        self, config: ElevatorConfig, policy: ElevatorPolicy, episodes: int | None
+    ) -> dict[str, Any]:
+        """An episode is an hour. Every dispatcher gets the same passengers."""
+        config.require_clearable()
+        policy.require_fit(config.building)
+        runners: dict[str, Callable[[Array, Array], None]] = {
+            name: partial(run_hour, index) for index, name in enumerate(HEURISTICS)
+        }
+        hours = [
+            draw_passengers(config.building, generator(config.seed, Stream.EVALUATION, hour))
+            for hour in range(episodes or _HOURS)
+        ]
+        results = {}
+        for name, run in (runners | {"learned": policy.run_hour}).items():
+            rows, undelivered = [], 0
+            for people in map(np.copy, hours):
+                run(new_state(config.building, people), people)
+                rows.append(measures(people))
+                undelivered += int(np.isnan(people["delivered_s"]).sum())
+            published = _published(name if name in runners else policy.published_as, config.building)
+            result = results[name] = {}
+            for measure in MEASURES:
+                values = [row[measure] for row in rows]
+                result |= {measure: float(np.mean(values)), f"{measure}_ci95": half_interval(values)}
+                result |= {key: value for key, value in published.items() if key == f"published_{measure}"}
+            result["undelivered"] = undelivered
+        return {"hours": len(hours), "dispatchers": results}
+
+    def score(self, config: ElevatorConfig, policy: ElevatorPolicy) -> Score:
+        return Score(
+            "elevators",
+            "squared_wait",
+            self.evaluate(config, policy, None)["dispatchers"]["learned"]["squared_wait"],
+            lower_is_better=True,
         )
-        result = results[name] = {}
-        for measure in MEASURES:
-            values = [row[measure] for row in rows]
-            result |= {measure: float(np.mean(values)), f"{measure}_ci95": half_interval(values)}
-            result |= {key: value for key, value in published.items() if key == f"published_{measure}"}
-        result["undelivered"] = undelivered
-    return {"hours": len(hours), "dispatchers": results}
+
+    def report(
+        self, config: ElevatorConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+    ) -> dict[str, Any]:
+        results = self.evaluate(config, self.load(snapshot), 50)["dispatchers"]
+        with figure(path, "AB", "Elevator dispatching: mean squared wait (s²)", (13, 5)) as axes:
+            axes["A"].semilogy(metrics["steps"], metrics["squared_wait"], label="the team, while exploring")
+            axes["A"].axhline(results["huff"]["squared_wait"], color="0.5", linestyle="--", label="HUFF")
+            axes["A"].set(xlabel="simulated hours")
+            axes["A"].legend()
+            values, errors, published = (
+                [each.get(key, np.nan) for each in results.values()]
+                for key in ("squared_wait", "squared_wait_ci95", "published_squared_wait")
+            )
+            axes["B"].bar(list(results), values, yerr=errors, label="measured, with 95% intervals")
+            if np.isfinite(published).any():
+                axes["B"].plot(list(results), published, "D", color="C1", label="published")
+            axes["B"].legend()
+        return {name: results["learned"][name] for name in MEASURES[:2]}
+
+    def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
+        if "weights" not in snapshot.arrays or "hidden" not in snapshot.about:
+            return False
+        return snapshot.arrays["weights"].shape[1:] == (weight_count(INPUTS, snapshot.about["hidden"]),)
 
 
-def report(
-    config: ElevatorConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path
-) -> dict[str, Any]:
-    results = evaluate(config, policy, 50)["dispatchers"]
-    with figure(path, "AB", "Elevator dispatching: mean squared wait (s²)", (13, 5)) as axes:
-        axes["A"].semilogy(metrics["steps"], metrics["squared_wait"], label="the team, while exploring")
-        axes["A"].axhline(results["huff"]["squared_wait"], color="0.5", linestyle="--", label="HUFF")
-        axes["A"].set(xlabel="simulated hours")
-        axes["A"].legend()
-        values, errors, published = (
-            [each.get(key, np.nan) for each in results.values()]
-            for key in ("squared_wait", "squared_wait_ci95", "published_squared_wait")
-        )
-        axes["B"].bar(list(results), values, yerr=errors, label="measured, with 95% intervals")
-        if np.isfinite(published).any():
-            axes["B"].plot(list(results), published, "D", color="C1", label="published")
-        axes["B"].legend()
-    return {name: results["learned"][name] for name in MEASURES[:2]}
-
-
-def score(config: ElevatorConfig, policy: Snapshot) -> Score:
-    return Score(
-        "elevators",
-        "squared_wait",
-        evaluate(config, policy, None)["dispatchers"]["learned"]["squared_wait"],
-        lower_is_better=True,
-    )
-
-
-def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
-    if "weights" not in policy.arrays or "hidden" not in policy.about:
-        return False
-    return policy.arrays["weights"].shape[1:] == (weight_count(INPUTS, policy.about["hidden"]),)
-
-
-KIND = Kind(ElevatorConfig, ElevatorTrainer, Dispatcher, evaluate, report, score, ("learner",), _owns)
+ALGORITHM: Algorithm[ElevatorConfig, ElevatorPolicy] = ElevatorTeam()

@@ -1,6 +1,6 @@
 """Every key of the elevators."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from ....core.errors import InputError
 from ....core.schema import Table, setting
@@ -8,7 +8,7 @@ from ....core.seeds import Stream, generator
 from ....tasks.elevator.building import new_state
 from ....tasks.elevator.heuristics import HUFF, run_hour
 from ....tasks.elevator.traffic import BuildingConfig, draw_passengers
-from ..protocol import SIMULATING_USES, RunConfig, Use
+from ...config import SIMULATING_USES, RunConfig, Use
 
 
 class LearnerConfig(Table):
@@ -27,7 +27,6 @@ class LearnerConfig(Table):
 
 
 class ElevatorConfig(RunConfig):
-    front: ClassVar[str] = "elevator"
     steps: int = setting(60_000, "hours", "simulated hours of training", 0, 10**9)
     dispatcher: Literal["sector", "dlb", "lqf", "huff", "esa"] = setting(
         "huff", "", "what `sim` shows without a policy"

@@ -31,7 +31,8 @@ class ElevatorTrainer:
         self._memory = new_memory(choices, config.building.floors, config.learner.hidden)
         self._typical_cost = 0.0
         if start:
-            weights = Dispatcher(start).fitting(config.building).weights
+            (team := Dispatcher(start)).require_fit(config.building)
+            weights = team.weights
             if weights.shape[1] != self._team.weights.shape[1] or len(weights) > networks:
                 raise InputError(
                     "learner.hidden and learner.shared must be those of the policy to start from"

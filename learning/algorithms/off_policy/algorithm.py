@@ -1,8 +1,7 @@
-"""The off-policy learners' parts, as `train`, `eval` and `load_policy` find them. Only training needs torch."""
+"""DQN and DDPG, with or without hindsight, as an `Algorithm`. Only training needs torch."""
 
 from collections.abc import Mapping
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,56 +10,58 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.network import holds_network
 from ...analysis.figures import figure
-from ...envs.episodes import score_beside_baselines, score_episodes, task_score
-from ..protocol import Kind, Snapshot, Trainer
+from ...envs.episodes import EnvAlgorithm, score_episodes
+from ...envs.policy import EnvPolicy
+from ..protocol import Algorithm, Snapshot, Trainer
 from .config import DeepConfig
 from .policy import NetworkPolicy
 
-_EPISODES = 200
 _REPORT_EPISODES = 50
 
 
-def _trainer(config: DeepConfig, start: Snapshot | None) -> Trainer:
-    from .trainer import DeepTrainer
+class OffPolicy(EnvAlgorithm):
+    config = DeepConfig
+    policy_keys: tuple[str, ...] = ("robot", "network", "her")
+    usual_episodes = 200
 
-    return DeepTrainer(config, start)
+    def trainer(self, config: DeepConfig, start: Snapshot | None) -> Trainer:
+        from .trainer import DeepTrainer
+
+        return DeepTrainer(config, start)
+
+    def report(
+        self, config: DeepConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+    ) -> dict[str, Any]:
+        scores = [name for name in ("success", "return") if f"test_{name}" in metrics]
+        title = config.env + f" with robot = {Path(config.robot).name}" * bool(config.robot)
+        with figure(path, "ABC"[: len(scores) + 1], title, (5 * len(scores) + 5, 4.5)) as axes:
+            for each, name in zip(axes.values(), [*scores, "value_loss"], strict=True):
+                curves = {"without exploration": f"test_{name}", "while exploring": f"train_{name}", "": name}
+                for label, column in curves.items():
+                    if column in metrics:
+                        known = np.isfinite(metrics[column])
+                        each.plot(metrics["steps"][known], metrics[column][known], ".-", label=label)
+                each.set(
+                    title=name.replace("_", " "),
+                    xlabel="steps",
+                    **({"ylim": (-0.03, 1.03)} if name == "success" else {}),
+                )
+            axes["A"].legend()
+        with closing(config.open_env()) as env:
+            result = score_episodes(config, env, NetworkPolicy.load(snapshot), _REPORT_EPISODES)
+        return {name: result[name] for name in ("success", "return") if name in result}
+
+    def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
+        about = snapshot.about
+        if "has_goals" not in about or not holds_network(snapshot.arrays):
+            return False
+        # A policy of the first release does not name its kind.
+        return about.get("kind", table["kind"]) == table["kind"] and (
+            about["has_goals"] or table["kind"] != "her"
+        )
+
+    def load(self, snapshot: Snapshot) -> EnvPolicy:
+        return EnvPolicy(NetworkPolicy.load(snapshot), snapshot.about)
 
 
-def report(
-    config: DeepConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
-) -> dict[str, Any]:
-    scores = [name for name in ("success", "return") if f"test_{name}" in metrics]
-    title = config.env + f" with robot = {Path(config.robot).name}" * bool(config.robot)
-    with figure(path, "ABC"[: len(scores) + 1], title, (5 * len(scores) + 5, 4.5)) as axes:
-        for each, name in zip(axes.values(), [*scores, "value_loss"], strict=True):
-            curves = {"without exploration": f"test_{name}", "while exploring": f"train_{name}", "": name}
-            for label, column in curves.items():
-                if column in metrics:
-                    known = np.isfinite(metrics[column])
-                    each.plot(metrics["steps"][known], metrics[column][known], ".-", label=label)
-            each.set(
-                title=name.replace("_", " "),
-                xlabel="steps",
-                **({"ylim": (-0.03, 1.03)} if name == "success" else {}),
-            )
-        axes["A"].legend()
-    with closing(config.open_env()) as env:
-        result = score_episodes(config, env, NetworkPolicy.load(snapshot), _REPORT_EPISODES)
-    return {name: result[name] for name in ("success", "return") if name in result}
-
-
-def _owns(policy: Snapshot, table: Mapping[str, Any]) -> bool:
-    about = policy.about
-    if "has_goals" not in about or not holds_network(policy.arrays):
-        return False
-    # A policy of the first release does not name its kind.
-    return about.get("kind", table["kind"]) == table["kind"] and (
-        about["has_goals"] or table["kind"] != "her"
-    )
-
-
-evaluate = partial(score_beside_baselines, NetworkPolicy.load, _EPISODES)
-score = partial(task_score, NetworkPolicy.load)
-KIND = Kind(
-    DeepConfig, _trainer, NetworkPolicy.load, evaluate, report, score, ("robot", "network", "her"), _owns
-)
+ALGORITHM: Algorithm[DeepConfig, EnvPolicy] = OffPolicy()

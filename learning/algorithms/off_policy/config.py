@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 from gymnasium.spaces import Discrete
 
 from ....core.schema import Since, Table, setting
+from ...config import Use
 from ...envs.config import Env, EnvConfig, missing_for_goals
-from ..protocol import Use
 
 Strategy = Literal["future", "final", "episode", "random", "off"]
 GoalInputs = Literal["gap", "gap_and_size", "none"]

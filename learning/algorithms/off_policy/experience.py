@@ -6,7 +6,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.errors import BisamError
-from ...envs.config import Step
+from ...envs.config import StepResult
 from .config import DeepConfig
 from .goals import GoalRules
 from .interface import Interface
@@ -31,7 +31,7 @@ class Experience:
         self._episode: list[Transition] = []
 
     def record(
-        self, before: tuple[Array, Array, Array], output: Any, step: Step, shown: Array | None
+        self, before: tuple[Array, Array, Array], output: Any, step: StepResult, shown: Array | None
     ) -> tuple[Array, Array, Array]:
         """`before` and the result are split observations."""
         after = next_state, next_achieved, _ = self._interface.split(step.observation)

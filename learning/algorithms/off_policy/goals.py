@@ -8,7 +8,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.errors import InputError
-from ...envs.config import Env, Step
+from ...envs.config import Env, StepResult
 from .interface import Interface
 
 UNSEEN = 1e30  # stands for infinity, which JSON lacks
@@ -74,7 +74,7 @@ class Endings:
         pairs = zip(self.nearest_ending, self.nearest_going_on, strict=True)
         return [going_on if ending < going_on < UNSEEN else -UNSEEN for ending, going_on in pairs]
 
-    def note(self, step: Step, shortfall: float, distance: float) -> None:
+    def note(self, step: StepResult, shortfall: float, distance: float) -> None:
         if not step.ends_episode:
             self.nearest_going_on = np.minimum(self.nearest_going_on, (shortfall, distance)).tolist()
         elif step.terminated and step.success != 0:
@@ -121,7 +121,7 @@ class GoalRules:
         """How far each reward falls short of that on the goal itself, and the distance from the goal."""
         return self.rewards(goals, goals) - rewards, np.linalg.norm(achieved - goals, axis=1)
 
-    def observe(self, step: Step, achieved: Array, goal: Array) -> float:
+    def observe(self, step: StepResult, achieved: Array, goal: Array) -> float:
         """Learn from a real step. Returns the part of its reward that would hold for any goal."""
         achieved, goal = achieved[None], goal[None]
         reward = self.rewards(achieved, goal)

@@ -1,8 +1,7 @@
-"""PPO on any environment, as `train`, `eval` and `load_policy` find it. Only training needs torch."""
+"""PPO on any environment, as an `Algorithm`. Only training needs torch."""
 
 from collections.abc import Mapping
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ from scipy.ndimage import uniform_filter1d
 from ....core.arrays import Array
 from ....core.network import holds_network
 from ...analysis.figures import figure
-from ...envs.episodes import score_beside_baselines, score_episodes, task_score
-from ..protocol import Kind, Snapshot, Trainer
+from ...envs.episodes import EnvAlgorithm, score_episodes
+from ...envs.policy import EnvPolicy
+from ..protocol import Algorithm, Snapshot, Trainer
 from .config import PpoConfig, PpoRun
 from .policy import PpoPolicy
 
@@ -47,20 +47,30 @@ def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
             axes["C"].set_yscale("symlog", linthresh=0.05)
 
 
-def report(config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
-    plot_training(f"PPO on {config.env}", metrics, path)
-    with closing(config.open_env()) as env:
-        return {"return": score_episodes(config, env, PpoPolicy(snapshot), _EPISODES // 2)["return"]}
-
-
 def holds_actor(policy: Snapshot) -> bool:
     return policy.about.keys() >= {"observations", "actions", "activation"} and holds_network(policy.arrays)
 
 
-def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
-    return holds_actor(policy) and "source" not in policy.about
+class Ppo(EnvAlgorithm):
+    config = PpoConfig
+    policy_keys: tuple[str, ...] = ("robot", "network")
+    usual_episodes = _EPISODES
+
+    def trainer(self, config: PpoConfig, start: Snapshot | None) -> Trainer:
+        return open_trainer(config, start)
+
+    def load(self, snapshot: Snapshot) -> EnvPolicy:
+        return EnvPolicy(PpoPolicy(snapshot), snapshot.about)
+
+    def report(
+        self, config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+    ) -> dict[str, Any]:
+        plot_training(f"PPO on {config.env}", metrics, path)
+        with closing(config.open_env()) as env:
+            return {"return": score_episodes(config, env, PpoPolicy(snapshot), _EPISODES // 2)["return"]}
+
+    def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
+        return holds_actor(snapshot) and "source" not in snapshot.about
 
 
-evaluate = partial(score_beside_baselines, PpoPolicy, _EPISODES)
-score = partial(task_score, PpoPolicy)
-KIND = Kind(PpoConfig, open_trainer, PpoPolicy, evaluate, report, score, ("robot", "network"), _owns)
+ALGORITHM: Algorithm[PpoConfig, EnvPolicy] = Ppo()

@@ -1,13 +1,13 @@
 """Every key of PPO."""
 
-from typing import Annotated, Any, ClassVar, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
 from pydantic import Field, model_validator
 
 from ....core.network import Activation
-from ....core.schema import Table, setting
+from ....core.schema import Table, part, setting
 from ...envs.config import Env, EnvConfig
-from ..protocol import RunConfig
 
 _Sizes = Annotated[list[Annotated[int, Field(ge=1, le=4096)]], Field(max_length=10)]
 _MAX_BATCH = 2**20
@@ -43,10 +43,9 @@ class LearnerConfig(Table):
         return self
 
 
-class PpoRun(RunConfig):
+class PpoSettings(Table):
     """What the trainer needs, whatever the task."""
 
-    steps: int = setting(300_000, "steps", "of all copies together, rounded up to whole updates", 0, 10**12)
     workers: int = setting(
         0, "", "processes that collect, or 0 for one a core; the result does not depend on it", 0, 1024
     )
@@ -54,25 +53,38 @@ class PpoRun(RunConfig):
     device: str = setting("cpu", "", "torch's name for where updates run, such as cuda")
     network: NetworkConfig = NetworkConfig()
     learner: LearnerConfig = LearnerConfig()
-    has_curriculum: ClassVar[bool] = False
-    training_keys: ClassVar[tuple[str, ...]] = ("workers", "patience_s", "device", "network", "learner")
 
-    def open_training_env(self) -> Env:
-        raise NotImplementedError
 
-    def for_one_core(self) -> Self:
-        return self.model_copy(update={"workers": self.workers or 1})
+class PpoRun(Protocol):
+    """The config of any run that PPO trains."""
+
+    seed: int
+    steps: int
+    has_curriculum: ClassVar[bool]
+
+    @property
+    def ppo(self) -> PpoSettings: ...
+
+    def open_training_env(self) -> Env: ...
 
     def about_policy(self) -> dict[str, Any]:
-        return {}
+        """What a stored policy says of itself, beside its spaces."""
+        ...
 
 
-class PpoConfig(PpoRun, EnvConfig):
-    @model_validator(mode="before")
+class PpoConfig(EnvConfig):
+    steps: int = setting(300_000, "steps", "of all copies together, rounded up to whole updates", 0, 10**12)
+    ppo: PpoSettings = part()
+    has_curriculum: ClassVar[bool] = False
+    training_keys: ClassVar[tuple[str, ...]] = tuple(PpoSettings.model_fields)
+
     @classmethod
-    def _named_for_what_it_is(cls, table: Any) -> Any:
+    def with_defaults(cls, data: Mapping[str, Any]) -> Mapping[str, Any]:
         """`gait-ppo` with another `env` comes here."""
-        return table | {"kind": "ppo"}
+        return {**data, "kind": "ppo"}
 
     def open_training_env(self) -> Env:
         return self.open_env()
+
+    def about_policy(self) -> dict[str, Any]:
+        return {}

@@ -1,27 +1,29 @@
-"""`gait-ppo`: PPO on `bisam/Walk-v0`, whose actor becomes part of the walking controller."""
+"""`gait-ppo`: PPO learns a residual policy for the trot, which becomes part of the walking controller."""
 
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import fmean
 from typing import Any, ClassVar, Literal
 
 import gymnasium
 
+from ....controllers.config import GaitName
 from ....controllers.correction import OUTPUTS, input_layout, why_not_exportable
 from ....core.arrays import Array
 from ....core.errors import InputError
 from ....core.files import read_bytes, write_bytes
-from ....core.schema import setting
+from ....core.schema import part, setting
+from ....tasks.gait.config import WalkConfig
 from ....tasks.gait.courses import COURSES
 from ....tasks.gait.walk_env import WalkTask
 from ...envs.config import Env
 from ...walking.config import WalkRun
-from ...walking.evaluation import evaluate, scored_walk
-from ...walking.policy import POLICY_KEYS, controller_of
+from ...walking.evaluation import WalkingAlgorithm, scored_walk
+from ...walking.policy import POLICY_KEYS, UNLEARNED, WalkingPolicy, controller_of
 from ...walking.scorecard import course_run
-from ..protocol import Kind, Score, Snapshot, Trainer
+from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
 from .algorithm import holds_actor, open_trainer, plot_training
-from .config import LearnerConfig, PpoRun
-from .policy import PpoPolicy
+from .config import LearnerConfig, PpoSettings
 
 _SCORED_RUNS = 10
 _REWARD_NAME = "reward_terms.py"
@@ -37,7 +39,13 @@ class GaitLearner(LearnerConfig):
     rate: float = setting(7e-4, "", "Adam's learning rate at first; it falls linearly to a tenth", 0, 1)
 
 
-class GaitPpoConfig(WalkTask, PpoRun, WalkRun):
+class GaitPpoSettings(PpoSettings):
+    learner: GaitLearner = GaitLearner()  # pyright: ignore[reportIncompatibleVariableOverride]
+
+
+class GaitPpoConfig(WalkRun):
+    task: WalkTask = part()
+    ppo: GaitPpoSettings = part()
     env: Literal["bisam/Walk-v0"] = setting(
         "bisam/Walk-v0", "", "any other id trains plain PPO there, with the keys of the preset ppo"
     )
@@ -45,57 +53,66 @@ class GaitPpoConfig(WalkTask, PpoRun, WalkRun):
         5_000_000, "steps", "decisions of the network, rounded up to whole updates", 0, 10**12
     )
     must_export: bool = setting(True, "", "refuse to train a network that is too large for the C bundle")
-    learner: GaitLearner = GaitLearner()  # pyright: ignore[reportIncompatibleVariableOverride]
+    default_gait: ClassVar[GaitName] = "trot"
     has_curriculum: ClassVar[bool] = True
     training_keys: ClassVar[tuple[str, ...]] = (
-        *PpoRun.training_keys, "history", "symmetric", "reward", "randomise", "must_export",
+        *PpoSettings.model_fields, "history", "symmetric", "reward", "randomise", "must_export",
     )  # fmt: skip
 
+    @property
+    def walk(self) -> WalkConfig:
+        return self.task.walk
+
     def open_training_env(self) -> Env:
-        return gymnasium.make(self.env, disable_env_checker=True, settings=self)
+        return gymnasium.make(self.env, disable_env_checker=True, settings=self.task)
 
     def about_policy(self) -> dict[str, Any]:
         return {"source": "model"}
 
     def stored_table(self, folder: Path) -> dict[str, Any]:
         table = super().stored_table(folder)
-        if self.reward.file:
-            write_bytes(folder / _REWARD_NAME, read_bytes(Path(self.reward.file)))
+        if self.task.reward.file:
+            write_bytes(folder / _REWARD_NAME, read_bytes(Path(self.task.reward.file)))
             table["reward"]["file"] = _REWARD_NAME
         return table
 
 
-def _trainer(config: GaitPpoConfig, start: Snapshot | None) -> Trainer:
-    sizes = [len(input_layout(config.history)), *config.network.hidden, len(OUTPUTS)]
-    if config.must_export and (reason := why_not_exportable(sizes)):
-        raise InputError(
-            f"network.hidden = {config.network.hidden} with history = {config.history} could not be exported: {reason}. "
-            "Make it smaller, or set must_export = false to train it for the simulator only"
+class ResidualPpo(WalkingAlgorithm):
+    config = GaitPpoConfig
+    policy_keys: tuple[str, ...] = ("network", "history", *POLICY_KEYS)
+
+    def trainer(self, config: GaitPpoConfig, start: Snapshot | None) -> Trainer:
+        history, hidden = config.task.history, config.ppo.network.hidden
+        sizes = [len(input_layout(history)), *hidden, len(OUTPUTS)]
+        if config.must_export and (reason := why_not_exportable(sizes)):
+            raise InputError(
+                f"network.hidden = {hidden} with history = {history} could not be exported: {reason}. "
+                "Make it smaller, or set must_export = false to train it for the simulator only"
+            )
+        return open_trainer(config, start)
+
+    def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
+        return holds_actor(snapshot) and "source" in snapshot.about
+
+    def adopt(self, config: GaitPpoConfig, act: Act | None) -> WalkingPolicy:
+        return WalkingPolicy(UNLEARNED, act, config.task.history if act else 0)
+
+    def report(
+        self, config: GaitPpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+    ) -> dict[str, Any]:
+        plot_training("PPO corrects the trot", metrics, path)
+        result = scored_walk(config.walk, controller_of(config, snapshot), 0)
+        return {name: result[name] for name in ("vx_m_s", "rms_tilt_deg", "fell")}
+
+    def score(self, config: GaitPpoConfig, policy: WalkingPolicy) -> Score:
+        """The share of falls on the hard courses. The plain trot already passes the easy ones."""
+        hard = [name for name in COURSES["trot"] if name.startswith("hard")]
+        runs = [
+            course_run(config.walk, policy, course, run) for course in hard for run in range(_SCORED_RUNS)
+        ]
+        return Score(
+            "the trot's hard courses", "falls", fmean(run["fell"] for run in runs), lower_is_better=True
         )
-    return open_trainer(config, start)
 
 
-def report(
-    config: GaitPpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
-) -> dict[str, Any]:
-    plot_training("PPO corrects the trot", metrics, path)
-    result = scored_walk(config, controller_of(config, snapshot), 0)
-    return {name: result[name] for name in ("vx_m_s", "rms_tilt_deg", "fell")}
-
-
-def score(config: GaitPpoConfig, snapshot: Snapshot) -> Score:
-    """The others are passed without any learning."""
-    hard = [name for name in COURSES["trot"] if name.startswith("hard")]
-    fell = [
-        course_run(config, snapshot, course, run)["fell"] for course in hard for run in range(_SCORED_RUNS)
-    ]
-    return Score("the trot's hard courses", "falls", sum(fell) / len(fell), lower_is_better=True)
-
-
-def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
-    return holds_actor(policy) and "source" in policy.about
-
-
-KIND = Kind(
-    GaitPpoConfig, _trainer, PpoPolicy, evaluate, report, score, ("network", "history", *POLICY_KEYS), _owns
-)
+ALGORITHM: Algorithm[GaitPpoConfig, WalkingPolicy] = ResidualPpo()

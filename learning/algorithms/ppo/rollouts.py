@@ -63,7 +63,7 @@ class Roller:
         return self._inputs_of(*self.env.reset(seed=int(rng.integers(2**31)), options=options))
 
     def collect(self, order: Order) -> Segment:
-        horizon = self._config.learner.horizon
+        horizon = self._config.ppo.learner.horizon
         rng = generator(self._config.seed, Stream.TRAINING_WORLD, self._index, order.steps)
         inputs = self.start_episode(rng, order.difficulty) if self._inputs is None else self._inputs
         noise = (order.noise * rng.standard_normal((horizon, len(order.noise)))).astype(np.float32)

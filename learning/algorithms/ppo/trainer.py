@@ -36,7 +36,11 @@ class _Progress:
 class PpoTrainer:
     def __init__(self, config: PpoRun, start: Snapshot | None) -> None:
         self._config, self._rng, self.steps = config, generator(config.seed, Stream.LEARNER), 0
-        self._device, self._progress, self._workers = open_device(config.device, threads=1), _Progress(), None
+        self._device, self._progress, self._workers = (
+            open_device(config.ppo.device, threads=1),
+            _Progress(),
+            None,
+        )
         # One step here, so that a fault in the task shows before a run folder is made.
         trial = Roller(config, 0)
         with closing(trial.env) as env:
@@ -50,12 +54,12 @@ class PpoTrainer:
             "reward", "return", "length", "terminated", *["difficulty"] * config.has_curriculum,
             *(f"reward_{term}" for term in self._terms), "noise", "value_loss", "divergence", "workers_replaced",
         ]  # fmt: skip
-        network, self._normaliser = config.network, Normaliser.identity(inputs)
+        network, self._normaliser = config.ppo.network, Normaliser.identity(inputs)
         actor = [trial.observation_size, *network.hidden, len(trial.actions.low)]
         critic = [inputs, *network.critic_hidden, 1]
-        self._model = ActorAndCritic(actor, critic, network.activation, config.learner.noise, self._rng).to(
-            self._device
-        )
+        self._model = ActorAndCritic(
+            actor, critic, network.activation, config.ppo.learner.noise, self._rng
+        ).to(self._device)
         self._optimiser = torch.optim.Adam(
             self._model.parameters(), eps=1e-5, fused=self._device.type in ("cpu", "cuda")
         )
@@ -83,7 +87,7 @@ class PpoTrainer:
         mean, deviation = (
             each[: self._model.seen].copy() for each in (self._normaliser.mean, self._normaliser.deviation)
         )
-        return Network(mean, deviation, self._model.actor_layers(), self._config.network.activation)
+        return Network(mean, deviation, self._model.actor_layers(), self._config.ppo.network.activation)
 
     def order(self) -> Order:
         return Order(
@@ -123,7 +127,7 @@ class PpoTrainer:
         }
 
     def _learn(self, segments: list[Segment]) -> dict[str, float]:
-        config, progress = self._config.learner, self._progress
+        config, progress = self._config.ppo.learner, self._progress
         raw, outputs, rewards, terminated, cut, after = (
             np.concatenate([getattr(each, name) for each in segments])
             for name in ("inputs", "outputs", "rewards", "terminated", "cut", "inputs_after_cuts")
@@ -172,7 +176,9 @@ class PpoTrainer:
         return row
 
     def policy(self) -> Snapshot:
-        about = self._spaces | {"activation": self._config.network.activation} | self._config.about_policy()
+        about = (
+            self._spaces | {"activation": self._config.ppo.network.activation} | self._config.about_policy()
+        )
         return Snapshot(self._actor().arrays(), about)
 
     def checkpoint(self) -> Snapshot:

@@ -56,9 +56,11 @@ class _Worker:
 
 class Workers:
     def __init__(self, config: PpoRun) -> None:
-        self._config, self.patience_s, self.replaced = config, config.patience_s, 0
-        count = min(config.workers or core_count(), config.learner.envs)
-        self._workers = [_Worker(config, range(first, config.learner.envs, count)) for first in range(count)]
+        self._config, self.patience_s, self.replaced = config, config.ppo.patience_s, 0
+        count = min(config.ppo.workers or core_count(), config.ppo.learner.envs)
+        self._workers = [
+            _Worker(config, range(first, config.ppo.learner.envs, count)) for first in range(count)
+        ]
         self._threads = ThreadPoolExecutor(count)
 
     @property

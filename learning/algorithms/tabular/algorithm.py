@@ -1,23 +1,83 @@
-"""The tabular learners' parts, as `train`, `eval` and `load_policy` find them."""
+"""The tabular learners as an `Algorithm`. A table is scored beside the optimal policy, where the model is known."""
 
 from collections.abc import Mapping
-from functools import partial
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
-from ...envs.episodes import task_score
-from ..protocol import Kind, Snapshot
+import numpy as np
+
+from ....core.arrays import Array
+from ...analysis.intervals import half_interval
+from ...envs.episodes import EnvAlgorithm, episode_measures, random_actions, summarise
+from ...envs.policy import EnvPolicy
+from ...envs.spaces import spaces_to_json
+from ..protocol import Act, Algorithm, Snapshot, Trainer
 from .config import TabularConfig
-from .evaluation import evaluate
+from .exact import known_model
 from .report import report
-from .states import greedy, numbering_of
+from .states import Numbering, TablePolicy, numbering_of
 from .trainer import TabularTrainer
 
 
-def _owns(policy: Snapshot, _: Mapping[str, Any]) -> bool:
-    if "q" not in policy.arrays or "steps" not in policy.about:
-        return False
-    number = numbering_of(policy)
-    return policy.arrays["q"].shape == (number.states, number.actions)
+class Tabular(EnvAlgorithm):
+    config = TabularConfig
+    usual_episodes = 1000
+
+    def trainer(self, config: TabularConfig, start: Snapshot | None) -> Trainer:
+        return TabularTrainer(config, start)
+
+    def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
+        if "q" not in snapshot.arrays or "steps" not in snapshot.about:
+            return False
+        number = numbering_of(snapshot)
+        return snapshot.arrays["q"].shape == (number.states, number.actions)
+
+    def load(self, snapshot: Snapshot) -> EnvPolicy:
+        return TablePolicy(snapshot)
+
+    def evaluate(self, config: TabularConfig, policy: EnvPolicy, episodes: int | None) -> dict[str, Any]:
+        """`exact_value` is the discounted value of the start, worked out from the model; the rest is measured."""
+        discount = config.learner.discount
+        with closing(config.open_env()) as env:
+            policy.prepare(env)
+            number = Numbering(env.observation_space, env.action_space)
+            contestants: dict[str, Act] = {"learned": policy.act}
+            results: dict[str, dict[str, Any]] = {}
+            if model := known_model(env, number):
+                best = model.as_table(model.optimal_q(discount), number.states)
+                spaces = spaces_to_json(env.observation_space, env.action_space)
+                contestants["optimal"] = TablePolicy(Snapshot({"q": best}, spaces)).act
+                tables = ({"learned": policy.q} if isinstance(policy, TablePolicy) else {}) | {
+                    "optimal": best
+                }
+                results = {
+                    name: {"exact_value": model.start_value(q, discount)} for name, q in tables.items()
+                }
+                evenly = np.full(model.rewards.shape, 1 / number.actions)
+                results["random"] = {
+                    "exact_value": float(model.starts @ model.values_under(evenly, discount))
+                }
+            if env.has_wrapper_attr("baseline"):
+                contestants["baseline"] = env.get_wrapper_attr("baseline")
+            contestants["random"] = random_actions(env, config.seed)
+            episodes = episodes or self.usual_episodes
+            measures = {
+                name: episode_measures(config, env, act, episodes) for name, act in contestants.items()
+            }
+        results = {name: results.get(name, {}) | summarise(each) for name, each in measures.items()}
+        if "baseline" in measures:  # on the same episodes, so their luck cancels
+            gains = np.subtract(measures["learned"]["return"], measures["baseline"]["return"])
+            results["learned"] |= {
+                "gain_over_baseline": float(gains.mean()),
+                "gain_ci95": half_interval(gains),
+            }
+        return results
+
+    def report(
+        self, config: TabularConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+    ) -> dict[str, Any]:
+        return report(config, snapshot, metrics, path)
 
 
-KIND = Kind(TabularConfig, TabularTrainer, greedy, evaluate, report, partial(task_score, greedy), (), _owns)
+ALGORITHM: Algorithm[TabularConfig, EnvPolicy] = Tabular()

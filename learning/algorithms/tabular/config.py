@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from ....core.schema import Table, setting
+from ...config import Use
 from ...envs.config import EnvConfig
-from ..protocol import Use
 
 Algorithm = Literal[
     "value-iteration",

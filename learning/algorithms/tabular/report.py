@@ -18,7 +18,7 @@ from .config import TabularConfig
 from .exact import known_model
 from .many_steps import Sarsa
 from .pictures import draw_grid, draw_strategy, draw_values, grid_of
-from .states import greedy, numbering_of
+from .states import TablePolicy, numbering_of
 
 _EPISODES = 200
 _DETOUR_SHARE = 0.5
@@ -80,7 +80,7 @@ def report(
                 "optimal_value": model.start_value(optimal, discount),
             }
         else:
-            result = {"return": score_episodes(config, env, greedy(policy), _EPISODES)["return"]}
+            result = {"return": score_episodes(config, env, TablePolicy(policy).act, _EPISODES)["return"]}
         traced = bool(grid and config.learner.algorithm == "sarsa" and config.learner.trace_decay)
         is_blackjack = optimal is not None and number.sizes == [32, 11, 2]
         mosaic = ("LL;AB" if grid or is_blackjack else "L;A") + ";CD" * traced

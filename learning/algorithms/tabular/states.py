@@ -1,14 +1,13 @@
 """Numbering an environment's observations, and a table of values as a policy."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from ....core.errors import InputError
+from ...envs.policy import EnvPolicy
 from ...envs.spaces import space_from_json
 from ..protocol import Snapshot
 
@@ -67,12 +66,15 @@ def numbering_of(policy: Snapshot) -> Numbering:
     return Numbering(space_from_json(policy.about["observations"]), space_from_json(policy.about["actions"]))
 
 
-def greedy(policy: Snapshot) -> Callable[[Any], int]:
-    number = numbering_of(policy)
-    return partial(_look_up, number, (policy.arrays["q"].argmax(axis=1) + number.first_action).tolist())
+class TablePolicy(EnvPolicy):
+    """The best action of each state, by a table of action values."""
 
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(self._look_up, snapshot.about)
+        self.q, self._number = snapshot.arrays["q"], numbering_of(snapshot)
+        self._best = (self.q.argmax(axis=1) + self._number.first_action).tolist()
 
-def _look_up(number: Numbering, best: list[int], observation: Any) -> int:
-    if not number.holds(observation):
-        raise InputError(f"{observation!r} is not in {number.space}")
-    return best[number(observation)]
+    def _look_up(self, observation: Any) -> int:
+        if not self._number.holds(observation):
+            raise InputError(f"{observation!r} is not in {self._number.space}")
+        return self._best[self._number(observation)]

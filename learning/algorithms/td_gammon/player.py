@@ -9,6 +9,7 @@ import numpy as np
 from ....core.arrays import Array
 from ....tasks.backgammon.positions import Play, board_of, checked_dice, plays_from, position_id
 from ....tasks.backgammon.rules import points_won, workspace
+from ...envs.policy import EnvPolicy
 from ..protocol import Snapshot
 from .network import Net, equity, judge, new_activity
 from .search import equity_after_replies, play_best, roll_out
@@ -24,10 +25,12 @@ class Ranked:
     plies: int
 
 
-class Player:
+class Player(EnvPolicy):
     """With `plies` = 2, it weighs the opponent's replies to the network's eight favourites."""
 
     def __init__(self, policy: Snapshot, plies: int = 1) -> None:
+        super().__init__(self._choose, policy.about)
+        self.snapshot = policy
         self._net, self._plies = Net(*(policy.arrays[name].copy() for name in Net._fields)), plies
         self._scratch = workspace(), new_activity(self._net)
 
@@ -67,7 +70,7 @@ class Player:
     def roll_out(self, board: Array, games: int, rng: np.random.Generator) -> Array:
         return roll_out(self._net, board, games, rng, *self._scratch)
 
-    def __call__(self, observation: Any) -> Any:
+    def _choose(self, observation: Any) -> Any:
         """From (position ID, dice) to the next position's ID, or from the environment's observation to its action."""
         if not isinstance(observation, np.ndarray):
             identifier, dice = observation

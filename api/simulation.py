@@ -1,0 +1,124 @@
+"""Simulating a policy, playing a recording, and plotting a real walk over a simulated one."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.files import unused_name
+from ..core.outputs import check_force, check_picture_name, check_recording_name, spare_files
+from ..learning.envs.policy import EnvPolicy
+from ..learning.policies import open_policy, resolve
+from ..learning.walking.policy import WalkingPolicy, deployment_of
+from ..tasks.gait.replaying import read_recording
+from ..viewer import episodes
+from ..viewer.viewing import Simulation, Viewing
+from ..viewer.walk import simulating
+from ..viewer.walk.real_over_simulated import plot_over, simulate_like
+from .arguments import Interrupted, PathLike, Settings, changes_of, check_seconds, never, open_task
+
+
+def simulate(
+    config: PathLike | None = None,
+    policy: Any = None,
+    *,
+    settings: Settings = None,
+    seed: int | None = None,
+    seconds: float | None = None,
+    window: bool = False,
+    record: PathLike | None = None,
+    video: PathLike | None = None,
+    force: bool = False,
+    keep_recording: bool = True,
+    interrupted: Interrupted = never,
+) -> Simulation:
+    """Runs a policy: a run folder, a bundle, a shipped one's name, or any function from observation to action."""
+    viewing = _viewing(window, seconds, record, video, force, keep_recording, interrupted)
+    _, checked, typed = open_task(
+        config, policy, changes_of(settings, seed), "sim in window" if window else "sim"
+    )
+    match typed:
+        case WalkingPolicy():
+            return simulating.simulate(checked, typed, viewing)
+        case EnvPolicy():
+            return episodes.simulate(checked, typed, viewing)
+        case _:
+            from ..viewer import elevators  # needs Numba
+
+            return elevators.simulate(checked, typed, viewing)
+
+
+def replay(
+    recording: PathLike,
+    config: PathLike | None = None,
+    policy: PathLike | None = None,
+    *,
+    settings: Settings = None,
+    seed: int | None = None,
+    seconds: float | None = None,
+    window: bool = False,
+    video: PathLike | None = None,
+    force: bool = False,
+    interrupted: Interrupted = never,
+) -> Simulation:
+    """Reads a recorded walk, and scores it if it was simulated. `config` or `policy` says which robot it shows."""
+    viewing = _viewing(window, seconds, None, video, force, True, interrupted)
+    _, checked, typed = open_task(config, policy, changes_of(settings, seed), "replay")
+    if not isinstance(typed, WalkingPolicy):
+        raise InputError("--replay plays walks only; the same --seed repeats these episodes exactly")
+    return simulating.replay(checked.walk, Path(recording), viewing)
+
+
+def _viewing(
+    window: bool,
+    seconds: float | None,
+    record: PathLike | None,
+    video: PathLike | None,
+    force: bool,
+    keep_recording: bool,
+    interrupted: Interrupted,
+) -> Viewing:
+    record, video = (Path(path) if path else None for path in (record, video))
+    check_seconds(seconds)
+    check_force(force, "--record or --video", record or video)
+    if record:
+        check_recording_name(record, force)
+    if video:
+        spare_files(video, "--video", force)
+    return Viewing(window, seconds, record, video, keep_recording, interrupted)
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A plot of two walks, and their RMS differences."""
+
+    plot: Path
+    measures: dict[str, float]
+
+
+def plot(
+    real: PathLike,
+    simulated: PathLike | None = None,
+    *,
+    policy: PathLike | None = None,
+    out: PathLike | None = None,
+    settings: Settings = None,
+    force: bool = False,
+) -> Plot:
+    """Plots a real recording over a simulated one, or over `policy` simulated under the recorded commands."""
+    check_force(force, "--out", out)
+    out = Path(out or unused_name(Path(real).with_suffix(".png")))
+    if not (simulated or policy):
+        raise InputError("give a simulated recording, or --policy to simulate one")
+    check_picture_name(out, force)
+    stored = open_policy(os.fspath(policy or "model"))
+    config = resolve(None, stored, changes_of(settings), "plot recordings" if simulated else "plot")[1]
+    if not isinstance(stored.load(), WalkingPolicy):
+        raise InputError(f"plot compares walks, and {policy} is not a walking policy")
+    deployed = deployment_of(config, stored)
+    recording = read_recording(Path(real), deployed.config)
+    reference = (
+        read_recording(Path(simulated), deployed.config) if simulated else simulate_like(recording, deployed)
+    )
+    return Plot(out, plot_over(recording, reference, deployed.spec.model, out))

@@ -1,0 +1,230 @@
+"""The commands import, export, check and run. Each parses its arguments, calls the API and prints."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.live import Live
+from rich.text import Text
+
+from ... import api
+from ...api.arguments import DEFAULT_BAUD
+from ...core.errors import InputError
+from .. import options
+from ..interrupts import deferred_interrupts
+from ..output import messages, print_json, print_result, print_table, say, working
+
+
+def import_urdf(
+    urdf: Annotated[Path, typer.Argument(metavar="URDF", help="A quadruped's URDF or xacro file.")],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="ROBOT.toml", help="The new robot file. A folder ROBOT_model goes beside it."),
+    ],
+    forward: Annotated[
+        str | None,
+        typer.Option(metavar="AXIS", help="Towards the head in the root link's frame, such as -y."),
+    ] = None,
+    up: Annotated[
+        str | None, typer.Option(metavar="AXIS", help="Upwards in that frame, if the legs do not show it.")
+    ] = None,
+    sensors: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Those that it has, of imu,encoders,forces. By default all."),
+    ] = None,
+    imu: Annotated[
+        str | None,
+        typer.Option(metavar="LINK", help="The link that is the IMU's frame; by default the root."),
+    ] = None,
+    stiffness: Annotated[
+        float | None,
+        typer.Option(metavar="KP", help="The servos' position gain, in Nm/rad. Without it, one is guessed."),
+    ] = None,
+    damping: Annotated[
+        float | None,
+        typer.Option(metavar="KD", help="Their damping, in Nm s/rad. Without it, one is guessed."),
+    ] = None,
+    servo_hz: Annotated[
+        float,
+        typer.Option(
+            min=0, max=10000, help="How often the servos take a target; 50 for most PWM servos, 0 for always."
+        ),
+    ] = 0,
+    dead_band_deg: Annotated[
+        float, typer.Option(min=0, max=10, help="A change of target that the servos ignore.")
+    ] = 0,
+    backlash_deg: Annotated[
+        float, typer.Option(min=0, max=10, help="The play in each joint, from end to end.")
+    ] = 0,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="F.png", help="Draw it standing and lying, with its legs labelled.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the picture if it exists.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a robot file for your own quadruped.
+
+    Example: bisam import my_dog.urdf --out my_dog.toml --stiffness 60 --damping 5 --picture my_dog.png
+    """
+    robot = api.import_robot(
+        urdf,
+        out,
+        forward=forward,
+        up=up,
+        sensors=sensors,
+        imu=imu,
+        stiffness=stiffness,
+        damping=damping,
+        servo_hz=servo_hz,
+        dead_band_deg=dead_band_deg,
+        backlash_deg=backlash_deg,
+        picture=picture,
+        force=force,
+    )
+    legs, trunk = dict(robot.file.legs), robot.file.trunk
+    sizes = {name: getattr(robot, name) for name in ("mass_kg", "hip_distance_m", "leg_length_m")}
+    if as_json:
+        found = {"legs": {name: leg.model_dump() for name, leg in legs.items()}, "trunk": trunk}
+        print_json({"robot": out} | sizes | found | {"assumptions": robot.assumptions})
+        return
+    rows = [(name, leg.foot, ", ".join(leg.joints)) for name, leg in legs.items()]
+    print_table(["leg", "foot", "joints"], rows + [("trunk", "", ", ".join(trunk))] * bool(trunk))
+    print("\n{:.3g} kg, hips {:.3g} m apart, legs {:.3g} m long. Assumed:".format(*sizes.values()))
+    print(*(f"- {note}" for note in robot.assumptions), sep="\n")
+    say(f"\nWrote {out}. Next: bisam train crawl --set robot={shlex.quote(str(out))}")
+
+
+def export(
+    policy: options.Policy,
+    out: Annotated[Path, typer.Option(metavar="BUNDLE", help="A new folder for the bundle.")],
+    calibration: options.Calibration = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a policy as a bundle for a real robot: C for a walker, or else ONNX.
+
+    Example: bisam export crawl --out bundle
+    """
+    bundle = api.export(policy, out, calibration=calibration, settings=options.settings(assignments))
+    print_result({"bundle": bundle.path}, as_json)
+    if bundle.walks:
+        say(f"Its README has the bring-up steps. Next: bisam check {shlex.quote(str(out))}")
+
+
+_COLUMNS = {
+    "score": "score",
+    "vx_m_s": "vx m/s",
+    "min_ssm_m": "margin m",
+    "max_torque_share": "torque/limit",
+    "max_joint_speed_share": "speed/limit",
+}
+
+
+def check(
+    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", help="A folder that `bisam export` wrote.")],
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compile a bundle's C code and let it walk the simulated robot.
+
+    It walks in each engine, and with more delay, noise and mass, and with softer and stiffer servos.
+
+    Example: bisam check bundle
+    """
+    with working("checking"):
+        result = api.check(bundle, seed=seed)
+    verdicts, passed = result.verdicts, result.passed
+    statuses = [verdict.status for verdict in verdicts.values()]
+    if as_json:
+        checks = {
+            name: {"status": each.status, "reason": each.reason} | each.measures
+            for name, each in verdicts.items()
+        }
+        print_json({"passed": passed, "checks": checks})
+    else:
+        print_table(
+            ["", "", ""],
+            ((name, each.status, each.reason) for name, each in verdicts.items() if not each.measures),
+        )
+        print()
+        rows = [
+            (name, each.status, *(each.measures[key] for key in _COLUMNS), each.reason)
+            for name, each in verdicts.items()
+            if each.measures
+        ]
+        if rows:
+            print_table(["closed loop", "", *_COLUMNS.values(), ""], rows)
+        say(
+            ", ".join(
+                f"{statuses.count(each)} {word}"
+                for each, word in (("pass", "passed"), ("fail", "failed"), ("skipped", "skipped"))
+            )
+        )
+    if not passed:
+        raise typer.Exit(1)
+
+
+def run(
+    bundle: Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle, or any other walking policy.")],
+    port: Annotated[str, typer.Option(help="The robot's serial port, such as /dev/ttyACM0 or COM3.")],
+    walk: Annotated[
+        bool, typer.Option("--walk", help="Walk at the bundle's command instead of waiting for keys.")
+    ] = False,
+    seconds: Annotated[float | None, typer.Option(help="Lie down and quit after this long.")] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="F.csv", help="Write every signal of every tick.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the sensors and command nothing.")
+    ] = False,
+    identify: Annotated[
+        bool,
+        typer.Option("--identify", help="Find how joints, IMU and feet are wired, and write --calibration."),
+    ] = False,
+    calibration: options.Calibration = None,
+    baud: options.Baud = DEFAULT_BAUD,
+    assignments: options.Set = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Drive a real robot over a serial port. Space stops it.
+
+    Example: bisam run bundle --port /dev/ttyACM0 --record real.csv
+    """
+    if dry_run + identify + bool(walk or record or force) > 1:
+        raise InputError("choose one of --dry-run, --identify, and driving (--walk, --record, --force)")
+    if identify and seconds:
+        raise InputError("--identify ends with its last question, so --seconds has no effect on it")
+    settings, known = options.settings(assignments), None if identify else calibration
+    with api.connect(bundle, port, baud=baud, calibration=known, settings=settings) as robot:
+        if identify:
+            result = {"calibration": robot.identify(calibration, ask=_ask, tell=say)}
+        elif dry_run:
+            with deferred_interrupts() as interrupted, _live_text() as show:
+                result = robot.read_sensors(seconds, show=show, interrupted=interrupted)
+        else:
+            with deferred_interrupts() as interrupted:
+                result = asdict(
+                    robot.drive(
+                        walk=walk, seconds=seconds, record=record, force=force, interrupted=interrupted
+                    )
+                )
+    print_result(result, as_json)
+
+
+@contextmanager
+def _live_text() -> Iterator[Callable[[str], None]]:
+    with Live(console=messages, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        yield lambda text: live.update(Text(text), refresh=True) if messages.is_terminal else say(text)
+
+
+def _ask(question: str) -> str:
+    messages.print(question, end=" ", soft_wrap=True)
+    try:
+        return input()
+    except EOFError as error:
+        raise InputError("the answers ended early") from error

@@ -1,1 +1,0 @@
-"""Watching a policy play episodes in a Gymnasium environment."""

@@ -1,0 +1,33 @@
+"""Checks on the files that a user names for output, before any work is done."""
+
+from pathlib import Path
+
+from .errors import InputError
+
+
+def check_force(force: bool, flags: str, given: object) -> None:
+    """Refuses a --force that has no file to replace."""
+    if force and not given:
+        raise InputError(f"--force replaces the file that {flags} names, and has no effect without it")
+
+
+def check_picture_name(path: Path, force: bool, flag: str = "--out") -> None:
+    """Refuses a name that is no picture's, or is taken."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{flag} {path}: must end in .png, .svg or .pdf")
+    spare_files(path, flag, force)
+
+
+def spare_files(path: Path, flag: str, force: bool) -> None:
+    """No file is replaced without `force`, and a run's own files never."""
+    if path.name in ("metrics.csv", "report.png") and path.with_name("run.json").exists():
+        raise InputError(f"{flag} {path} is one of a run's own files; choose another name")
+    if path.exists() and not force:
+        raise InputError(f"{flag} {path} already exists; choose another name, or add --force to replace it")
+
+
+def check_recording_name(path: Path, force: bool) -> None:
+    """Refuses a name that is no table's, or is taken."""
+    if path.suffix.lower() != ".csv" or path.is_dir():
+        raise InputError(f"--record {path}: must be a file that ends in .csv")
+    spare_files(path, "--record", force)

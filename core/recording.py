@@ -1,0 +1,38 @@
+"""A table of numbers with a row for each tick or step, and named columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Array
+
+RECORDING_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`recording["base.x"]` is a column as an array."""
+
+    columns: Sequence[str]
+    rows: Array
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {column: index for index, column in enumerate(self.columns)}
+
+    def __getitem__(self, column: str) -> Array:
+        return self.rows[:, self._indices[column]]
+
+    def field(self, name: str, *shape: int) -> Array:
+        """All columns `name.*`, with each row in the given shape. They must be in the layout's order."""
+        indices = [index for column, index in self._indices.items() if column.startswith(f"{name}.")]
+        return self.rows[:, indices].reshape(len(self.rows), *(shape or [len(indices)]))
+
+    def where(self, keep: Array | slice) -> "Recording":
+        return Recording(self.columns, self.rows[keep])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Recording"]) -> "Recording":
+        return cls(parts[0].columns, np.concatenate([part.rows for part in parts]))

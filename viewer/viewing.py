@@ -1,0 +1,28 @@
+"""How a simulation is watched and kept: in a window, as a video, as a table, or not at all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.recording import Recording
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """Without `seconds`, a window stays open until it is closed, and anything else takes the task's usual time."""
+
+    in_window: bool
+    seconds: float | None
+    record: Path | None
+    video: Path | None
+    keep_recording: bool
+    interrupted: Callable[[], bool]
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`measures` are what `bisam sim --json` prints. `recording["base.x"]` is a column as an array."""
+
+    measures: dict[str, Any]
+    recording: Recording | None = None
