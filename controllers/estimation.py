@@ -9,7 +9,17 @@ from ..robots.kinematics import Pose
 from ..robots.layout import XY, XYZ, Layout
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, constant, low_pass, roll_and_pitch, rotation_from_rpy, shorten, where
+from ..robots.symbolic import (
+    Expr,
+    ca,
+    constant,
+    length,
+    low_pass,
+    roll_and_pitch,
+    rotation_from_rpy,
+    shorten,
+    where,
+)
 from .graph import Graph
 from .modes import Fault, Mode, is_in
 from .polygons import Polygon, all_feet, triangle_without
@@ -17,6 +27,10 @@ from .polygons import Polygon, all_feet, triangle_without
 _BARE_SHARE, _CARRYING_SHARE = 0.2, 0.6  # of the weight
 _FLIGHT_S = 0.2  # longer than a trot is ever off the ground
 _SETTLING_S = 1.0
+_UNFELT_SHARE, _FELT_SHARE = 0.85, 0.9  # of the weight
+_JOLT_S = 0.06
+_STAIR_SHARE = 0.05  # of the height: a foot that searched so deep has stepped down
+_LEVEL_RAD = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,7 @@ class Estimate:
     foot_sensor_n: Expr  # less its zero, in each foot link's frame
     force: Expr
     lifted: Expr  # 1 from when the robot is picked up until it has stood again for a moment
+    on_shins: Expr  # 1 while a shin may rest on an edge, and carry weight unfelt
     load: Expr
     contact: Expr
     pressure_centre: Expr
@@ -76,6 +91,21 @@ def _lifted(g: Graph, weight_share: Expr, standing: Expr) -> Expr:
     )
 
 
+def _on_shins(g: Graph, weight_share: Expr, crawling: Expr) -> Expr:
+    """1 from when weight goes unfelt after a step down until the ground has been level for two cycles.
+
+    Knees that point backwards leave the shin over the stair's edge, where it carries weight that no sensor feels.
+    """
+    searched_m = g.last("late_ticks", 4) * g.period_s * g.config.reflexes.search_speed_m_s
+    stepped_down = ca.mmax((searched_m > _STAIR_SHARE * g.model.rest_height_m) * g.last("contact", 4))
+    level = length(g.last("planned_attitude", 2)) < _LEVEL_RAD
+    ticks = ca.fmax(g.last("edge_ticks") - level, stepped_down * g.ticks(2 * g.config.gait.period_s))
+    near_edge = g.keep("edge_ticks", crawling * ticks, "ticks", "left of the time near an edge") > 0
+    unfelt = g.count("unfelt_ticks", weight_share < _UNFELT_SHARE, "with weight missing") > g.ticks(_JOLT_S)
+    on_shins = near_edge * ca.fmax(g.last("on_shins"), unfelt)
+    return g.keep("on_shins", on_shins, "", "1 while a shin may rest on an edge")
+
+
 def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     model, config = g.model, g.config.estimation
     weight_n = model.mass_kg * GRAVITY_M_S2
@@ -109,7 +139,9 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
         _lifted(g, ca.sum1(ca.fabs(load + trim_n.T)) / weight_n, standing) if model.has_foot_forces else 0
     )
     standing *= 1 - lifted
-    on_its_feet = standing * (total_n > weight_n / 2)
+    weight_share = ca.sum1(load) / weight_n
+    on_shins = _on_shins(g, weight_share, standing * (1 - g.trotting)) if model.has_foot_forces else 0
+    on_its_feet = standing * (total_n > weight_n / 2) * (1 - on_shins)
     offset = g.last("com_offset", 2)
     # A plain mean at first, so that the first step already knows of a payload.
     weighed_s = g.count("weighed_ticks", standing, "on its feet") * g.period_s
@@ -118,6 +150,9 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
     offset = shorten(offset, model.rest_height_m)
     com = urdf_com + ca.vertcat(offset, 0)
     contact = load > config.contact_share * weight_n
+    # A leg whose shin is down searches no deeper, and the forces say nothing of the balance.
+    contact = ca.fmax(contact, on_shins * (weight_share < _FELT_SHARE) * (1 - g.last("in_window", 4)))
+    pressure_centre = where(on_shins, com[:2], pressure_centre)
     if not model.has_foot_forces:  # the offset then stays zero
         contact, pressure_centre = 1 - g.last("in_window", 4), com[:2]
     triangle = triangle_without(feet, g.by_gait(g.last("stepping_leg", 4), ca.vertcat(0, 0, 1, 0)))
@@ -140,6 +175,7 @@ def estimate(g: Graph, sensors: dict[str, Expr]) -> Estimate:
         foot_sensor_n=foot_sensor_n,
         force=forces,
         lifted=lifted,
+        on_shins=on_shins,
         load=load,
         contact=g.show("contact", contact, "", "1 while a foot is loaded", LEGS),
         pressure_centre=g.show(

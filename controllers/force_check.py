@@ -24,6 +24,7 @@ _UNEXPLAINED_S = 0.6  # after this, a change that fits no foot is a load that so
 _LEVEL_FILTER_S = 0.3
 _WANDER_FILTER_S = 0.1
 _EVIDENCE_CYCLES = 2  # of the crawl: the time constant with which corrections are forgotten
+_PICKING_UP_S = 0.25
 _NUMB_S = 0.75
 _CALM_RAD = 0.1  # from the planned attitude; a body that tips has feet in the air
 
@@ -33,6 +34,7 @@ _MOST_OFFSET = 0.32  # at once; a drift may add up to more
 _MOST_CORRECTED = 0.5
 _SUSPECT = 0.05
 _MOST_MISSING = 0.18  # more than an offset, and less than a standing foot's share
+_LEAST_ON_THREE_FEET = 0.4
 _MOST_LOAD = 2.0
 _CARRYING = 0.15
 _WHOLE = 0.85
@@ -48,10 +50,10 @@ def check_forces(g: Graph, estimate: Estimate) -> tuple[Expr, Expr]:
     on = 1 - is_in(g.last("mode"), Mode.OFF)
     standing = is_in(g.last("mode"), Mode.STANDING, Mode.WALKING) * (1 - estimate.lifted)
     hanging, rezeroed, loaded_in_air = _zero_in_the_air(g, estimate, weight_n, on)
-    weighing = standing * (1 - g.trotting)
+    weighing = standing * (1 - g.trotting) * (1 - estimate.on_shins)
     _cancel_level_error(g, estimate, weight_n, weighing)
     # In the air its zero is known, and a trim that the zero does not take over was no offset.
-    hanging = ca.fmax(hanging, estimate.lifted)
+    hanging = ca.fmax(hanging, ca.fmax(estimate.lifted, estimate.on_shins))
     untrim_n = -hanging * g.last("force_trim", 4)
     trim_n, undecided, same_weight = _hold_the_total(
         g, estimate, untrim_n, weight_n, weighing * (1 - ca.mmax(rezeroed))
@@ -76,12 +78,18 @@ def check_forces(g: Graph, estimate: Estimate) -> tuple[Expr, Expr]:
         (corrected_n > _MOST_CORRECTED * weight_n)
         + loaded_in_air
         + _numb(g, estimate, standing * g.trotting)
-        + _absurd(g, estimate, weight_n, weighing)
+        + _absurd(g, estimate, weight_n, standing * (1 - g.trotting))
     )
     wanders = _wanders(g, estimate, same_weight, undecided)
     # A foot that has just needed correcting is the likeliest cause of that.
     lying += wanders * (corrected_n == ca.mmax(corrected_n)) * (corrected_n > _SUSPECT * weight_n)
-    fault = where(wanders, int(Fault.FOOT_CHANNELS), 0)
+    # If the other three feet are nearly bare too, the weight is in someone's hands.
+    felt_n = ca.fabs(estimate.load + g.last("force_trim", 4))
+    bare = (1 - g.trotting) * (ca.sum1(felt_n) - felt_n < _LEAST_ON_THREE_FEET * weight_n)
+    doubt = ca.fmax(g.last("doubt_ticks", 4) - 1, bare * g.ticks(_PICKING_UP_S))
+    grounded = g.keep("doubt_ticks", doubt, "ticks", "until a foot may be blamed again", LEGS) == 0
+    lying *= grounded
+    fault = where(wanders * ca.mmax(grounded), int(Fault.FOOT_CHANNELS), 0)
     for leg, kind in enumerate(FOOT_FAULTS):
         fault = where(lying[leg], int(kind), fault)
     return fault, undecided
@@ -91,7 +99,7 @@ def _zero_in_the_air(g: Graph, estimate: Estimate, weight_n: float, on: Expr) ->
     """For each foot: whether it is steady in the air, whether its zero moved, and whether by more than an offset would."""
     contact_n, progress = g.config.estimation.contact_share * weight_n, g.last("swing_progress", 4)
     in_the_air = g.last("swing", 4) * (progress > g.by_gait(CLEAR_OF_GROUND, _TROT_CLEAR_OF_GROUND))
-    in_the_air *= progress <= earliest_landing(g)
+    in_the_air *= (progress <= earliest_landing(g)) * (1 - estimate.on_shins)
     mean_n = g.last("air_force", 3, 4)
     change_n = estimate.foot_sensor_n - mean_n
     ticks = in_the_air * (1 + g.last("air_ticks", 4) * (contact_n**2 > ca.sum1(change_n**2).T))
@@ -187,6 +195,7 @@ def _absurd(g: Graph, estimate: Estimate, weight_n: float, weighing: Expr) -> Ex
     misfits = ca.sum1((arms_m @ estimate.load + arms_m * missing_n) ** 2).T
     points_to = misfits < (_near_a_foot_m(g) * missing_n) ** 2
     dead = (missing_n > _MOST_MISSING * weight_n) * points_to * (1 - estimate.contact)
+    dead *= 1 - estimate.on_shins
     absurd = ca.fmax(
         dead, (estimate.load < -_MOST_OFFSET * weight_n) + (estimate.load > _MOST_LOAD * weight_n)
     )

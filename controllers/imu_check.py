@@ -6,7 +6,7 @@ agree far better with that axis reversed, so a push or a slip, which neither sig
 
 import math
 
-from ..robots.layout import XY
+from ..robots.layout import XY, XYZ
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, constant, least, low_pass, where
@@ -20,6 +20,7 @@ _EVIDENCE_S = 0.4
 _GAP_FILTER_S = 0.2
 _LEG_EVIDENCE_S = 3.0
 _QUICKEST_S = 0.08
+_OFF_THE_BELLY = 0.3  # of the way up
 _BETTER_SHARE = 0.15  # of the squared disagreement, that may be left when an axis is reversed
 _THIN_STANCE = 0.1  # of the square of half the stance's width
 
@@ -37,6 +38,7 @@ def check_imu(g: Graph, estimate: Estimate) -> Expr:
     reverse = _against_the_gyro(g, estimate, turn_rad, on) + _against_gravity(g, estimate, on)
     # A trot's feet slip and miss the ground too often to be a witness.
     crawling = is_in(g.last("mode"), Mode.STANDING, Mode.WALKING) * (1 - g.trotting)
+    crawling *= (1 - estimate.on_shins) * (1 - estimate.lifted)
     reverse += _against_the_legs(g, estimate, turn_rad, crawling)
     falling = on * (estimate.acceleration[2] < -1.5 * GRAVITY_M_S2)
     upside_down = g.count("falling_ticks", falling, "that gravity has seemed reversed") > g.ticks(_EVIDENCE_S)
@@ -58,19 +60,25 @@ def _against_the_gyro(g: Graph, estimate: Estimate, turn_rad: Expr, on: Expr) ->
 
 def _against_gravity(g: Graph, estimate: Estimate, on: Expr) -> Expr:
     """The force that holds the body is vertical on average. A reversed axis leans it by twice the body's tilt."""
-    support = estimate.acceleration + constant((0, 0, GRAVITY_M_S2))
-    if g.model.has_foot_forces:  # they also catch an IMU that is turned round whole
-        support = ca.sum2(estimate.force) / g.model.mass_kg
+    support = ca.repmat(estimate.acceleration + constant((0, 0, GRAVITY_M_S2)), 1, 2)
+    if g.model.has_foot_forces:
+        # In a trot only they catch an IMU that is turned round whole. A lying foot leans one diagonal, and not both.
+        diagonals_n = estimate.force[:, [0, 1]] + estimate.force[:, [3, 2]]
+        off_its_belly = g.last("risen") > _OFF_THE_BELLY
+        support = where(g.trotting * off_its_belly, 2 * diagonals_n / g.model.mass_kg, support)
     # A plain mean at first, since a trot that starts on a slope has no time to lose.
     on_s = g.count("on_ticks", on, "since power came on") * g.period_s
-    now = ca.vertcat(ca.vertcat(-support[1], support[0], support[2]) / GRAVITY_M_S2, estimate.attitude)
-    mean = on * low_pass(
-        g.last("mean_support", 5), now, ca.fmin(on_s - on * g.period_s, _EVIDENCE_S), g.period_s
-    )
-    parts = ("roll_lean", "pitch_lean", "up", *_AXES)
-    g.keep("mean_support", mean, "g, rad", "the supporting force, and the attitude meanwhile", parts)
-    lean_rad = mean[:2] / ca.fmax(mean[2], 0.5)
-    leaning = _is_better((lean_rad - 2 * mean[3:]) ** 2, lean_rad**2, g.by_gait(*_LEAST_LEAN_RAD.values()))
+    filter_s = ca.fmin(on_s - on * g.period_s, _EVIDENCE_S)
+    support = on * low_pass(g.last("mean_support", 3, 2), support / GRAVITY_M_S2, filter_s, g.period_s)
+    attitude = on * low_pass(g.last("mean_attitude", 2), estimate.attitude, filter_s, g.period_s)
+    g.keep("mean_support", support, "g", "the supporting force", ("lf_rh", "rf_lh"), XYZ)
+    g.keep("mean_attitude", attitude, "rad", "meanwhile", _AXES)
+    leaning = 1 - estimate.lifted
+    for x, y, z in map(ca.vertsplit, ca.horzsplit(support)):
+        lean_rad = ca.vertcat(-y, x) / ca.fmax(z, 0.5)
+        leaning *= _is_better(
+            (lean_rad - 2 * attitude) ** 2, lean_rad**2, g.by_gait(*_LEAST_LEAN_RAD.values())
+        )
     ticks = g.keep(
         "leaning_ticks", leaning * (g.last("leaning_ticks", 2) + 1), "ticks", "that it has leant so", _AXES
     )

@@ -10,7 +10,7 @@ from bisam.controllers.config import Command
 from bisam.controllers.modes import FOOT_FAULTS, Fault, Mode
 from bisam.controllers.program import COMMAND
 from bisam.robots.robot_file import LEGS
-from bisam.tasks.gait.courses import COURSES, on_course
+from bisam.tasks.gait.courses import COURSES, on_course, run_course
 from bisam.tasks.gait.mishaps import Mishap, befall, run_mishap
 from bisam.tasks.gait.walk import SimulatedWalk
 
@@ -95,6 +95,27 @@ def test_a_foot_that_slips_off_a_stair_catches_the_body():
                 yield np.degrees(walk.controller.signal("tilt")[0])
 
     assert max(tilts_deg(6)) < 13 < 20 < max(tilts_deg(0))
+
+
+def test_a_shin_on_the_edge_of_a_stair_is_no_sensors_fault(soft_dog):
+    config, spec = config_and_spec(settings=FAST | {"robot": str(soft_dog)})
+    result = run_course(on_course(config, spec.model, COURSES["crawl"]["stairs down 6 cm"], 0), spec)
+    assert result["body_contact"]
+    assert (result["fault"], result["passed"]) == (Fault.NONE, True)
+
+
+def test_weight_that_leaves_three_feet_at_once_blames_no_sensor(soft_dog):
+    with WatchedWalk(settings=FAST | {"robot": str(soft_dog), "start": "lying"}, seed=11) as walk:
+        assert run_mishap(walk, "lifted", 11, 22).fault == Fault.NONE
+
+
+@pytest.mark.parametrize("gait", SECONDS)
+def test_on_a_slope_a_reversed_foot_is_not_blamed_on_the_imu(soft_dog, gait):
+    slope = {"terrain.kind": "slope", "terrain.slope_deg": 10, "robot": str(soft_dog), "command.gait": gait}
+    with WatchedWalk(settings=FAST | slope) as walk:
+        with_reading(walk, "foot_sensor.lh.x", lambda force_n: -force_n, 0)
+        walk.run(6)
+        assert walk.controller.fault not in (Fault.IMU_ROLL, Fault.IMU_PITCH)
 
 
 def test_a_command_to_trot_is_ignored_by_a_robot_that_cannot():
