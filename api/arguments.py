@@ -105,5 +105,7 @@ def _action_of(policy: Any, observation: Any) -> Any:
     answer = (
         policy.predict(observation, deterministic=True) if hasattr(policy, "predict") else policy(observation)
     )
-    action: Any = answer[0] if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None else answer
+    action: Any = (
+        answer[0] if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None else answer
+    )
     return action.item() if getattr(action, "ndim", None) == 0 else action

@@ -76,8 +76,8 @@ def gnubg(board: Array, dice: tuple[int, int]) -> Array:
 
 
 def games_a_second() -> float:
-    kind, config = resolve("backgammon", None, {"seed": SEED})
-    with closing(kind.trainer(config, open_policy("backgammon").snapshot)) as trainer:
+    algorithm, config = resolve("backgammon", None, {"seed": SEED})
+    with closing(algorithm.trainer(config, open_policy("backgammon").snapshot)) as trainer:
         trainer.advance(1, lambda: False)  # compiles
         started = time.process_time()
         while trainer.steps < 3001:

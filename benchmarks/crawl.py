@@ -48,13 +48,13 @@ TARGETS = {
 
 
 def measure(preset: str, seed: int) -> dict[str, Any]:
-    kind, config = resolve(preset, None, {"seed": seed})
-    with TemporaryDirectory() as scratch, closing(kind.trainer(config, None)) as trainer:
+    algorithm, config = resolve(preset, None, {"seed": seed})
+    with TemporaryDirectory() as scratch, closing(algorithm.trainer(config, None)) as trainer:
         folder = Path(scratch, "run")
         create_run(folder, config, trainer)
         seconds = train(folder, config, trainer)
         metrics = read_metrics(folder)
-        results = kind.evaluate(config, trainer.policy(), 1)
+        results = algorithm.evaluate(config, algorithm.load(trainer.policy()), 1)
     results["learning"] = {
         "seconds": seconds,
         "walk_s": metrics["walk_s"][-1],

@@ -15,8 +15,8 @@ FIXED = ("sector", "dlb", "lqf", "huff")
 
 
 def hours_a_second() -> float:
-    kind, config = resolve("elevator", None, {"seed": SEED, "steps": 2000})
-    with closing(kind.trainer(config, None)) as trainer:
+    algorithm, config = resolve("elevator", None, {"seed": SEED, "steps": 2000})
+    with closing(algorithm.trainer(config, None)) as trainer:
         trainer.advance(1, lambda: False)  # compiles
         started = time.process_time()
         while trainer.steps < config.steps:
@@ -30,8 +30,8 @@ def main() -> None:
         rows = {}
         for team in ("elevator", "elevator-separate"):
             policy = open_policy(team)
-            kind, config = resolve(None, policy, {"seed": SEED, "building.up_per_minute": up})
-            rows |= kind.evaluate(config, policy.snapshot, HOURS)["dispatchers"]
+            algorithm, config = resolve(None, policy, {"seed": SEED, "building.up_per_minute": up})
+            rows |= algorithm.evaluate(config, policy.load(), HOURS)["dispatchers"]
             rows[team] = rows.pop("learned")
         best = min(rows[name]["squared_wait"] for name in FIXED)
         print(f"\n{up} up a minute: {' / '.join(MEASURES)}; squared wait against the best fixed rule")

@@ -14,14 +14,12 @@ import numpy as np
 import rigs
 
 from bisam.controllers.modes import Mode
-from bisam.core.keys import with_keys
 from bisam.export.bundle import export_bundle
 from bisam.export.c_source import write_sources
 from bisam.export.check import closed_loop, make
 from bisam.export.compiled import CompiledController, load_controller, run_tool
 from bisam.export.vectors import TOLERANCE_RAD, python_steps, record_walk
 from bisam.hardware.bundle import Deployment
-from bisam.learning.algorithms.com_shift.config import CrawlConfig
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import deployment_of
 from bisam.robots.model import load_robot
@@ -52,7 +50,7 @@ def compiled_code(deployed: Deployment, bundle: Path) -> float:
 
     python, c = (closed_loop(config, deployed, each, SCORED_CYCLES)["score"] for each in (None, code))
     report("closed-loop score, Python and C", f"{python:.4f} {c:.4f}", abs(python - c) <= 0.02)
-    other = CrawlConfig.parse(with_keys(config.model_dump(), {"physics.engine": "mujoco"}))
+    other = config.changed({"physics.engine": "mujoco"})
     mujoco = closed_loop(other, deployed, code, SCORED_CYCLES)
     report("score in MuJoCo", f"{mujoco['score']:.4f}", not mujoco["fell"] and mujoco["score"] >= 0.8 * c)
     emulated = make(bundle, "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
@@ -75,8 +73,8 @@ def a_day_of_walking(folder: Path) -> None:
 def over_the_link(deployed: Deployment, direct_score: float) -> None:
     for loss in (0, 0.01):
         with rigs.link_rig(deployed) as rig:
-            rig.stand_in.to_robot.damage = rigs.unreliable(loss, SEED)
-            rig.stand_in.to_host.damage = rigs.unreliable(loss, SEED + 1)
+            rig.emulator.to_robot.damage = rigs.unreliable(loss, SEED)
+            rig.emulator.to_host.damage = rigs.unreliable(loss, SEED + 1)
             rig.walk.run(66)
             result = rig.result()
             met = not (result["fell"] or result["fault"]) and abs(result["score"] - direct_score) < 0.02
@@ -87,7 +85,7 @@ def over_the_link(deployed: Deployment, direct_score: float) -> None:
             )
     for name, cause in rigs.MISHAPS.items():
         with rigs.link_rig(deployed) as rig:
-            firmware, robot = rig.stand_in.firmware, rig.stand_in.robot
+            firmware, robot = rig.emulator.firmware, rig.emulator.robot
             while rig.walk.controller.signal("lift")[0] < 0.01:
                 rig.walk.tick()
             cause(rig)
@@ -113,7 +111,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         deployed = rigs.deployed(rigs.scrambled_file(load_robot("bisam"), folder), {"seed": SEED})
-        export_bundle(deployed, folder / "bundle")
+        export_bundle(resolve(None, open_policy("crawl"), {"seed": SEED})[1], deployed, folder / "bundle")
         over_the_link(deployed, compiled_code(deployed, folder / "bundle"))
         a_day_of_walking(folder / "day")
     sys.exit(bool(missed))

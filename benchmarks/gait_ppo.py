@@ -30,8 +30,8 @@ def falls(engine: str) -> bool:
     config = resolve(None, policy, {"seed": SEED, "physics.engine": engine})[1]
     for group, runs in RUNS.items():
         card = score_suite(
-            config,
-            policy.snapshot,
+            config.walk,
+            policy.load(),
             runs,
             [name for name in COURSES["trot"] if group_of(name) == group],
         )
@@ -55,8 +55,8 @@ def falls(engine: str) -> bool:
 
 
 def samples_a_second(workers: int) -> float:
-    kind, config = resolve("gait-ppo", None, {"seed": SEED, "workers": workers})
-    with closing(kind.trainer(config, None)) as trainer:
+    algorithm, config = resolve("gait-ppo", None, {"seed": SEED, "workers": workers})
+    with closing(algorithm.trainer(config, None)) as trainer:
         trainer.workers.collect(trainer.order(), lambda: False)
         started = time.perf_counter()
         samples = sum(

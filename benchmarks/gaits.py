@@ -34,17 +34,20 @@ def tilt_deg(seed: int, period_s: float | None) -> float:
     changes = {"seed": seed}
     if period_s:
         changes |= {"trot.period_s": period_s, "trot.max_stride_x_m": 0.16 * period_s}
-    kind, config = resolve("trot-payload", None, changes)
+    algorithm, config = resolve("trot-payload", None, changes)
     policy = Snapshot(about={"source": "none"})
     if not period_s:
-        with closing(kind.trainer(config, None)) as trainer:
+        with closing(algorithm.trainer(config, None)) as trainer:
             while trainer.steps < config.steps:
                 trainer.advance(config.steps, lambda: False)
             policy = trainer.policy()
     try:
-        return scored_walk(config, controller_of(config, policy), 0, cycles=7.5 / config.trot.period_s - 2.2)[
-            "rms_tilt_deg"
-        ]
+        return scored_walk(
+            config.walk,
+            controller_of(config, policy),
+            0,
+            cycles=7.5 / config.walk.controller.trot.period_s - 2.2,
+        )["rms_tilt_deg"]
     except InputError:  # too fast for the joints
         return np.inf
 
@@ -56,7 +59,7 @@ def main() -> None:
             policy = open_policy(gait)
             config = resolve(None, policy, {"seed": SEED})[1]
             for course in (name for name in courses if not name.startswith("hard")):  # gait_ppo.py has those
-                runs = [job.result() for job in course_runs(pool, config, policy.snapshot, course, RUNS)]
+                runs = [job.result() for job in course_runs(pool, config.walk, policy.load(), course, RUNS)]
                 mean = {name: np.mean([run[name] for run in runs]) for name in MEASURES}
                 passes = sum(run["passed"] for run in runs)
                 mean["false_alarms"] = np.mean([run["fault"] in CROSS_CHECK_FAULTS for run in runs])

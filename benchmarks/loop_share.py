@@ -32,14 +32,14 @@ def main() -> None:
         pb.stepSimulation = timed_step  # the timing's own cost counts against the share
         for _ in range(CYCLES):
             stepping_s, started = 0.0, time.perf_counter()
-            walk.run(config.gait.period_s)
+            walk.run(config.walk.controller.gait.period_s)
             elapsed_s = time.perf_counter() - started
             shares.append(stepping_s / elapsed_s)
     share = statistics.median(shares)
     print(
         f"stepSimulation: {share:.1%} of the loop (median of {CYCLES} gait cycles; {min(shares):.1%} to {max(shares):.1%})"
     )
-    print(f"last cycle: {config.gait.period_s / elapsed_s:.1f} times real time")
+    print(f"last cycle: {config.walk.controller.gait.period_s / elapsed_s:.1f} times real time")
     sys.exit(share < TARGET)
 
 

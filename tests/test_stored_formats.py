@@ -64,10 +64,13 @@ def test_a_policy_or_checkpoint_from_another_kind_of_run_is_refused(folder, tmp_
         with pytest.raises(InputError, match=r"holds a policy of kind|from another run|does not fit"):
             policy = open_policy(runs / run)
             assert (run, other) == ("deep", "her")  # only the environment tells these apart
-            kind, config = resolve(None, policy, {})
-            kind.score(config, policy.snapshot)
-        kind, config = resumed_config(runs / run, None, {})
-        with closing(kind.trainer(config, None)) as trainer, pytest.raises(InputError, match="does not fit"):
+            algorithm, config = resolve(None, policy, {})
+            algorithm.score(config, policy.load())
+        algorithm, config = resumed_config(runs / run, None, {})
+        with (
+            closing(algorithm.trainer(config, None)) as trainer,
+            pytest.raises(InputError, match="does not fit"),
+        ):
             train(runs / run, config, trainer)
 
 
@@ -95,8 +98,8 @@ def test_the_other_files_open(folder):
 def test_every_run_resumes(folder, tmp_path):
     for run in shutil.copytree(folder / "runs", tmp_path / "runs").iterdir():
         steps = read_metrics(run)["steps"]
-        kind, config = resumed_config(run, None, {"steps": int(steps[-1]) + 1})
-        with closing(kind.trainer(config, None)) as trainer:
+        algorithm, config = resumed_config(run, None, {"steps": int(steps[-1]) + 1})
+        with closing(algorithm.trainer(config, None)) as trainer:
             train(run, config, trainer)
         assert read_metrics(run)["steps"].tolist() == [*steps, trainer.steps], run.name
 
@@ -104,8 +107,8 @@ def test_every_run_resumes(folder, tmp_path):
 def test_a_run_that_was_made_longer_still_walks_as_it_did(folder):
     run = shutil.copytree(folder / "runs/trot", folder / "longer")
     before = resolve(None, open_policy(run), {})[1]
-    kind, config = resumed_config(run, None, {"steps": 9})
-    with closing(kind.trainer(config, None)) as trainer:
+    algorithm, config = resumed_config(run, None, {"steps": 9})
+    with closing(algorithm.trainer(config, None)) as trainer:
         train(run, config, trainer)
     assert resolve(None, open_policy(run), {})[1] == before.model_copy(update={"steps": 9})
 
@@ -153,4 +156,7 @@ def _missing(full, given):
 
 def test_a_stored_policy_on_other_servos_gets_the_feed_forward(folder, soft_dog):
     config = resolve(None, open_policy(folder / "runs/trot"), {"robot": str(soft_dog)})[1]
-    assert (config.feedforward, config.balance) == (FeedForwardConfig(), BalanceConfig())
+    assert (config.walk.controller.feedforward, config.walk.controller.balance) == (
+        FeedForwardConfig(),
+        BalanceConfig(),
+    )

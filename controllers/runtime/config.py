@@ -13,7 +13,7 @@ from ..config import Command, ControllerConfig, GaitConfig, GaitName
 from ..reach import check_reach, check_velocity
 from .controller import ControllerSpec
 
-JointLimitTable = Mapping[str, Mapping[str, float]]  # by joint, such as {"lf_knee": {"lower_rad": -2}}
+JointLimitTable = Mapping[str, Mapping[str, float]]  # by joint, and then by names such as lower_rad
 _FORCE_KEYS = (
     "estimation",
     *(f"reflexes.{name}" for name in ("search_depth_m", "climb_m", "climb_s", "catch_gain")),

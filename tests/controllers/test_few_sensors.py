@@ -39,7 +39,9 @@ def test_the_simulators_forces_teach_a_robot_without_any_about_its_payload(hobby
     }
     config, policy, _ = trained("crawl", settings | {"steps": 1500})
     spec = controller_of(config, policy)
-    learned, model = (scored_walk(config, each, 0)["score"] for each in (spec, spec.with_source("model")))
+    learned, model = (
+        scored_walk(config.walk, each, 0)["score"] for each in (spec, spec.with_source("model"))
+    )
     assert learned > model
 
 
@@ -83,7 +85,7 @@ def test_three_commands_take_a_hobby_robot_to_a_bundle_and_its_run_can_move(tmp_
 
 def test_a_policy_on_another_robot_takes_that_robots_defaults(hobby):
     config, spec = config_and_spec("crawl", {"robot": str(hobby), "gait.duty": 0.9})
-    assert (config.gait.height_m, config.gait.duty, config.start) == (
+    assert (config.walk.controller.gait.height_m, config.walk.controller.gait.duty, config.world.start) == (
         spec.model.file.defaults["gait"]["height_m"],
         0.9,
         "lying",
@@ -93,7 +95,7 @@ def test_a_policy_on_another_robot_takes_that_robots_defaults(hobby):
 
 def test_without_encoders_the_firmware_powers_on_in_the_lying_pose(hobby):
     with link_rig(deployed(settings={"robot": str(hobby), "physics.engine": "mujoco"})) as rig:
-        firmware, lying = rig.stand_in.firmware, rig.walk.controller.spec.model.lying_pose
+        firmware, lying = rig.emulator.firmware, rig.walk.controller.spec.model.lying_pose
         while not firmware.powered:
             rig.walk.tick()
         assert firmware.targets == pytest.approx(lying, abs=0.01)

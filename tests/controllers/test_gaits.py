@@ -62,7 +62,7 @@ def test_offsets_and_duty_define_other_gaits(offsets, duty, spread_m):
     with WatchedWalk(settings=TROT | FAST | settings) as walk:
         walk.run(6)
         result, times = walk.result(), [each[-1] for each in lift_offs(walk.recording())]
-        period_s = walk.config.trot.period_s
+        period_s = walk.controller.spec.config.trot.period_s
         walk.controller.walk(Command(vx=0, gait="trot"))
         walk.run(3)
         assert walk.controller.mode == Mode.STANDING
@@ -121,7 +121,7 @@ def test_a_gait_that_cannot_work_is_refused(settings, message):
 )
 def test_the_blind_robot_passes_its_courses(gait, course):
     config, spec = config_and_spec(gait, FAST)
-    result = run_course(on_course(config, spec.model, COURSES[gait][course], 1), spec)
+    result = run_course(on_course(config.walk, spec.model, COURSES[gait][course], 1), spec)
     assert result["passed"]
     assert 0.3 < result["cost_of_transport"] < 10
     assert (result["min_ssm_m"] is None) == (gait == "trot")
@@ -146,7 +146,8 @@ def test_the_trot_learns_to_carry_a_payload_level_and_keeps_the_crawl_that_it_st
     config, policy, rows = trained("trot", PAYLOAD | {"steps": 140}, crawl)
     spec = controller_of(config, policy)
     before, after = (
-        scored_walk(config, each, 0, cycles=12)["rms_tilt_deg"] for each in (spec.with_source("none"), spec)
+        scored_walk(config.walk, each, 0, cycles=12)["rms_tilt_deg"]
+        for each in (spec.with_source("none"), spec)
     )
     assert after < 0.8 * before
     assert config.command.vx == 0.3
@@ -198,7 +199,7 @@ def test_the_scorecard_shows_a_policy_beside_the_unlearned_controller(tmp_path):
 def test_a_topple_and_a_touch_of_the_ground_are_told_apart(model, column, value, expected):
     with WatchedWalk() as walk:
         walk.run(1)
-        recording, scorer = walk.recording(), Scorer(model, walk.config)
+        recording, scorer = walk.recording(), Scorer(model, walk.config.world)
     recording[column][-1] = value
     scorer(recording)
     assert tuple(scorer.result()[name] for name in ("fell", "toppled", "body_contact")) == expected

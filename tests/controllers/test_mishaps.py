@@ -89,7 +89,7 @@ def test_a_foot_that_slips_off_a_stair_catches_the_body():
     def tilts_deg(gain):
         config, spec = config_and_spec("crawl", {"reflexes.catch_gain": gain})
         for seed in (11, 14, 16):  # in each, a front foot lands on an edge
-            stairs = on_course(config, spec.model, COURSES["crawl"]["stairs down 6 cm"], seed)
+            stairs = on_course(config.walk, spec.model, COURSES["crawl"]["stairs down 6 cm"], seed)
             with SimulatedWalk(stairs, spec, np.random.default_rng(seed)) as walk:
                 walk.run(14.6)
                 yield np.degrees(walk.controller.signal("tilt")[0])
@@ -99,7 +99,7 @@ def test_a_foot_that_slips_off_a_stair_catches_the_body():
 
 def test_a_shin_on_the_edge_of_a_stair_is_no_sensors_fault(soft_dog):
     config, spec = config_and_spec(settings=FAST | {"robot": str(soft_dog)})
-    result = run_course(on_course(config, spec.model, COURSES["crawl"]["stairs down 6 cm"], 0), spec)
+    result = run_course(on_course(config.walk, spec.model, COURSES["crawl"]["stairs down 6 cm"], 0), spec)
     assert result["body_contact"]
     assert (result["fault"], result["passed"]) == (Fault.NONE, True)
 

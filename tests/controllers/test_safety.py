@@ -181,4 +181,4 @@ def test_a_stop_in_mid_shift_brakes_in_time():
             walk.tick()
         controller.stop()
         walk.run(1)
-        assert walk.recording()["shift.x"].max() < walk.config.posture.max_shift_x_m + 0.005
+        assert walk.recording()["shift.x"].max() < walk.controller.spec.config.posture.max_shift_x_m + 0.005

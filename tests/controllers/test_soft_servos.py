@@ -42,7 +42,7 @@ def assert_walks(walk):
     assert (result["fell"], result["fault"]) == (False, None)
     assert result["vx_m_s"] == pytest.approx(walk.config.command.vx, rel=0.1)
     assert result["max_tilt_deg"] < 5
-    assert result["min_clearance_m"] > 0.5 * walk.config.commanded_gait.clearance_m
+    assert result["min_clearance_m"] > 0.5 * walk.config.walk.commanded_gait.clearance_m
     return walk.recording()
 
 
@@ -162,7 +162,9 @@ def test_no_lead_takes_a_target_past_its_limits(soft_dog):
         row[layout["q"]] += controller.signal("plan")
         targets.append(controller.step(row)[0].copy())
     assert (np.max(targets, axis=0) - spec.limits.upper_rad).max() == 0
-    assert abs(np.diff(targets, axis=0)).max() * 120 == pytest.approx(4 * config.safety.speed_share)
+    assert abs(np.diff(targets, axis=0)).max() * 120 == pytest.approx(
+        4 * config.walk.controller.safety.speed_share
+    )
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

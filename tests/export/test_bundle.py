@@ -21,7 +21,6 @@ from bisam.export.compiled import load_controller, run_tool
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import deployment_of
 from bisam.robots.model import load_robot
-from bisam.simulation.world import PhysicsConfig
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler"),
@@ -143,7 +142,7 @@ def test_a_wrong_sign_fails_the_vectors_and_the_walk(bundle, tmp_path):
     source.write_text(source.read_text().replace("#define sin sinf", "#define sin(x) -sinf(x)"))
     assert make(copy, "test").status == "fail"
     spoiled = opened(copy)
-    config = spoiled.config.model_copy(update={"physics": PhysicsConfig(engine="mujoco")})
+    config = spoiled.config.changed({"physics.engine": "mujoco"})
     result = closed_loop(config, spoiled, load_controller(copy, spoiled.spec), cycles=1)
     assert judge(config, result).status == "fail"
 

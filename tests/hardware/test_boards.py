@@ -32,8 +32,8 @@ def released_firmware(monkeypatch):
 class JitteryPort(DirectPort):
     """The host's clock runs 0.2% slow, so that its ticks drift across the robot's, and it wakes up to 1 ms late."""
 
-    def __init__(self, stand_in):
-        super().__init__(stand_in, BAUD)
+    def __init__(self, emulator):
+        super().__init__(emulator, BAUD)
         self._rng = np.random.default_rng(0)
 
     def now(self):
@@ -45,14 +45,14 @@ class JitteryPort(DirectPort):
 
 @contextmanager
 def board(robot, buffer_bytes=4096, keeps="oldest"):
-    stand_in = Emulator(robot, BAUD)
+    emulator = Emulator(robot, BAUD)
     take, kept = (
-        stand_in.to_robot.take,
+        emulator.to_robot.take,
         slice(buffer_bytes) if keeps == "oldest" else slice(-buffer_bytes, None),
     )
-    stand_in.to_robot.take = lambda now_s: take(now_s)[kept]
-    with closing(JitteryPort(stand_in)) as port:
-        yield stand_in, port
+    emulator.to_robot.take = lambda now_s: take(now_s)[kept]
+    with closing(JitteryPort(emulator)) as port:
+        yield emulator, port
 
 
 def walking(robot, port):
@@ -67,17 +67,17 @@ def walking(robot, port):
 )
 def test_it_walks_through_a_small_receive_buffer(buffer_bytes, keeps, gait, rate_hz):
     robot = deployed(settings={"command.gait": gait, "command.vx": 0.045 if gait == "crawl" else 0.3})
-    with board(robot, buffer_bytes, keeps) as (stand_in, port):
+    with board(robot, buffer_bytes, keeps) as (emulator, port):
         with walking(robot, port) as walk:
-            walk.robot.truth, watched = stand_in.robot.truth, Watched()
+            walk.robot.truth, watched = emulator.robot.truth, Watched()
             watched._watch(walk, robot.config)
             walk.run(15)
             assert (walk.controller.mode, walk.problem) == (Mode.WALKING, None)
             assert 1 / walk.robot.session.targets_period_s == pytest.approx(rate_hz, abs=1)
-            assert stand_in.firmware.frame_counts["accepted_frames"] > 0.85 * 15 * rate_hz
-        assert (walk.problem, stand_in.firmware.powered) == (None, 0)
+            assert emulator.firmware.frame_counts["accepted_frames"] > 0.85 * 15 * rate_hz
+        assert (walk.problem, emulator.firmware.powered) == (None, 0)
         assert watched.result()["max_tilt_deg"] < (2 if gait == "crawl" else 10)
-        assert stand_in.robot.truth[0] > 0.3
+        assert emulator.robot.truth[0] > 0.3
 
 
 def test_a_buffer_that_is_too_small_is_named():
@@ -98,44 +98,44 @@ def test_only_a_robot_that_is_still_powered_blames_an_earlier_run():
 
 @pytest.mark.parametrize(("sent_before", "booting_s"), [(0, 0), (0, 0.7), (40_000, 0.3)])
 def test_a_restart_is_reported_as_that(sent_before, booting_s):
-    with board(deployed()) as (stand_in, port):
-        raw = stand_in.read_raw()
+    with board(deployed()) as (emulator, port):
+        raw = emulator.read_raw()
         for _ in range(sent_before):  # past half of the sequence numbers, so that the new ones seem newer
-            stand_in.firmware.tick(raw, b"")
+            emulator.firmware.tick(raw, b"")
         with walking(deployed(), port) as walk:
             walk.run(1)
-            stand_in.firmware.power_up()
-            booted_s = stand_in.time_s + booting_s
-            stand_in.read_raw = lambda: raw if stand_in.time_s >= booted_s else None
+            emulator.firmware.power_up()
+            booted_s = emulator.time_s + booting_s
+            emulator.read_raw = lambda: raw if emulator.time_s >= booted_s else None
             while not walk.problem:
                 walk.tick()
         assert "board restarted" in walk.problem
-        assert stand_in.time_s < booted_s + 0.1
+        assert emulator.time_s < booted_s + 0.1
 
 
 def test_a_board_that_restarts_during_the_handshake_is_driven():
-    with board(deployed()) as (stand_in, port):
+    with board(deployed()) as (emulator, port):
         port.sleep_until(6)
         session = greet(port, deployed())
-        stand_in.firmware.power_up()
+        emulator.firmware.power_up()
         walk = LinkWalk(session, deployed())
         walk.controller.stand_up()
         walk.run(0.5)
-        assert (walk.problem, stand_in.firmware.powered) == (None, 2**21 - 1)
+        assert (walk.problem, emulator.firmware.powered) == (None, 2**21 - 1)
 
 
 @pytest.mark.parametrize(("wire", "reason"), [("to_robot", "watchdog"), ("to_host", "no more readings")])
 def test_a_robot_out_of_reach_is_left_to_its_watchdog_within_2_s(wire, reason):
-    with board(deployed()) as (stand_in, port):
+    with board(deployed()) as (emulator, port):
         with walking(deployed(), port) as walk:
             walk.run(6)
-            cut(getattr(stand_in, wire))
-            cut_s = stand_in.time_s
+            cut(getattr(emulator, wire))
+            cut_s = emulator.time_s
             while not walk.problem:
                 walk.tick()
         assert reason in walk.problem
-        assert stand_in.time_s < cut_s + 1.5
+        assert emulator.time_s < cut_s + 1.5
         port.sleep_until(port.now() + 0.5)
-        assert stand_in.firmware.powered  # it was not dropped
+        assert emulator.firmware.powered  # it was not dropped
         port.sleep_until(port.now() + 4)
-        assert not stand_in.firmware.powered
+        assert not emulator.firmware.powered

@@ -96,7 +96,7 @@ def test_whatever_the_target_python_and_c_keep_to_the_range(hobby, tmp_path):
 @needs_compiler
 def test_it_walks_over_the_link_within_the_range(hobby, tmp_path):
     with link_rig(opened(hobby, in_microseconds(hobby, tmp_path / "c.toml"))) as rig:
-        firmware, sent = rig.stand_in.firmware, []
+        firmware, sent = rig.emulator.firmware, []
         rig.walk.watchers.append(lambda: firmware.powered and sent.append(firmware.targets.copy()))
         with rig.walk:
             rig.walk.run(8)
@@ -109,10 +109,10 @@ def test_power_does_not_come_on_at_an_encoder_reading_outside_the_range(soft_dog
     with link_rig(
         opened(soft_dog, in_microseconds(soft_dog, tmp_path / "c.toml", lf_roll={"max_counts": 1900}))
     ) as rig:
-        read = rig.stand_in.read_raw
-        rig.stand_in.read_raw = lambda: np.where(np.arange(35) == 0, np.float32(1910), read())
+        read = rig.emulator.read_raw
+        rig.emulator.read_raw = lambda: np.where(np.arange(35) == 0, np.float32(1910), read())
         for _ in range(10):
             rig.walk.robot.wait()
         with pytest.raises(BisamError, match="lf_roll reads 1910 counts"), rig.walk:
             rig.walk.run(1)
-        assert not rig.stand_in.firmware.powered
+        assert not rig.emulator.firmware.powered

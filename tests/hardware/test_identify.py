@@ -36,8 +36,8 @@ class Person:
     """The stand is weightless, and fixed to the world."""
 
     def __init__(self, robot, monkeypatch):
-        self.deployed, self.model, self.stand_in = robot, robot.spec.model, Emulator(robot, BAUD)
-        self.port, self.robot = DirectPort(self.stand_in, BAUD), self.stand_in.robot
+        self.deployed, self.model, self.emulator = robot, robot.spec.model, Emulator(robot, BAUD)
+        self.port, self.robot = DirectPort(self.emulator, BAUD), self.emulator.robot
         self.answers, self.questions, self.patience = {}, [], math.inf
         self._client, self._body = self.robot.engine._client, self.robot.engine._body.id
         self._turn_deg = self._goal_deg = np.zeros(3)
@@ -50,7 +50,7 @@ class Person:
         self.robot.write(self.model.rest_pose, False)
         self.robot._sense()
         read, wiring, self.spoil = self.robot.read, robot.conversion(), lambda raw: raw
-        self.stand_in.read_raw = lambda: self.spoil(wiring.simulated_raw(self._pushed(read())))
+        self.emulator.read_raw = lambda: self.spoil(wiring.simulated_raw(self._pushed(read())))
         monkeypatch.setattr(
             "bisam.hardware.identify.jogging.Jogger.while_holding",
             lambda jogger, ask: self._act(jogger, ask()),
@@ -146,7 +146,7 @@ def test_it_recovers_scrambled_wiring_and_no_unfinished_file_counts(person, mode
         person.questions, person.patience = [], patience
         with pytest.raises(KeyboardInterrupt):
             person.identify(path)
-        assert person.stand_in.firmware.powered == 0
+        assert person.emulator.firmware.powered == 0
         with pytest.raises(InputError, match=missing):
             read_calibration(path, model)
     person.patience = math.inf
@@ -214,7 +214,7 @@ def test_a_foot_that_does_not_follow_the_pushes_is_not_written(
     person.spoil, person.answers, path = spoil, answers, without(model, tmp_path / "c.toml", feet={})
     with pytest.raises(BisamError, match=message):
         person.identify(path)
-    assert (read_unfinished(path, model).feet, person.stand_in.firmware.powered) == ({}, 0)
+    assert (read_unfinished(path, model).feet, person.emulator.firmware.powered) == ({}, 0)
 
 
 def test_a_sensor_of_one_axis_is_identified(person, model, tmp_path):
@@ -237,8 +237,8 @@ def test_without_encoders_it_finds_the_imu_alone(hobby, tmp_path, monkeypatch):
 def test_it_survives_a_scale_that_is_far_too_large(tmp_path, monkeypatch):
     with closing(Person(deployed(), monkeypatch)) as person:
         person.answers = {"per radian": "20", "Lowest": "any", "0.14 degrees": "y"}
-        stand_in, tick, path = person.stand_in, person.stand_in.tick, []
-        stand_in.tick = lambda: (tick(), path.append(stand_in.firmware.targets[0]))
+        emulator, tick, path = person.emulator, person.emulator.tick, []
+        emulator.tick = lambda: (tick(), path.append(emulator.firmware.targets[0]))
         with pytest.raises(InputError, match="fewer counts per radian"):
             person.identify(tmp_path / "c.toml")
     assert 0.02 < np.ptp(path) < 0.1
@@ -247,8 +247,8 @@ def test_it_survives_a_scale_that_is_far_too_large(tmp_path, monkeypatch):
 def test_no_jog_leaves_the_range(tmp_path, monkeypatch):
     with closing(Person(deployed(), monkeypatch)) as person:
         person.answers, person.patience = {"per radian": "1", "Lowest": "-0.1 0.02"}, 11
-        stand_in, tick, path = person.stand_in, person.stand_in.tick, []
-        stand_in.tick = lambda: (tick(), path.append(stand_in.firmware.targets[0]))
+        emulator, tick, path = person.emulator, person.emulator.tick, []
+        emulator.tick = lambda: (tick(), path.append(emulator.firmware.targets[0]))
         with pytest.raises(KeyboardInterrupt):
             person.identify(tmp_path / "c.toml")
     assert max(path) == pytest.approx(0.02)

@@ -29,13 +29,13 @@ def wired(model, tmp_path):
 def test_it_walks_over_a_lossy_link_with_scrambled_wiring_as_it_does_directly(wired):
     direct = closed_loop(wired.config, wired, None, cycles=2)
     with link_rig(wired) as rig:
-        rig.stand_in.to_robot.damage, rig.stand_in.to_host.damage = unreliable(0.01, 1), unreliable(0.01, 2)
+        rig.emulator.to_robot.damage, rig.emulator.to_host.damage = unreliable(0.01, 1), unreliable(0.01, 2)
         with rig.walk:
             rig.walk.run(32)
             linked, walked = rig.result(), rig.recording()
-        assert rig.stand_in.firmware.frame_counts["damaged_frames"] > 5
+        assert rig.emulator.firmware.frame_counts["damaged_frames"] > 5
         assert rig.walk.robot.session.decoder.damaged_frames > 5
-        assert (rig.stand_in.firmware.powered, rig.walk.problem, rig.result()["fell"]) == (0, None, False)
+        assert (rig.emulator.firmware.powered, rig.walk.problem, rig.result()["fell"]) == (0, None, False)
     assert linked["score"] == pytest.approx(direct["score"], abs=0.05)
     assert np.degrees(walked["true.tilt"][walked["time"] > 12].max()) < 0.7  # the delay does not make it rock
     assert linked["vx_m_s"] == pytest.approx(direct["vx_m_s"], rel=0.05)
@@ -44,7 +44,7 @@ def test_it_walks_over_a_lossy_link_with_scrambled_wiring_as_it_does_directly(wi
 @pytest.mark.parametrize("mishap", MISHAPS)
 def test_a_mishap_stops_the_gait_within_100_ms_and_ends_with_the_robot_lying_released(wired, mishap):
     with link_rig(wired) as rig:
-        walk, firmware, robot = rig.walk, rig.stand_in.firmware, rig.stand_in.robot
+        walk, firmware, robot = rig.walk, rig.emulator.firmware, rig.emulator.robot
         while walk.controller.signal("lift")[0] < 0.01:  # the fastest part of the swing is about to come
             walk.tick()
         MISHAPS[mishap](rig)
@@ -70,12 +70,12 @@ def test_a_robot_on_soft_servos_stays_upright_when_the_link_is_lost(soft_dog, lo
     with link_rig(deployed(settings={"robot": str(soft_dog), "command.gait": "trot"})) as rig:
         rig.walk.run(lost_s)
         assert rig.walk.controller.mode == (Mode.WALKING if lost_s > 7 else Mode.RISING)
-        robot, tilts = rig.stand_in.robot, []
+        robot, tilts = rig.emulator.robot, []
         kill_host(rig)
         for _ in range(5 * 120):
             rig.walk.tick()
             tilts.append(robot.truth[robot.truth_layout["true.tilt"]][0])
-        assert rig.stand_in.firmware.powered == 0
+        assert rig.emulator.firmware.powered == 0
     assert math.degrees(max(tilts)) < 5
 
 
@@ -88,7 +88,7 @@ def test_it_lies_down_under_control_when_a_watcher_fails(wired):
         rig.walk.watchers.append(full_disk)
         with pytest.raises(OSError), rig.walk:
             rig.walk.tick()
-        assert (rig.walk.controller.mode, rig.walk.problem, rig.stand_in.firmware.powered) == (
+        assert (rig.walk.controller.mode, rig.walk.problem, rig.emulator.firmware.powered) == (
             Mode.OFF,
             None,
             0,
@@ -99,9 +99,9 @@ def test_a_host_that_comes_back_cannot_jerk_the_robot(wired):
     with link_rig(wired) as rig:
         rig.walk.run(8)
         rig.port.sleep_until(rig.port.now() + 0.2)
-        held = rig.stand_in.firmware.targets.copy()
+        held = rig.emulator.firmware.targets.copy()
         rig.walk.run(0.5)
-        assert np.array_equal(rig.stand_in.firmware.targets, held)
+        assert np.array_equal(rig.emulator.firmware.targets, held)
         assert rig.walk.controller.fault == Fault.STALE_SENSORS
         assert "watchdog" in rig.walk.problem
 
@@ -123,13 +123,13 @@ def test_the_handshake_refuses_what_does_not_match(real_robot_port, monkeypatch)
     monkeypatch.setattr(frames, "PROTOCOL_VERSION", 2)
     with pytest.raises(BisamError, match="protocol version 1, and this bisam 2"):
         Session(port, 21, 120)
-    cut(port._stand_in.to_host)
+    cut(port._emulator.to_host)
     with pytest.raises(BisamError, match="no robot answered"):
         Session(port, 21, 120)
     port.baud = 115_200
     with pytest.raises(InputError, match="need at least 2"):
         Session(port, 21, 120)
-    assert port._stand_in.firmware.frame_counts["accepted_frames"] == 0
+    assert port._emulator.firmware.frame_counts["accepted_frames"] == 0
 
 
 def test_a_recording_without_steps_is_lined_up_with_its_simulation(wired, tmp_path):

@@ -20,7 +20,7 @@ def test_it_learns_to_beat_the_model_under_an_unknown_payload_without_tipping():
     config, policy, rows = trained("crawl", PAYLOAD | {"steps": 500})
     spec = controller_of(config, policy)
     learned, model = (
-        scored_walk(config, each, 0, cycles=2)["score"] for each in (spec, spec.with_source("model"))
+        scored_walk(config.walk, each, 0, cycles=2)["score"] for each in (spec, spec.with_source("model"))
     )
     assert learned > max(0.55, model + 0.05)
     assert np.nanmin([row["true_min_ssm_m"] for row in rows]) > 0

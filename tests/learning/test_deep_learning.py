@@ -201,14 +201,17 @@ def test_it_learns_on_cuda():
 
 
 def test_keep_best_stores_the_best_tested_network_also_across_a_resume():
-    kind, config = resolve(
+    algorithm, config = resolve(
         "dqn", None, {"steps": 1500, "test.every": 100, "learner.warm_up": 100, "test.episodes": 3}
     )
-    with closing(kind.trainer(config, None)) as trainer, closing(kind.trainer(config, None)) as resumed:
+    with (
+        closing(algorithm.trainer(config, None)) as trainer,
+        closing(algorithm.trainer(config, None)) as resumed,
+    ):
         returns = [trainer.advance(config.steps, lambda: False)["test_return"]]
         while returns[-1] >= max(returns):
             returns.append(trainer.advance(10**6, lambda: False)["test_return"])
         resumed.restore(trainer.checkpoint(), trainer.steps)
         with closing(config.open_env()) as env:
-            again = score_episodes(config, env, kind.greedy(resumed.policy()), 3, Stream.TRAINING_TEST)
+            again = score_episodes(config, env, algorithm.load(resumed.policy()), 3, Stream.TRAINING_TEST)
     assert again["return"] == max(returns) > returns[-1]

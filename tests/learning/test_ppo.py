@@ -63,8 +63,8 @@ def test_the_result_does_not_depend_on_the_number_of_workers():
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "silent"])
 def test_a_worker_that_is_lost_is_replaced(number):
-    kind, config = resolve("ppo", None, SMALL)
-    with closing(kind.trainer(config, None)) as trainer:
+    algorithm, config = resolve("ppo", None, SMALL)
+    with closing(algorithm.trainer(config, None)) as trainer:
         trainer.advance(10**6, lambda: False)
         (first,) = trainer.workers.process_ids
         os.kill(first, number)
@@ -194,8 +194,8 @@ def wrapped(wrapper):
 
 @pytest.mark.parametrize("wrapper", list(WRAPPERS)[:-1])
 def test_the_walks_symmetry_is_imposed_only_if_no_wrapper_changes_its_numbers(wrapper):
-    kind, config = resolve("ppo", None, wrapped(wrapper))
-    assert bool(kind.trainer(config, None)._model.symmetries) == (wrapper == "reward")
+    algorithm, config = resolve("ppo", None, wrapped(wrapper))
+    assert bool(algorithm.trainer(config, None)._model.symmetries) == (wrapper == "reward")
 
 
 def test_a_wrapped_walk_trains_on_the_wrappers_observations():
@@ -238,7 +238,7 @@ def test_the_shipped_network_is_symmetric_and_outlasts_the_unlearned_trot():
     hard = [course for name, course in COURSES["trot"].items() if name.startswith("hard")]
     learned, unlearned = (
         sum(
-            run_course(on_course(config, spec.model, course, seed), each)["fell"]
+            run_course(on_course(config.walk, spec.model, course, seed), each)["fell"]
             for course in hard
             for seed in range(3)
         )
@@ -253,8 +253,8 @@ def test_torch_numpy_and_onnx_agree_on_each_activation(activation):
 
     from bisam.export.onnx_graph import box_actor_model
 
-    kind, config = resolve("ppo", None, {"network.activation": activation, "network.hidden": [5, 7]})
-    trainer = kind.trainer(config, None)
+    algorithm, config = resolve("ppo", None, {"network.activation": activation, "network.hidden": [5, 7]})
+    trainer = algorithm.trainer(config, None)
     inputs = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
     policy = PpoPolicy(trainer.policy())
     assert policy.network(inputs) == pytest.approx(
@@ -274,7 +274,7 @@ def test_the_largest_network_that_may_train_fits_the_microcontroller(tmp_path):
         WALK | {"steps": 64, "history": 5, "network.hidden": [48, 220], "network.activation": "silu"},
     )
     assert 19_000 < sum(array.size for name, array in policy.arrays.items() if "." in name) <= 20_000
-    export_bundle(deployment_of(config, StoredPolicy({}, policy)), tmp_path / "bundle")
+    export_bundle(config, deployment_of(config, StoredPolicy({}, policy)), tmp_path / "bundle")
     verdict = make(tmp_path / "bundle", "test-cortex-m4", "arm-none-eabi-gcc", "qemu-system-arm")
     if verdict.status == "skipped":
         pytest.skip(verdict.reason)

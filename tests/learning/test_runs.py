@@ -64,8 +64,8 @@ def test_out_never_overwrites(run, tmp_path):
     [("dqn", "depth = 2", "depth = 3"), ("q-learning", "FrozenLake-v1", "FrozenLake8x8-v1")],
 )
 def test_a_config_that_was_edited_away_from_its_checkpoint_is_refused(tmp_path, preset, old, new):
-    kind, config = resolve(preset, None, {})
-    with closing(kind.trainer(config, None)) as trainer:
+    algorithm, config = resolve(preset, None, {})
+    with closing(algorithm.trainer(config, None)) as trainer:
         create_run(tmp_path / "run", config, trainer)
     path = tmp_path / "run/config.toml"
     path.write_text(path.read_text().replace(old, new))
@@ -163,13 +163,13 @@ _ROUNDS = {"learner.envs": 1, "learner.horizon": 8, "workers": 1, "steps": 32}
     ids=["dqn", "ddpg", "her", "ppo", "elevator"],
 )
 def test_weights_that_are_not_finite_end_the_run_and_are_never_stored(preset, settings, weights_of, tmp_path):
-    kind, config = resolve(preset, None, settings)
+    algorithm, config = resolve(preset, None, settings)
 
     def spoil(progress):
         if progress.steps > config.steps / 2:
             weights_of(trainer)[:] = np.nan
 
-    with closing(kind.trainer(config, None)) as trainer:
+    with closing(algorithm.trainer(config, None)) as trainer:
         create_run(run := tmp_path / "run", config, trainer)
         with pytest.raises(BisamError, match="learner diverged"):
             train(run, config, trainer, spoil)

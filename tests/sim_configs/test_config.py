@@ -80,7 +80,11 @@ def test_under_another_config_a_policy_keeps_its_gait_but_not_its_world():
     policy = open_policy("crawl")
     policy.table.update(gait={"period_s": 5.5}, terrain={"kind": "slope"})
     config = resolve("crawl-payload", policy, {})[1]
-    assert (config.gait.period_s, config.terrain.kind, config.payload.mass) == (5.5, "flat", 5)
+    assert (
+        config.walk.controller.gait.period_s,
+        config.world.terrain.algorithm,
+        config.world.payload.mass,
+    ) == (5.5, "flat", 5)
 
 
 @pytest.mark.parametrize("preset", presets())

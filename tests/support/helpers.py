@@ -99,8 +99,8 @@ def config_and_spec(policy="model", settings=None):
 
 def trained(preset, settings, start=None):
     """The config, the policy and the rows of metrics, without a run folder."""
-    (kind, config), rows = resolve(preset, None, settings), []
-    with closing(kind.trainer(config, start)) as trainer:
+    (algorithm, config), rows = resolve(preset, None, settings), []
+    with closing(algorithm.trainer(config, start)) as trainer:
         while trainer.steps < config.steps and not (rows and rows[-1].get("solved")):
             rows.append(trainer.advance(config.steps, lambda: False))
         return config, trainer.policy(), rows
@@ -108,7 +108,7 @@ def trained(preset, settings, start=None):
 
 class Watched:
     def _watch(self, loop, config):
-        self.scorer, self._blocks = Scorer(loop.controller.spec.model, config), []
+        self.scorer, self._blocks = Scorer(loop.controller.spec.model, config.world), []
         self._recorder = Recorder(loop, self.scorer, self._blocks.append)
 
     def recording(self):

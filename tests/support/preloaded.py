@@ -14,8 +14,8 @@ for _module in (
     "torch._dynamo",
     "mujoco",
     "bisam.simulation.engines.bullet",
-    "bisam.viewer.walk.front",
-    "bisam.cli.training",
+    "bisam.api.simulation",
+    "bisam.api.training",
     "tensorboard.summary.writer.event_file_writer",
 ):
     import_module(_module)

@@ -52,11 +52,11 @@ def scrambled_file(model, folder):
 
 class LinkRig(Watched):
     def __init__(self, deployed):
-        self.stand_in = Emulator(deployed, BAUD)
-        self.port = DirectPort(self.stand_in, BAUD)
+        self.emulator = Emulator(deployed, BAUD)
+        self.port = DirectPort(self.emulator, BAUD)
         self.port.sleep_until(1)  # it goes limp
         self.walk = LinkWalk(greet(self.port, deployed), deployed)
-        self.walk.robot.truth = self.stand_in.robot.truth
+        self.walk.robot.truth = self.emulator.robot.truth
         self._watch(self.walk, deployed.config)
         self.walk.controller.walk(deployed.config.command)
 
@@ -86,8 +86,8 @@ def unreliable(share, seed):
 
 
 def spoil_sensors(rig, change):
-    read, first = rig.stand_in.read_raw, rig.stand_in.read_raw()
-    rig.stand_in.read_raw = lambda: change(read(), first)
+    read, first = rig.emulator.read_raw, rig.emulator.read_raw()
+    rig.emulator.read_raw = lambda: change(read(), first)
 
 
 def cut(*wires):
@@ -100,8 +100,8 @@ def kill_host(rig):
 
 
 MISHAPS = {
-    "pulled cable": lambda rig: cut(rig.stand_in.to_robot, rig.stand_in.to_host),
-    "broken return wire": lambda rig: cut(rig.stand_in.to_host),
+    "pulled cable": lambda rig: cut(rig.emulator.to_robot, rig.emulator.to_host),
+    "broken return wire": lambda rig: cut(rig.emulator.to_host),
     "killed host": kill_host,
     "frozen sensors": lambda rig: spoil_sensors(rig, lambda raw, first: first),
     "unreadable sensors": lambda rig: spoil_sensors(rig, lambda raw, first: None),

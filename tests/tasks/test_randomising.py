@@ -81,8 +81,8 @@ def test_a_policy_to_start_from_fixes_nothing():
 
 
 def test_a_resumed_run_holds_the_same_keys_and_takes_no_further_one(tmp_path):
-    kind, config = resolve("gait-ppo", None, SMALL | {"terrain.kind": "flat"})
-    with closing(kind.trainer(config, None)) as trainer:
+    algorithm, config = resolve("gait-ppo", None, SMALL | {"terrain.kind": "flat"})
+    with closing(algorithm.trainer(config, None)) as trainer:
         create_run(tmp_path / "run", config, trainer)
     for repeated in ((None, {}), ("gait-ppo", {"terrain.kind": "flat"})):
         assert keys_drawn(resumed_config(tmp_path / "run", *repeated)[1]) == DRAWN_KEYS - {"terrain.kind"}

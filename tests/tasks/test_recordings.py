@@ -274,7 +274,7 @@ def test_a_fall_begins_when_the_robot_goes_down_for_good(
     recording = trot[0].where(np.arange(480))
     for column, value, start, end in changes:
         recording[column][start:end] = value
-    scorer, upright = Scorer(model, trot[1]), Scorer(model, trot[1])
+    scorer, upright = Scorer(model, trot[1].world), Scorer(model, trot[1].world)
     for start in range(0, 480, block_rows):
         scorer(recording.where(slice(start, start + block_rows)))
     upright(trot[0].where(slice(240 if fall_time_s else 480)))

@@ -114,7 +114,7 @@ def test_a_rendered_world_gets_a_window_of_its_own(screen):
         assert "steps" in json.loads(sim.communicate(timeout=60)[0])
 
 
-def test_the_stand_in_robot_has_a_window(screen):
+def test_the_emulator_robot_has_a_window(screen):
     env, _ = screen
     with started("sim", "--serve", "--json", env=env) as sim:
         wait_until(lambda: sim.poll() is not None or shows_the_robot(env))
