@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from .listing import catalogue, config_keys
     from .robot import connect
     from .serving import serve
-    from .simulation import plot, replay, simulate
+    from .simulation import plot, replay, simulate, walk
     from .sweeps import ablate, compare, sweep
     from .training import demo, train
 
 __all__ = [
     "ablate", "catalogue", "check", "compare", "config_keys", "connect", "demo", "evaluate", "export",
-    "import_robot", "plot", "replay", "serve", "simulate", "sweep", "train",
+    "import_robot", "plot", "replay", "serve", "simulate", "sweep", "train", "walk",
 ]  # fmt: skip
 _MODULES = {
     "bundles": ("check", "export"),
@@ -28,7 +28,7 @@ _MODULES = {
     "importing": ("import_robot",),
     "robot": ("connect",),
     "serving": ("serve",),
-    "simulation": ("plot", "replay", "simulate"),
+    "simulation": ("plot", "replay", "simulate", "walk"),
     "sweeps": ("ablate", "compare", "sweep"),
     "training": ("demo", "train"),
 }

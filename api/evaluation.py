@@ -9,8 +9,8 @@ from ..controllers.config import Command
 from ..core.errors import InputError
 from ..core.messages import log
 from ..core.outputs import check_force, check_picture_name
+from ..learning.walking.evaluation import RUNS, plot_suite, score_suite
 from ..learning.walking.policy import WalkingPolicy
-from ..learning.walking.scorecard import RUNS, plot_suite, score_suite
 from .arguments import PathLike, Settings, changes_of, check_count, open_task
 
 

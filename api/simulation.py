@@ -1,17 +1,21 @@
 """Simulating a policy, playing a recording, and plotting a real walk over a simulated one."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..controllers.program import Layer
 from ..core.errors import InputError
 from ..core.files import unused_name
 from ..core.outputs import check_force, check_picture_name, check_recording_name, spare_files
+from ..core.seeds import Stream, generator
 from ..learning.envs.policy import EnvPolicy
 from ..learning.policies import open_policy, resolve
 from ..learning.walking.policy import WalkingPolicy, deployment_of
 from ..tasks.gait.replaying import read_recording
+from ..tasks.gait.walk import SimulatedWalk
 from ..viewer import episodes
 from ..viewer.viewing import Simulation, Viewing
 from ..viewer.walk import simulating
@@ -30,6 +34,7 @@ def simulate(
     record: PathLike | None = None,
     video: PathLike | None = None,
     force: bool = False,
+    layers: Sequence[Layer] = (),
     keep_recording: bool = True,
     interrupted: Interrupted = never,
 ) -> Simulation:
@@ -38,15 +43,37 @@ def simulate(
     _, checked, typed = open_task(
         config, policy, changes_of(settings, seed), "sim in window" if window else "sim"
     )
-    match typed:
-        case WalkingPolicy():
-            return simulating.simulate(checked, typed, viewing)
+    match _with_layers(typed, layers) if layers else typed:
+        case WalkingPolicy() as walker:
+            return simulating.simulate(checked, walker, viewing)
         case EnvPolicy():
             return episodes.simulate(checked, typed, viewing)
         case _:
             from ..viewer import elevators  # needs Numba
 
             return elevators.simulate(checked, typed, viewing)
+
+
+def walk(
+    config: PathLike | None = None,
+    policy: Any = None,
+    *,
+    settings: Settings = None,
+    seed: int | None = None,
+    layers: Sequence[Layer] = (),
+) -> SimulatedWalk:
+    """A simulated robot that has just been told to walk, to be stepped and commanded from Python. Use it in `with`."""
+    _, checked, typed = open_task(config, policy, changes_of(settings, seed), "sim in window")
+    spec = _with_layers(typed, layers).controller(checked.walk)
+    return SimulatedWalk(checked.walk, spec, generator(checked.seed, Stream.SIMULATION))
+
+
+def _with_layers(policy: object, layers: Sequence[Layer]) -> WalkingPolicy:
+    if not isinstance(policy, WalkingPolicy):
+        raise InputError(
+            "only a walking robot has a controller with layers, and this config is of another kind"
+        )
+    return replace(policy, layers=tuple(layers))
 
 
 def replay(

@@ -13,7 +13,7 @@ import psutil
 
 import bisam.tasks  # noqa: F401
 from bisam.learning.policies import open_policy, resolve
-from bisam.learning.walking.scorecard import score_suite
+from bisam.learning.walking.evaluation import score_suite
 from bisam.tasks.gait.courses import COURSES
 
 SEED = 400

@@ -13,9 +13,8 @@ from bisam.core.errors import InputError
 from bisam.core.processes import worker_pool
 from bisam.learning.algorithms.protocol import Snapshot
 from bisam.learning.policies import open_policy, resolve
-from bisam.learning.walking.evaluation import scored_walk
+from bisam.learning.walking.evaluation import course_runs, scored_walk
 from bisam.learning.walking.policy import controller_of
-from bisam.learning.walking.scorecard import course_runs
 from bisam.tasks.gait.courses import COURSES
 
 SEED, RUNS, PASSES = 700, 20, 19

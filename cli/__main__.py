@@ -1,3 +1,5 @@
+"""Runs the command as `python -m bisam.cli`."""
+
 from .main import main
 
 if __name__ == "__main__":

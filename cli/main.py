@@ -61,6 +61,7 @@ def _before_any_command(
 
 
 def main() -> None:
+    """Runs a command, and turns its error into a message and an exit status."""
     as_json = "--json" in sys.argv and not {"-h", "--help"} & set(sys.argv)
     if as_json:
         keep_stdout_for_json()

@@ -1,4 +1,4 @@
-"""The learned shift: radial basis functions over (SSMx, SSMy) and over the last shift, and the two margins themselves."""
+"""The actor that shifts the body: linear in radial basis functions of the static stability margin (SSM) and the shift."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,6 +20,8 @@ _WIDTH = 0.7  # of a basis function, in grid spacings
 
 @dataclass(frozen=True)
 class Shifter:
+    """Where the shift comes from, and for which gaits it has been learned."""
+
     source: Source
     learned_gaits: tuple[GaitName, ...] = ()
     grid_size: int = 0
@@ -30,6 +32,7 @@ class Shifter:
 
 
 def feature_names(grid_size: int) -> list[str]:
+    """The names of the actor's inputs, in the order of its weights."""
     grids = {"ssm": grid_size, "shift": _SHIFT_GRID_SIZE}
     return [
         f"{name}_{x}_{y}" for name, size in grids.items() for x in range(size) for y in range(size)
@@ -37,10 +40,12 @@ def feature_names(grid_size: int) -> list[str]:
 
 
 def grid_size_for(feature_count: int) -> int:
+    """How many basis functions lie along each margin, given the number of all features."""
     return round(max(feature_count - len(feature_names(0)), 0) ** 0.5)
 
 
 def grid_size_of(weights: Array) -> int:
+    """`grid_size_for` an actor's weights."""
     return grid_size_for(weights.shape[-1])
 
 
@@ -55,7 +60,7 @@ def _basis(point: Expr, size: int) -> Expr:
 
 
 def features(observation: Expr, grid_size: int) -> Expr:
-    """Near their goals, the four legs' margins look alike. The shift's own grid tells them apart."""
+    """The actor's inputs. Near their goals the four legs' margins look alike, so the shift has a grid of its own."""
     return ca.vertcat(
         _basis(observation[:2], grid_size), _basis(observation[2:], _SHIFT_GRID_SIZE), 2 * observation[:2]
     )

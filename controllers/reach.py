@@ -24,6 +24,7 @@ _SHIFT_KEYS = {"crawl": ("posture.max_shift_x_m", "posture.max_shift_y_m"), "tro
 
 
 def needed_stride_share(model: RobotModel, gait: GaitConfig, velocity: Array) -> float:
+    """The stride that a velocity needs, as a share of the longest that the gait allows."""
     return float(evaluate(stride_share(gait, _homes(model, gait), constant(velocity))))
 
 
@@ -32,6 +33,7 @@ def _homes(model: RobotModel, gait: GaitConfig) -> Expr:
 
 
 def check_velocity(model: RobotModel, config: ControllerConfig, command: Command) -> None:
+    """Refuses a command that needs too long a stride, and names the fastest that would do."""
     gait = config.settings_of(command.gait)
     share = needed_stride_share(model, gait, np.array(command.vector))
     if share > 1:
@@ -59,6 +61,7 @@ def can_walk(model: RobotModel, config: ControllerConfig, limits: JointLimits, n
 
 
 def check_reach(model: RobotModel, config: ControllerConfig, limits: JointLimits, name: GaitName) -> None:
+    """Refuses a gait that the legs cannot follow, and names the settings that would mend it."""
     gait, section, lying_m = config.settings_of(name), _SECTIONS[name], model.lying_height_m
     if gait.height_m <= lying_m:
         raise InputError(
@@ -111,6 +114,7 @@ def _remedies(model: RobotModel, config: ControllerConfig, limits: JointLimits, 
 
 
 def reaches(model: RobotModel, config: ControllerConfig, limits: JointLimits, name: GaitName) -> bool:
+    """Whether the feet reach the ends of every stride, under every shift of the body."""
     gait, posture = config.settings_of(name), config.posture
     radii = np.array([gait.max_stride_x_m, gait.max_stride_y_m]) / 2
     feet = [
@@ -128,7 +132,7 @@ def reaches(model: RobotModel, config: ControllerConfig, limits: JointLimits, na
 def swing_speed_share(
     model: RobotModel, config: ControllerConfig, limits: JointLimits, name: GaitName
 ) -> float:
-    """Of the joints' top speeds, in the longest stride."""
+    """The fastest joint's speed in the longest stride, as a share of its limit."""
     gait, progress = config.settings_of(name), np.linspace(0, 1, _SWING_SAMPLES)
     covered, raised = map(evaluate, swing_path(constant(progress)))
     cases = np.zeros((_SWING_SAMPLES, 5))

@@ -18,6 +18,7 @@ Array = NDArray[Any]
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Array], about: Mapping[str, Any], version: int) -> None:
+    """Stores arrays with the JSON values `about` them, and a checksum."""
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     checksums = {"sha256": _digest(arrays, about), "layout_sha256": _layout_digest(arrays)}
     # One metadata key, because safetensors writes several in a random order.
@@ -26,6 +27,7 @@ def write_arrays(path: Path, arrays: Mapping[str, Array], about: Mapping[str, An
 
 
 def read_arrays(path: Path, newest_version: int) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The arrays and what is said about them. A damaged file is refused."""
     if not path.is_file():
         raise InputError(f"{path} does not exist")
     try:
@@ -44,6 +46,7 @@ def read_arrays(path: Path, newest_version: int) -> tuple[dict[str, Array], dict
 
 
 def all_finite(arrays: Iterable[Array]) -> bool:
+    """Whether no array holds a NaN or an infinity."""
     return all(np.isfinite(array).all() for array in arrays)
 
 

@@ -24,6 +24,7 @@ _LEFTOVER = re.compile(r"(\..+\.bisam-[0-9a-f]{8})\.(?:lock|partial(?:\.[^.]*)?)
 
 
 def read_bytes(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> bytes:
+    """A whole file, unless it is over the limit."""
     data = bytearray()
     try:
         with path.open("rb") as file:
@@ -45,6 +46,7 @@ def digest_of(paths: Iterable[Path]) -> str:
 
 
 def read_text(path: Path) -> str:
+    """A UTF-8 file, with or without a byte order mark."""
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -52,6 +54,7 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
+    """A TOML file's table, unless its format is too new."""
     return read_versioned_toml(path, newest_version)[0]
 
 
@@ -75,10 +78,12 @@ def described_files(folder: Path, pattern: str = "*.toml") -> dict[str, str]:
 
 
 def read_json(path: Path, newest_version: int) -> dict[str, Any]:
+    """A JSON file's object, unless its format is too new."""
     return read_versioned_json(path, newest_version)[0]
 
 
 def read_versioned_json(path: Path, newest_version: int) -> tuple[dict[str, Any], int]:
+    """Like `read_json`, and also the format's version."""
     table = _parse(path, json.loads, "JSON")
     check_version(path, version := table.pop(VERSION_KEY, None), newest_version)
     return table, version
@@ -97,6 +102,7 @@ def _parse(path: Path, parse: Callable[[str], Any], language: str) -> dict[str, 
 
 
 def check_version(path: Path, version: object, newest_version: int) -> None:
+    """Refuses a format version that is missing, or newer than this code reads."""
     if type(version) is not int or version < 1:
         raise InputError(
             f"{path} needs a whole number as its {VERSION_KEY}; it is damaged or not a bisam file"
@@ -147,6 +153,7 @@ def clear_leftovers(path: Path) -> None:
 
 
 def require_unused(folder: Path) -> None:
+    """Refuses an output folder that holds anything."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not empty; choose another --out")
     if folder.resolve() == Path.cwd():
@@ -172,6 +179,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
+    """The file appears whole or not at all."""
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(data)
         file.flush()
@@ -179,10 +187,12 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 
 def write_toml(path: Path, table: Mapping[str, Any], version: int) -> None:
+    """Writes a table under its format version."""
     write_bytes(path, tomli_w.dumps({VERSION_KEY: version, **table}).encode())
 
 
 def write_json(path: Path, table: Mapping[str, Any], version: int) -> None:
+    """Writes an object under its format version."""
     write_bytes(
         path, (json.dumps({VERSION_KEY: version, **table}, indent=2, allow_nan=False) + "\n").encode()
     )

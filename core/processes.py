@@ -58,6 +58,7 @@ CONTEXT = _Context()
 
 
 def core_count() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -1,7 +1,8 @@
 """A table of numbers with a row for each tick or step, and named columns."""
 
+import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -15,14 +16,17 @@ RECORDING_VERSION = 1
 class Recording:
     """`recording["base.x"]` is a column as an array."""
 
-    columns: Sequence[str]
-    rows: Array
+    columns: Sequence[str] = field(repr=False)
+    rows: Array = field(repr=False)
 
     @cached_property
     def _indices(self) -> dict[str, int]:
         return {column: index for index, column in enumerate(self.columns)}
 
     def __getitem__(self, column: str) -> Array:
+        if column not in self._indices:
+            similar = difflib.get_close_matches(column, self.columns) or self.columns[:5]
+            raise KeyError(f"no column {column}; `columns` lists them, such as {', '.join(similar)}")
         return self.rows[:, self._indices[column]]
 
     def field(self, name: str, *shape: int) -> Array:

@@ -195,6 +195,7 @@ def idle_among(named: Collection[str], idle: Mapping[str, str]) -> dict[str, str
 
 
 def refuse_idle(causes: Mapping[str, str]) -> None:
+    """Refuses keys that would have no effect, given the cause for each."""
     if causes:
         raise InputError("\n".join(f"{key} would have no effect: {cause}" for key, cause in causes.items()))
 

@@ -14,4 +14,5 @@ class Stream(IntEnum):
 
 
 def generator(seed: int, stream: Stream, *indices: int) -> np.random.Generator:
+    """The random numbers of one stream, and of one episode or copy within it."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, *indices)))

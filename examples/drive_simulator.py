@@ -1,16 +1,11 @@
 """Drive the simulated robot from Python: crawl, trot through a turn, and lie down."""
 
-import numpy as np
-
+from bisam import api
 from bisam.controllers.config import Command
-from bisam.learning.policies import open_policy, resolve
-from bisam.learning.walking.policy import controller_of
-from bisam.tasks.gait.walk import SimulatedWalk
 
-policy = open_policy("crawl")  # or a run folder, or a bundle
-_, config = resolve(None, policy, {"terrain.kind": "rough", "terrain.height": 0.02})  # the keys of --set
+rough = {"terrain.kind": "rough", "terrain.height": 0.02}  # the keys of --set
 
-with SimulatedWalk(config, controller_of(config, policy.snapshot), np.random.default_rng(0)) as walk:
+with api.walk(policy="crawl", settings=rough) as walk:  # or a run folder, or a bundle
     base = walk.robot.truth[walk.robot.truth_layout["base"]]  # a live view
     for command, seconds in (
         (Command(vx=0.04), 4),

@@ -2,15 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
-
+from bisam import api
 from bisam.controllers.behaviour import Intent
 from bisam.controllers.estimation import Estimate
 from bisam.controllers.graph import Graph
 from bisam.controllers.posture import Body
 from bisam.robots.symbolic import ca, length, low_pass
-from bisam.tasks.gait.config import WalkConfig
-from bisam.tasks.gait.walk import SimulatedWalk
 
 
 def crouch(g: Graph, estimate: Estimate, intent: Intent, body: Body) -> Body:
@@ -20,9 +17,6 @@ def crouch(g: Graph, estimate: Estimate, intent: Intent, body: Body) -> Body:
     return replace(body, position=body.position - ca.vertcat(0, 0, depth_m))
 
 
-config = WalkConfig.parse({"command": {"gait": "trot", "vx": 0.3}})
-plain = config.controller_spec("model")
-for name, spec in (("plain", plain), ("crouching", replace(plain, layers=(crouch,)))):
-    with SimulatedWalk(config, spec, np.random.default_rng(0)) as walk:
-        walk.run(4)
-        print(f"{name}: {walk.robot.truth[walk.robot.truth_layout.index('base.z')]:.3f} m high")
+for name, layers in (("plain", []), ("crouching", [crouch])):
+    result = api.simulate("trot", seconds=4, layers=layers)
+    print(f"{name}: {result.recording['base.z'][-1]:.3f} m high")

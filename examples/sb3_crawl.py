@@ -4,13 +4,12 @@ import sys
 
 import gymnasium
 from stable_baselines3 import SAC
-from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.monitor import Monitor
 
 import bisam.tasks  # noqa: F401 (registers the environments)
+from bisam import api
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 3000
-env = Monitor(gymnasium.make("bisam/Crawl-v0", max_episode_steps=60, settings={"physics.engine": "mujoco"}))
+env = gymnasium.make("bisam/Crawl-v0", max_episode_steps=60, settings={"physics.engine": "mujoco"})
 # A decision shows its effect at once, so a short horizon serves.
 agent = SAC(
     "MlpPolicy",
@@ -23,7 +22,11 @@ agent = SAC(
     seed=0,
 )
 
-print("return before:", evaluate_policy(agent, env, n_eval_episodes=1)[0])
 agent.learn(steps)
-print("return after:", evaluate_policy(agent, env, n_eval_episodes=1)[0])
 env.close()
+
+# The agent now shifts the body inside the real controller, and is scored beside the built-in shifts.
+for name, measures in api.evaluate(
+    agent, "crawl", episodes=1, settings={"physics.engine": "mujoco"}
+).measures.items():
+    print(f"{name}: score {measures['score']:.2f}")

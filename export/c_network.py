@@ -41,6 +41,7 @@ static void consult_network(float *memory) {{
 
 
 def network_source(spec: ControllerSpec) -> str:
+    """The C function that runs the residual policy, or an empty one if there is none."""
     if not (network := spec.network):
         return _WITHOUT
     consulting, history, correction = (spec.program.state[name].start for name in NETWORK_FIELDS)

@@ -1,5 +1,6 @@
 """A controller and its calibration as C99."""
 
+import math
 import re
 from collections.abc import Iterable
 from enum import IntEnum
@@ -17,7 +18,6 @@ from ..robots.robot_file import LEGS
 from ..robots.symbolic import ca
 from . import c_text
 from .c_network import network_source
-from .resources import resources
 
 MAX_JOINTS = 32  # one bit each in the mask of powered channels
 # CasADi lets a caller leave out any argument. Ours never do, and the checks cost 10 KB of flash.
@@ -30,6 +30,7 @@ _TEMPLATES = Path(__file__).parent / "c"
 
 
 def joint_constants(spec: ControllerSpec) -> list[str]:
+    """The name in C of each joint's index."""
     return [f"BISAM_JOINT_{name}" for name in c_text.identifiers(spec.model.joints, taken=["COUNT"])]
 
 
@@ -89,3 +90,19 @@ def _enumerators(prefix: str, members: type[IntEnum], comments: Iterable[str] = 
         for each, note in zip(members, notes, strict=True)
     ]
     return "\n".join(lines)
+
+
+_FLOAT_BYTES = 4
+_SPILL_MARGIN = 1.25  # gcc's frame for a Cortex-M4 is 0.95 of the live values
+_CALLERS_BYTES = 1536  # onboard_tick, bisam_step and libm
+
+
+def resources(spec: ControllerSpec) -> dict[str, int]:
+    """The stack, RAM, flash and instructions a tick that a bundle may need."""
+    live_floats = max(spec.program.function.sz_w(), 2 * max(spec.network.sizes) if spec.network else 0)
+    return {
+        "stack_kb": math.ceil((_SPILL_MARGIN * _FLOAT_BYTES * live_floats + _CALLERS_BYTES) / 1024),
+        "ram_kb": 16,
+        "flash_kb": 224 if spec.network else 128,
+        "instructions": 250_000 if spec.network else 100_000,
+    }

@@ -29,6 +29,7 @@ def identifiers(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
 
 
 def string(text: str) -> str:
+    """A C string literal, with all but plain characters escaped."""
     return (
         '"'
         + "".join(
@@ -39,10 +40,12 @@ def string(text: str) -> str:
 
 
 def number(value: float) -> str:
+    """A C literal of type float."""
     return np.format_float_positional(np.float32(value), trim="0") + "f"
 
 
 def member(field: Field) -> str:
+    """A field's name as a struct's member."""
     return field.name.replace(".", "_")
 
 
@@ -60,6 +63,8 @@ def members(layout: Layout, axis_names: Mapping[tuple[str, ...], str]) -> str:
 
 
 def initialiser(layout: Layout, values: Array) -> str:
+    """The body of a struct's initialiser, a member on each line."""
+
     def braced(array: Array) -> str:
         return number(float(array)) if not array.ndim else "{" + ", ".join(map(braced, array)) + "}"
 

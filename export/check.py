@@ -19,14 +19,13 @@ from ..hardware.bundle import Deployment
 from ..robots.model import load_robot
 from ..simulation.world import ENGINES
 from ..tasks.gait.config import WalkConfig
-from ..tasks.gait.scoring import Scorer, seconds_to_score
+from ..tasks.gait.scoring import SATURATED_SHARE, Scorer, seconds_to_score
 from ..tasks.gait.walk import SimulatedWalk
 from .compiled import BundleCode, CompiledController, NoCompilerError, compiler, load_controller, run_tool
 
 _SCORED_CYCLES = 3
 _STIFFNESS_SCALES = (0.7, 1.4)
 _MAX_SPEED_ERROR = 0.2
-_SATURATED = 0.999
 _MAX_SATURATED = 0.005  # a trot's landings and a PWM servo's steps reach the limit for an instant
 
 
@@ -38,7 +37,7 @@ class Verdict:
 
 
 def conditions(config: WalkConfig) -> dict[str, dict[str, Any]]:
-    """Changes to the bundle's own world."""
+    """The worlds to walk in, as changes to the bundle's own."""
     sensors = config.world.sensors
     return {
         **{engine: {"physics.engine": engine} for engine in ENGINES},
@@ -59,7 +58,7 @@ def conditions(config: WalkConfig) -> dict[str, dict[str, Any]]:
 
 
 def check_bundle(folder: Path, deployed: Deployment[WalkConfig]) -> Iterator[tuple[str, Verdict]]:
-    """This runs the bundle's code and Makefile, as `make test` would."""
+    """Each check's name and verdict. This runs the bundle's code and Makefile, as `make test` would."""
     walks = conditions(deployed.config)
     try:
         code = load_controller(folder, deployed.spec)
@@ -88,6 +87,7 @@ def _guarded(part: Callable[[], Verdict]) -> Verdict:
 
 
 def make(folder: Path, target: str, *tools: str) -> Verdict:
+    """Runs a target of the bundle's Makefile, or skips it if a tool is missing."""
     if missing := [tool for tool in ("make", *tools) if not shutil.which(tool)]:
         return Verdict("skipped", f"{' and '.join(missing)} not installed")
     with TemporaryDirectory() as scratch:
@@ -150,6 +150,7 @@ def closed_loop(
 
 
 def judge(config: WalkConfig, result: dict[str, Any]) -> Verdict:
+    """Passes a closed-loop walk, or gives every reason why it fails."""
     scale = np.array([1, 1, config.controller.gait.height_m])  # makes a turning rate comparable with a speed
     asked = scale * config.command.vector
     speed_error = np.linalg.norm(
@@ -166,7 +167,7 @@ def judge(config: WalkConfig, result: dict[str, Any]) -> Verdict:
         > _MAX_SPEED_ERROR * np.linalg.norm(asked),
         f"margin under {1000 * least_margin_m:.0f} mm": result["score"] is not None
         and result["min_ssm_m"] < least_margin_m,
-        "a servo reached its torque limit": smooth and result["max_torque_share"] >= _SATURATED,
+        "a servo reached its torque limit": smooth and result["max_torque_share"] >= SATURATED_SHARE,
         f"servos at their torque limits for over {_MAX_SATURATED:.1%} of the time": result["saturated_share"]
         > _MAX_SATURATED,
         "a joint passed its speed limit": result["max_joint_speed_share"] > 1,

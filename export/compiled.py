@@ -31,6 +31,7 @@ class NoCompilerError(BisamError):
 
 
 def compiler() -> list[str]:
+    """The command that runs the C compiler."""
     command = shlex.split(os.environ.get("CC") or "cc")
     if not shutil.which(command[0]):
         raise NoCompilerError
@@ -71,10 +72,12 @@ def load_library(folder: Path, sources: Sequence[str], sizes: Sequence[str] = ()
 
 
 def size_of(library: ctypes.CDLL, name: str) -> int:
+    """The bytes that a struct takes in the compiled library."""
     return ctypes.c_int.in_dll(library, f"sizeof_{name}").value
 
 
 def pointer(array: Array) -> ctypes.c_void_p:
+    """An array's memory, as an argument for C."""
     return ctypes.c_void_p(array.ctypes.data)
 
 
@@ -98,6 +101,7 @@ def _declared(header: Path, layout: Layout) -> Array:
 
 
 def load_controller(folder: Path, spec: ControllerSpec) -> BundleCode:
+    """Compiles a bundle's controller, and refuses one whose structs do not fit `spec`."""
     program, joints = spec.program, len(spec.model.joints)
     has_parameter = _declared(folder / "src" / "bisam_params.h", program.parameters)
     has_signal = _declared(folder / "src" / "bisam_signals.h", program.signals)

@@ -9,8 +9,7 @@ from ..hardware.calibration import Calibration, joint_views
 from ..hardware.link import frames
 from ..tasks.gait.config import WalkConfig
 from ..tasks.gait.scoring import Scorer
-from .c_source import joint_constants
-from .resources import resources
+from .c_source import joint_constants, resources
 
 _WITHOUT_ENCODERS = """
 **This robot has no encoders.** Put every joint at its lying angle before each power-on, since the servos jump there.
@@ -25,6 +24,7 @@ Then train and export again.
 
 
 def manual(config: WalkConfig, spec: ControllerSpec, calibration: Calibration, scorer: Scorer) -> str:
+    """The README's text, with the joints' peaks in the walk that `scorer` saw."""
     model, limits, views, result = spec.model, spec.limits, joint_views(spec.model), scorer.result()
     servos, guessed, rows = model.servos, model.file.servos.guessed, []
     for index, (name, constant_name) in enumerate(zip(model.joints, joint_constants(spec), strict=True)):

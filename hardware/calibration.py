@@ -114,7 +114,7 @@ class Calibration(Table):
 
 
 def template(model: RobotModel) -> Calibration:
-    """For firmware that already speaks SI units in the URDF's order and directions."""
+    """The calibration of firmware that already speaks SI units in the URDF's order and directions."""
     joints = {
         name: JointCalibration(
             channel=channel,
@@ -133,6 +133,7 @@ def template(model: RobotModel) -> Calibration:
 
 
 def read_unfinished(path: Path, model: RobotModel) -> Calibration:
+    """A calibration in which parts may still be missing."""
     calibration = Calibration.parse(read_toml(path, CALIBRATION_VERSION), path)
     if problems := _problems(calibration, model):
         raise InputError(f"{path}: " + "\n".join(problems))
@@ -140,6 +141,7 @@ def read_unfinished(path: Path, model: RobotModel) -> Calibration:
 
 
 def read_calibration(path: Path, model: RobotModel) -> Calibration:
+    """A whole calibration for this robot."""
     calibration = read_unfinished(path, model)
     if missing := calibration.missing_parts(model):
         raise InputError(
@@ -186,6 +188,7 @@ def _problems(calibration: Calibration, model: RobotModel) -> list[str]:
 
 
 def write_calibration(path: Path, calibration: Calibration) -> None:
+    """Writes the file, under a comment that explains it."""
     table = {VERSION_KEY: CALIBRATION_VERSION, **calibration.model_dump(exclude_none=True)}
     write_bytes(path, (_HEADER + tomli_w.dumps(table)).encode())
 

@@ -17,6 +17,7 @@ from .calibration import Calibration
 
 
 def raw_layout(channels: int) -> Layout:
+    """The readings as the firmware gives them, before any calibration."""
     return Layout(
         [
             Field(

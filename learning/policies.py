@@ -87,6 +87,7 @@ def _read_policy(path: Path, table: Mapping[str, Any]) -> Snapshot:
 
 
 def read_run_config(folder: Path) -> dict[str, Any]:
+    """A run's config as plain data, in the present format."""
     return _upgraded(*load_config(folder / CONFIG_NAME))
 
 
@@ -123,6 +124,7 @@ def _upgraded(table: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def write_policy(folder: Path, policy: Snapshot) -> None:
+    """Stores a policy in a run or a bundle."""
     write_arrays(folder / POLICY_NAME, policy.arrays, policy.about, POLICY_VERSION)
 
 

@@ -18,6 +18,7 @@ _FOLDER = Path(__file__).parent
 
 
 def presets() -> dict[str, str]:
+    """Each preset's name, with a line about it."""
     return described_files(_FOLDER, "*/*.toml")
 
 
@@ -75,6 +76,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def parse_value(text: str) -> Any:
+    """A TOML value, or else the text itself."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):

@@ -9,17 +9,13 @@ from ..core.messages import log
 from ..core.seeds import Stream, generator
 from ..learning.algorithms.elevator.config import ElevatorConfig
 from ..learning.algorithms.elevator.dispatcher import ElevatorPolicy
-from ..tasks.elevator.building import (
-    GIVE_UP_S,
-    measures,
-    new_state,
-)
+from ..tasks.elevator.building import GIVE_UP_S, measures, new_state
 from ..tasks.elevator.picture import picture
 from ..tasks.elevator.traffic import draw_passengers
-from .picture_window import PictureWindow
 from .playback import PLAYBACK_KEYS, Playback
 from .video import video_file
 from .viewing import Simulation, Viewing
+from .window import PictureWindow
 
 _FRAME_S, _FRAMES_PER_S = 0.5, 20
 

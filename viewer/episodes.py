@@ -23,20 +23,21 @@ from ..learning.envs.config import Env, EnvConfig, StepResult, take_step
 from ..learning.envs.episodes import measures_of
 from ..learning.envs.policy import EnvPolicy, RandomPolicy
 from ..tasks.arms.base import ArmTask
-from .picture_window import PictureWindow
 from .playback import PLAYBACK_KEYS, Playback
 from .video import video_file
 from .viewing import Simulation, Viewing
-from .window import Inputs, Slider, Window
+from .window import Inputs, PictureWindow, Slider, Window
 
 _GOAL_SLIDERS = ("goal x", "goal y", "goal z")
 
 
 def step_seconds(env: Env) -> float:
+    """How long one step is shown for."""
     return 1 / env.metadata.get("render_fps", 5)
 
 
 def picture_of(env: Env) -> Array:
+    """What the environment renders now."""
     picture = env.render()
     if not isinstance(picture, np.ndarray):
         raise InputError("this environment renders no pictures; use --headless")
@@ -149,7 +150,7 @@ def simulate(config: EnvConfig, policy: EnvPolicy, viewing: Viewing) -> Simulati
         for name in ("return", "success")
         if finished and name in finished[0]
     }
-    recording = Recording(_columns(env), np.concatenate(rows)) if rows else None
+    recording = Recording(_columns(env), np.reshape(rows, (-1, len(_columns(env)))))
     return Simulation({"steps": steps, "episodes": len(finished)} | means, recording)
 
 

@@ -29,6 +29,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def check_video_name(path: Path) -> None:
+    """Refuses a name that is no video's."""
     if path.suffix.lower() not in _OPTIONS or path.is_dir():
         raise InputError(f"--video {path}: must be a file that ends in {' or '.join(_OPTIONS)}")
 

@@ -1,9 +1,11 @@
 """How a simulation is watched and kept: in a window, as a video, as a table, or not at all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..core.recording import Recording
 
@@ -25,4 +27,6 @@ class Simulation:
     """`measures` are what `bisam sim --json` prints. `recording["base.x"]` is a column as an array."""
 
     measures: dict[str, Any]
-    recording: Recording | None = None
+    recording: Recording = field(
+        default_factory=lambda: Recording((), np.zeros((0, 0)))
+    )  # empty if none was kept

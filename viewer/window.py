@@ -1,17 +1,20 @@
-"""PyBullet's window, in a process of its own.
+"""The two windows: PyBullet's, for scenes in 3-D, and a plain one for the pictures that an environment renders.
 
-Without a display, or when it is closed, that window ends its process on the spot. Kept apart, it
-can take nothing with it, and slow drawing never delays the control loop.
+Without a display, or when it is closed, PyBullet's window ends its process on the spot. So it has a
+process of its own, where it can take nothing with it, and slow drawing never delays the control loop.
 """
 
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
+from ..core.arrays import Array
 from ..core.errors import BisamError
+from ..core.messages import silenced
 from ..core.processes import CONTEXT
 
 _OPENING_S = 60
@@ -135,3 +138,38 @@ def _serve(
         pipe.send(Inputs(keys, {name: value for name, value in moved.items() if name in sliders}))
         scene.draw(pipe.recv())
         time.sleep(_FRAME_S)
+
+
+class PictureWindow:
+    def __init__(self, title: str) -> None:
+        with silenced():
+            self._pygame: Any = import_module("pygame")
+            try:
+                self._pygame.display.init()
+            except self._pygame.error as error:
+                raise NoDisplayError from error
+        if self._pygame.display.get_driver() in ("offscreen", "dummy"):
+            raise NoDisplayError
+        self.is_open, self._title, self._shown = True, title, None
+
+    def exchange(self, frame: tuple[Array, str]) -> Inputs:
+        pygame, (picture, status) = self._pygame, frame
+        if picture is not self._shown:
+            self._shown, size = picture, picture.shape[1::-1]
+            screen = pygame.display.get_surface()
+            screen = screen if screen and screen.get_size() == size else pygame.display.set_mode(size)
+            pygame.surfarray.blit_array(screen, picture.swapaxes(0, 1))
+        pygame.display.set_caption(f"{self._title} {status}")
+        pygame.display.flip()
+        events = pygame.event.get()
+        return Inputs(
+            [
+                "q" if event.type == pygame.QUIT else event.unicode
+                for event in events
+                if event.type in (pygame.QUIT, pygame.KEYDOWN)
+            ]
+        )
+
+    def close(self) -> None:
+        self.is_open = False
+        self._pygame.display.quit()

@@ -18,6 +18,7 @@ _STACK = 5
 
 
 def open_player(name: str, plies: int) -> Player:
+    """A stored backgammon policy that looks so many plies ahead."""
     policy = open_policy(name)
     if policy.table.get("kind") != "backgammon":
         raise InputError(f"{name} is a policy of kind {policy.table.get('kind')}, and cannot play backgammon")
@@ -50,6 +51,7 @@ def board_text(board: Array, names: tuple[str, str] = ("opponent", "on roll")) -
 
 
 def ranking(board: Array, ranked: Sequence[Ranked]) -> list[dict[str, Any]]:
+    """A row of a table for each ranked play."""
     return [
         {
             "play": describe(board, each.play),

@@ -88,6 +88,7 @@ class Game:
 
 
 def unfinished(board: Array) -> Array:
+    """The board itself; one on which the game is over is refused."""
     if not board.any(axis=1).all():
         raise InputError(f"in {position_id(board)} the game is already over")
     return board

@@ -1,1 +1,1 @@
-"""One module for each command. Each imports heavy libraries only when it runs, so that --help is quick."""
+"""The commands. The API loads heavy libraries only when it is called, so that --help is quick."""

@@ -112,7 +112,7 @@ def evaluate(
     elif as_json:
         print_json({"courses": result.measures, "plot": result.plot})
     else:
-        from ...learning.walking.scorecard import SHARES, measures_of
+        from ...learning.walking.evaluation import SHARES, measures_of
 
         print_scorecard(result.measures, measures_of(result.measures), SHARES)
         say(f"Means and 95% intervals. The plot is {result.plot}")

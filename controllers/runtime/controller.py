@@ -70,7 +70,7 @@ class ControllerSpec:
 
 
 class Controller:
-    """`command` and `parameters` may be changed in place between ticks."""
+    """The running controller. Its `command` and `parameters` may be changed in place between ticks."""
 
     def __init__(self, spec: ControllerSpec) -> None:
         self.spec = spec

@@ -76,6 +76,7 @@ class _Description(Table):
 
 
 def describe(spec: ControllerSpec) -> dict[str, Any]:
+    """The controller as plain data."""
     model = spec.model
     columns = vars(spec.limits) | {
         "rest_rad": model.rest_pose,
@@ -149,10 +150,12 @@ def _read_network(path: Path, stored: _Network) -> Network:
 
 
 def write_description(path: Path, spec: ControllerSpec) -> None:
+    """Writes controller.json."""
     write_json(path, describe(spec), SETTINGS_VERSION)
 
 
 def read_description(path: Path, model: RobotModel) -> ControllerSpec:
+    """Reads controller.json, and refuses any edit that would have no effect."""
     table, version = read_versioned_json(path, SETTINGS_VERSION)
     stored = _Description.parse(_Description.upgraded(table, version), path)
     if stored.urdf_sha256 != model.urdf_sha256:

@@ -10,7 +10,7 @@ _R = TypeVar("_R", bound=Robot, covariant=True)
 
 
 class Loop(Generic[_R]):
-    """Each watcher is called once a tick, when sensors, targets, signals and truth belong to one instant."""
+    """Reads the sensors, steps the controller and writes the targets. Each watcher is called once a tick, in between."""
 
     def __init__(self, controller: Controller, robot: _R) -> None:
         self.controller = controller

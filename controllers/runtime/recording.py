@@ -39,6 +39,7 @@ def _captured_layout(spec: ControllerSpec) -> Layout:
 
 
 def recording_layout(spec: ControllerSpec) -> Layout:
+    """The columns of a recording, with their units and meanings."""
     fields = _captured_layout(spec).fields
     return Layout(
         [

@@ -39,6 +39,7 @@ class _Turn:
 
 
 def identify_imu(model: RobotModel, jogger: Jogger, person: Dialogue) -> ImuCalibration:
+    """Finds how the IMU is mounted, while a person tilts and turns the robot."""
     person.tell("\nNow the IMU. Keep the trunk straight, and use a spirit level.")
     pitched = _turn(model, jogger, person, "Lower its nose by about 25 degrees")
     _check_tilt(pitched)

@@ -45,10 +45,12 @@ class Message:
 
 
 def is_newer(sequence: int, other: int) -> bool:
+    """Whether one sequence number comes after another, although they wrap around."""
     return 0 < (sequence - other) % 2**16 < 2**15
 
 
 def sensors_frame_bytes(channels: int) -> int:
+    """The size on the wire of one tick's readings."""
     return len(encode(Message(Kind.SENSORS, 0, bytes(SENSORS_HEAD.size + 4 * len(raw_layout(channels))))))
 
 
@@ -58,6 +60,7 @@ def reply_bytes(channels: int) -> int:
 
 
 def targets_frame_bytes(channels: int) -> int:
+    """The size on the wire of one tick's targets."""
     return len(encode(Message(Kind.TARGETS, 0, bytes(TARGETS_HEAD.size + 4 * channels))))
 
 
@@ -67,10 +70,12 @@ def full_rate_buffer_bytes(channels: int) -> int:
 
 
 def needed_baud(channels: int, rate_hz: int) -> int:
+    """The least speed of the serial line for that control rate."""
     return round(sensors_frame_bytes(channels) * BITS_PER_BYTE * rate_hz / _MAX_LOAD)
 
 
 def encode(message: Message) -> bytes:
+    """A message with its checksum, framed by COBS."""
     payload = _HEADER.pack(message.kind, message.sequence % 2**16) + message.body
     return b"\0" + cobs.encode(payload + _CRC.pack(zlib.crc32(payload))) + b"\0"
 

@@ -24,10 +24,12 @@ _SOFT_SAG_RAD = 0.05
 
 
 def greet(port: Port, deployed: Deployment[DriveConfig]) -> Session:
+    """Shakes hands with the firmware."""
     return Session(port, len(deployed.spec.model.joints), deployed.spec.config.control.rate_hz)
 
 
 def require_calibration(session: Session, deployed: Deployment[DriveConfig]) -> None:
+    """Refuses to power a real robot whose wiring is only assumed."""
     deployed.require_ranges()
     if not (deployed.calibrated or session.simulated):
         raise InputError(

@@ -34,6 +34,7 @@ def figure(
 
 
 def has_mark(path: Path, mark: str) -> bool:
+    """Whether a PNG was written by `figure` with that mark."""
     from PIL.PngImagePlugin import PngImageFile
 
     try:

@@ -12,9 +12,9 @@ import gymnasium
 import numpy as np
 
 from ...core.errors import BisamError, InputError
+from ...core.messages import silenced
 from ...core.schema import idle_among, setting
 from ...core.seeds import Stream, generator
-from ...core.streams import silenced
 from ..algorithms.protocol import Act
 from ..config import RunConfig
 

@@ -28,12 +28,13 @@ _PACKAGES = ("bisam", "numpy", "casadi", "pybullet", "gymnasium", "torch", "mujo
 
 
 def write_config(folder: Path, config: RunConfig, without: Collection[str] = ()) -> None:
+    """Writes config.toml, with copies of the files that it names."""
     table = {key: value for key, value in config.stored_table(folder).items() if key not in without}
     write_toml(folder / CONFIG_NAME, table, SETTINGS_VERSION)
 
 
 def create_run(path: Path, config: RunConfig, trainer: Trainer) -> None:
-    """The folder appears with its first checkpoint, so there is no moment at which it cannot be resumed."""
+    """Makes a run folder. It appears with its first checkpoint, so that it can always be resumed."""
     installed = {
         package.name: package.version for name in _PACKAGES for package in metadata.distributions(name=name)
     }
@@ -65,6 +66,7 @@ def checkpoint_writer(folder: Path, trainer: Trainer, metrics: TableWriter) -> C
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
+    """Keeps other processes from training in that folder."""
     lock = filelock.FileLock(folder / ".lock")
     try:
         lock.acquire(blocking=False)
@@ -111,5 +113,6 @@ def continue_run(folder: Path, trainer: Trainer) -> Iterator[TableWriter]:
 
 
 def read_metrics(folder: Path) -> dict[str, Array]:
+    """Each column of a run's metrics.csv."""
     columns, rows = read_table(folder / METRICS_NAME, RUN_VERSION)
     return dict(zip(columns, rows.T, strict=True))

@@ -18,7 +18,7 @@ def _digest(run: Path) -> str:
 
 
 def score_of(run: Path) -> Score:
-    """The stored one, unless the run has changed since."""
+    """A run's score: the stored one, unless the run has changed since."""
     if (run / SCORE_NAME).is_file():
         stored = read_json(run / SCORE_NAME, SCORE_VERSION)
         if stored.pop("sha256", None) == _digest(run):
@@ -29,6 +29,7 @@ def score_of(run: Path) -> Score:
 
 
 def store_score(run: Path) -> None:
+    """Writes score.json, so that ranking the run later is quick."""
     score = score_of(run)
     table = asdict(score) | {
         "value": score.value if math.isfinite(score.value) else None,

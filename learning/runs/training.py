@@ -1,9 +1,13 @@
 """The one training loop: metrics, checkpoints and interruption, for every kind of learner."""
 
+import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +24,6 @@ from ..algorithms import algorithm_of
 from ..algorithms.protocol import SOLVED, UNTIMED_S, Algorithm, LearnerDivergedError, Trainer
 from ..config import RunConfig
 from ..policies import choices, read_config, read_run_config
-from .events import event_log
 from .folder import CHECKPOINT_NAME, checkpoint_writer, continue_run
 
 _FREE_KEYS = {"steps", "device", "threads", "workers", "patience_s"}  # may change when a run is resumed
@@ -123,3 +126,29 @@ def _fingerprint(config: RunConfig, scratch: Path) -> tuple[dict[str, Any], list
     """Equal for two configs that name different copies of the same files."""
     table = {key: value for key, value in config.stored_table(scratch).items() if key not in _FREE_KEYS}
     return table, [path.read_bytes() for path in sorted(scratch.rglob("*")) if path.is_file()]
+
+
+EVENTS_NAME = "events"
+
+
+@contextmanager
+def event_log(run: Path, steps_so_far: int) -> Iterator[Callable[[int, Mapping[str, float]], None]]:
+    """Yields a function that logs a row of metrics."""
+    if not find_spec("tensorboard"):
+        yield lambda *_: None
+        return
+    events: Any = import_module("tensorboard.compat.proto.event_pb2")
+    writers: Any = import_module("tensorboard.summary.writer.event_file_writer")
+    with closing(writers.EventFileWriter(str(run / EVENTS_NAME), flush_secs=10)) as writer:
+
+        def write(steps: int, row: Mapping[str, float]) -> None:
+            values = [
+                {"tag": name, "simple_value": value} for name, value in row.items() if math.isfinite(value)
+            ]
+            writer.add_event(events.Event(wall_time=time.time(), step=steps, summary={"value": values}))
+
+        # This drops what a crashed run logged after its last checkpoint.
+        writer.add_event(
+            events.Event(wall_time=time.time(), step=steps_so_far + 1, session_log={"status": "START"})
+        )
+        yield write

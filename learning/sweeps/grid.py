@@ -33,6 +33,7 @@ class Job:
 
 
 def parse_variations(texts: Sequence[str]) -> dict[str, list[Any]]:
+    """The values to try for each key, from texts such as `learner.rate=0.1,0.5`."""
     varied: dict[str, list[Any]] = {}
     for text in texts:
         key, _, listed = (part.strip() for part in text.partition("="))
@@ -48,13 +49,14 @@ def parse_variations(texts: Sequence[str]) -> dict[str, list[Any]]:
 
 
 def as_text(value: Any) -> str:
+    """A value as it would be typed after --set."""
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
 
 
 def jobs_of(
     changes: Mapping[str, Any], varied: Mapping[str, list[Any]], first_seed: int, seeds: int
 ) -> list[Job]:
-    """Seed by seed, so that a sweep that is cut short has tried every combination."""
+    """A job for each combination and seed, seed by seed, so that a sweep that is cut short has tried them all."""
     if "seed" in varied:
         raise InputError("--vary seed: use --seeds for how many, and --seed for the first")
     for key, values in varied.items():

@@ -20,11 +20,13 @@ _POLL_S = 0.2
 
 
 def pack(folder: Path) -> Files:
+    """A folder's files, to be sent to another machine."""
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith("."))
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def unpack(files: Files, folder: Path) -> None:
+    """Writes files into a folder, and nowhere outside it."""
     for name, data in files.items():
         path = folder.joinpath(*PurePosixPath(name).parts)
         if not path.resolve().is_relative_to(folder.resolve()):
@@ -33,6 +35,7 @@ def unpack(files: Files, folder: Path) -> None:
 
 
 def run_job(config: Files, cancelled: Callable[[], bool]) -> Files:
+    """Trains one config, and returns the run folder's files."""
     with TemporaryDirectory(prefix="bisam-job-") as scratch:
         folder = Path(scratch)
         unpack(config, folder / "config")

@@ -24,7 +24,7 @@ _POLL_S = 0.2
 
 
 @dataclass
-class Outcome:
+class SweepOutcome:
     runs: dict[str, list[Path]] = field(default_factory=dict)  # the finished ones, by label
     failures: dict[str, str] = field(default_factory=dict)  # by folder
     trained: int = 0
@@ -55,11 +55,11 @@ def run_sweep(
     folder: Path,
     place: Callable[[], AbstractContextManager[Submit]],
     interrupted: Callable[[], bool],
-) -> Outcome:
-    """Jobs that were cut short start again, since a resumed run may differ from an unbroken one."""
+) -> SweepOutcome:
+    """Trains the jobs that are missing. One that was cut short starts again, since a resumed run may differ."""
     if (folder / CONFIG_NAME).exists():
         raise InputError(f"{folder} is a run or a bundle; choose another --out")
-    outcome, configs, shared = Outcome(), {}, {}
+    outcome, configs, shared = SweepOutcome(), {}, {}
     for job in jobs:
         try:
             configs[job.folder] = _config_files(config, job.changes, shared)

@@ -10,6 +10,7 @@ import numpy as np
 from ...controllers.actor import ACTORS, OBSERVATION, act_on, feature_values, grid_size_of
 from ...controllers.config import GaitName
 from ...controllers.correction import OUTPUTS, history_for
+from ...controllers.program import Layer
 from ...controllers.runtime.config import DriveConfig
 from ...controllers.runtime.controller import ControllerSpec
 from ...controllers.runtime.description import DESCRIPTION_NAME
@@ -57,6 +58,7 @@ class WalkingPolicy:
     snapshot: Snapshot
     agent: Act | None = None
     history: int = 0
+    layers: tuple[Layer, ...] = ()  # the caller's own, added to the controller
 
     def __call__(self, observation: Any) -> Array:
         """The residual network's action; or else the crawl's actor's; or else the trot's. Rows make a batch."""
@@ -72,6 +74,7 @@ class WalkingPolicy:
         """Raises `InputError` if the robot cannot walk like this."""
         about, network = self.snapshot.about, _network_of(self.snapshot)
         spec = config.controller_spec(about["source"], actors_of(self.snapshot), about.get("limits", {}))
+        spec = replace(spec, layers=self.layers)
         if self.agent:
             agent = partial(_ask, self.agent, len(OUTPUTS) if self.history else 2)
             return replace(spec, history=self.history, agent=agent)

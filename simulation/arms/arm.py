@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.streams import silenced
+from ...core.messages import silenced
 from ...robots.arms import gripper
 from ...robots.arms.model import ArmModel
 from ...robots.urdf_xml import as_file

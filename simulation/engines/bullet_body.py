@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.streams import silenced
+from ...core.messages import silenced
 from ...robots.model import RobotModel
 from ..world import WorldConfig
 from .staging import staged_urdf

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ...core.arrays import Array
-from ...core.streams import silenced
+from ...core.messages import silenced
 from ...robots.model import RobotModel
 from ..terrain import lay_ground
 from ..world import WorldConfig

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...controllers.config import Command, GaitName
+from ...controllers.modes import Fault
 from ...controllers.reach import needed_stride_share
 from ...controllers.runtime.controller import ControllerSpec
 from ...controllers.runtime.recording import Recorder
 from ...robots.model import RobotModel
 from ...simulation.world import PayloadConfig, PushConfig, TerrainConfig
 from .config import WalkConfig
-from .scoring import FALL_TILT_RAD, Scorer
+from .scoring import Scorer, has_toppled
 from .walk import SimulatedWalk
 
 _HEIGHT_M, _MASS_KG = 0.45, 23.0  # the courses are laid out for BISAM, and scaled to other robots
@@ -102,7 +103,7 @@ def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
         while walk.time_s < seconds - spec.period_s and not walk.controller.fault:
             walk.run(min(window_s, seconds - walk.time_s))
             recorder.flush()
-            if truth[layout["true.tilt"]] > FALL_TILT_RAD:
+            if has_toppled(truth[layout["true.tilt"]], Fault.NONE):
                 break
             odometers.append(scorer.odometer)
             distance_m = scorer.odometer[1] if command.yaw_rate else truth[layout["base"]][0]

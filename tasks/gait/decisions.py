@@ -15,7 +15,7 @@ from ...core.schema import Table, part, setting
 from ...robots.interface import Robot
 from ...simulation.robot import SimulatedRobot
 from .config import WalkConfig
-from .force_plate import ForcePlate
+from .scoring import heading, stability
 
 
 class RewardConfig(Table):
@@ -51,7 +51,7 @@ _PATIENCE_S = 120
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DecisionResult:
     observation: Array  # on the same triangle as the decision, even if the step has begun
     reward_terms: dict[str, float]
     step_began: bool
@@ -80,7 +80,7 @@ class Decisions:
             self._run_to_event()
         return self._signal("observation").copy()
 
-    def act(self, exploration: Array, action: Array) -> Outcome:
+    def act(self, exploration: Array, action: Array) -> DecisionResult:
         """Let the controller's actor decide, plus `exploration`. `action` is that sum, for the effort term."""
         before, trotting = self._steadiness(), self._signal("trotting").item()
         self._exploration[:] = exploration
@@ -97,7 +97,7 @@ class Decisions:
             "tilt": -(self._signal("tipping_angle").item() if trotting else float(np.linalg.norm(off_plan))),
         }
         weighted = {name: self._weights[name] * value for name, value in terms.items()}
-        return Outcome(observation, weighted, self._event[0] == Event.STEP)
+        return DecisionResult(observation, weighted, self._event[0] == Event.STEP)
 
     def _steadiness(self) -> float:
         if self._signal("trotting").item():
@@ -114,3 +114,39 @@ class Decisions:
             f"no decision came up in {_PATIENCE_S} s: the robot is not walking, "
             "or posture.settle_s takes all the time between two steps"
         )
+
+
+_EVERY_TICKS = 5
+_MEMORY_S = 3.0
+
+
+class ForcePlate:
+    def __init__(self, loop: Loop[SimulatedRobot]) -> None:
+        self._loop, self._signal = loop, loop.controller.signal
+        self._offset, self._samples = 0j, 0
+        loop.watchers.append(self._weigh)
+
+    def _weigh(self) -> None:
+        """The ground's force passes through the true COM, as in the estimation layer."""
+        loop, layout = self._loop, self._loop.robot.truth_layout
+        forces = loop.robot.truth[layout["true.force"]].reshape(4, 3)
+        if loop.ticks % _EVERY_TICKS or self._signal("risen")[0] < 1 or forces[:, 2].sum() <= 0:
+            return
+        feet, com = self._signal("foot").reshape(4, 3), self._signal("com")
+        level = forces[:, :2] @ (1, 1j) * np.exp(-1j * heading(loop.robot.truth[None, layout["base"]])[0])
+        heights = com[2] - feet[:, 2] + loop.controller.spec.model.file.feet.radius_m
+        offset = (feet[:, :2] @ (1, 1j) @ forces[:, 2] + level @ heights) / forces[:, 2].sum() - com[:2] @ (
+            1,
+            1j,
+        )
+        self._samples += 1
+        self._offset += (offset - self._offset) / min(
+            self._samples, _MEMORY_S / (_EVERY_TICKS * loop.controller.spec.period_s)
+        )
+
+    def margin_ratio(self) -> float:
+        com = self._signal("settled_com") + (self._offset.real, self._offset.imag)
+        margin_m, inradius_m = stability(
+            self._signal("foot").reshape(1, 4, 3), com[None], int(self._signal("stepping_leg").argmax())
+        )
+        return float(margin_m[0] / inradius_m[0])

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ FALL_TILT_RAD = math.radians(30)
 LOADED_SHARE = 0.05  # of the robot's weight, at which a foot counts as standing
 _TROT_CYCLES = 4  # are scored in place of one cycle of the crawl
 _OFF_A_STOP_RAD = 0.02
-_SATURATED = 0.999
+SATURATED_SHARE = 0.999
 _DOWN_FOR_GOOD_S = 1.0  # a shorter body contact is a stumble, and the walk goes on
 
 
@@ -52,8 +53,14 @@ def heading(base: Array) -> Array:
     return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y**2 + z**2))
 
 
-def _is_safety_stop(faults: Array) -> Array:
-    return faults > Fault.STOP_REQUESTED
+def has_toppled(tilt_rad: Any, fault: Any) -> Any:
+    """Whether the robot has tilted too far, or has stopped itself. For one tick, or for arrays of them."""
+    return (tilt_rad > FALL_TILT_RAD) | (fault > Fault.STOP_REQUESTED)
+
+
+def is_down(tilt_rad: Any, fault: Any, body_contact: Any) -> Any:
+    """Whether it has toppled, or touches the ground with any link but a foot."""
+    return has_toppled(tilt_rad, fault) | (body_contact > 0)
 
 
 def _should_be_up(block: Recording) -> Array:
@@ -87,7 +94,7 @@ class _Fall:
 
 @dataclass
 class Scorer:
-    """A sink for a `Recorder`. It keeps one entry for each swing, not each tick."""
+    """Scores a walk from the blocks of its recording. It keeps one entry for each swing, not each tick."""
 
     model: RobotModel
     world: WorldConfig
@@ -109,10 +116,10 @@ class Scorer:
 
     def __call__(self, block: Recording) -> None:
         touches = _touches_ground(block)
-        toppled = (block["true.tilt"] > FALL_TILT_RAD) | _is_safety_stop(block["fault"])
+        toppled = has_toppled(block["true.tilt"], block["fault"])
         if self._first_contact_s is None and touches.any():
             self._first_contact_s = float(block["time"][touches.argmax()])
-        down = touches | toppled
+        down = is_down(block["true.tilt"], block["fault"], touches)
         edges = [0, *(np.flatnonzero(np.diff(down)) + 1), len(down)]
         for rows in map(slice, edges, edges[1:]):
             self._watch_for_fall(block["time"][rows], down[rows].any(), toppled[rows].any())
@@ -170,7 +177,7 @@ class Scorer:
             "loaded_s": seconds * loaded.sum(axis=1),
             "slid_m": (loaded * slid_m).sum(axis=1),
             "work_j": (torques * np.abs(np.diff(both.field("true.q"), axis=0))).sum(axis=1),
-            "saturated_s": seconds * (torques >= _SATURATED * limits_nm).mean(axis=1),
+            "saturated_s": seconds * (torques >= SATURATED_SHARE * limits_nm).mean(axis=1),
         }.items():
             self._sums.update({name: float(values @ walking)})
 
@@ -227,7 +234,7 @@ class Scorer:
         travel = longest[-1].odometer - longest[0].odometer if len(longest) > 1 else odometer
         vx, vy, yaw_rate = (travel[1:] / max(travel[0], 1e-9)).tolist()
         limits = self.limits or self.model.limits
-        tipped, touched = bool(self._peaks["tilt"] > FALL_TILT_RAD), self._first_contact_s is not None
+        touched = self._first_contact_s is not None
         return {
             "score": min(median for median in medians if median is not None) if None not in medians else None,
             **{f"ratio_{leg}": median for leg, median in zip(LEGS, medians, strict=True)},
@@ -251,8 +258,8 @@ class Scorer:
             "held_s": sums["held_s"],
             "swings": len(self.swings),
             "seconds": float(self.odometer[0]),
-            "fell": tipped or touched,
-            "toppled": tipped or bool(_is_safety_stop(np.array(self._fault))),
+            "fell": bool(is_down(self._peaks["tilt"], Fault.NONE, touched)),
+            "toppled": bool(has_toppled(self._peaks["tilt"], self._fault)),
             "fall_time_s": fall.time_s if fall else None,
             "body_contact": touched,
             "first_contact_s": self._first_contact_s,

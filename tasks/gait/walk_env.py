@@ -24,7 +24,7 @@ from .config import WalkConfig
 from .env import WalkingEnv
 from .mirroring import mirror_of
 from .randomising import DRAWN_FROM, DRAWN_KEYS, Randomising
-from .scoring import FALL_TILT_RAD, LOADED_SHARE
+from .scoring import LOADED_SHARE, is_down
 from .walk import SimulatedWalk
 from .walk_reward import Step, WalkReward
 
@@ -175,9 +175,7 @@ class WalkEnv(WalkingEnv):
             torque_share=truth["torque"] / model.limits.torque_nm,
             slip_m_s=loaded * abs(feet - last_feet) / seconds,
             fell=bool(
-                tilt_rad > FALL_TILT_RAD
-                or truth["true.body_contact"].item()
-                or controller.signal("fault").item()
+                is_down(tilt_rad, controller.signal("fault").item(), truth["true.body_contact"].item())
             ),
             height_m=model.rest_height_m,
             signal=controller.signal,

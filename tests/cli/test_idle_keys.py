@@ -60,7 +60,6 @@ def test_every_learner_key_is_refused_where_nothing_learns(name, use):
         ("train", "gait-ppo", "trot.offsets=[0,0.4,0.5,0] symmetric=true", "half a cycle"),
         ("train on robot", "crawl+crawl", "payload.mass=1", "this robot is real"),
         ("drive", "+crawl", "servos.strength=0.5", "this robot is real"),
-        ("inspect robot", "+crawl", "command.vx=0.01", "do not walk"),
         ("suite", "+trot", "terrain.friction=0.5", "each course"),
         ("suite", "+trot", "command.vx=0.2", "each course"),
         ("replay", "crawl", "physics.engine=mujoco", "simulates nothing"),
@@ -122,7 +121,7 @@ def test_a_file_may_hold_what_any_command_reads_but_not_what_none_does(tmp_path)
     config = resolve(str(path), None, {"terrain.kind": "stairs"}, "sim")[1]
     write_config(tmp_path, config)
     assert (
-        resolve(str(tmp_path / "config.toml"), None, {"terrain.kind": "slope"}, "sim")[1].terrain.height
+        resolve(str(tmp_path / "config.toml"), None, {"terrain.kind": "slope"}, "sim")[1].world.terrain.height
         == 0.06
     )
 

@@ -8,7 +8,7 @@ from helpers import PAYLOAD, trained
 import bisam.tasks  # noqa: F401
 from bisam.core.errors import DivergedError
 from bisam.learning import load_policy
-from bisam.learning.algorithms.com_shift.actor_critic import ActorCritic, LearnerConfig
+from bisam.learning.algorithms.com_shift.actor_critic import ActorCritic, ActorCriticConfig
 from bisam.learning.algorithms.com_shift.trainer import CrawlTrainer
 from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.evaluation import scored_walk
@@ -32,7 +32,7 @@ def test_it_learns_to_beat_the_model_under_an_unknown_payload_without_tipping():
 
 def test_the_td_error_matches_a_calculation_by_hand():
     learner = ActorCritic(
-        LearnerConfig(discount=0.5, critic_rate=0.1), np.zeros((2, 2)), np.array([1.0, 4.0])
+        ActorCriticConfig(discount=0.5, critic_rate=0.1), np.zeros((2, 2)), np.array([1.0, 4.0])
     )
     td_error = learner.update(np.array([1.0, 0]), np.array([1.0, -1.0]), 2.0, np.array([0, 1.0]), fade=1)
     assert td_error == 2 + 0.5 * 4 - 1

@@ -21,11 +21,11 @@ DEFAULTS = dotted_keys(WalkTask.parse({}).model_dump())
 
 def values_drawn(config, episodes=60):
     """The set of values that each key takes."""
-    rng, draw, rows = np.random.default_rng(0), config.randomise, []
+    rng, draw, rows = np.random.default_rng(0), config.task.randomise, []
     for _ in range(episodes):
-        changes = draw.draw_world(config, 1, rng) | {"command": draw.draw_command(config.command, rng)}
+        changes = draw.draw_world(config.world, 1, rng) | {"command": draw.draw_command(config.command, rng)}
         rows.append(
-            dotted_keys(config.model_copy(update=changes).model_dump(include=set(changes) - {"seed"}))
+            dotted_keys({name: table.model_dump() for name, table in changes.items() if name != "seed"})
         )
     return {key: {row[key] for row in rows} for key in rows[0]}
 

@@ -10,28 +10,25 @@ import numpy as np
 import pytest
 from helpers import BISAM, FIXTURES, WatchedWalk, bisam, bisam_json
 
-from bisam.cli.options import Viewing
+from bisam import api
 from bisam.controllers.modes import Fault
 from bisam.core.errors import InputError
 from bisam.core.tables import TableWriter, read_table
 from bisam.learning.analysis import curves
-from bisam.learning.policies import resolve
 from bisam.learning.runs.folder import read_metrics
 from bisam.simulation.recorded_world import TERRAIN_KINDS
 from bisam.tasks.gait.scoring import Scorer
-from bisam.viewer.walk.simulating import replay, simulate
 
 pytestmark = pytest.mark.xdist_group("recordings")
 
 
 def recorded(path, settings=None, seconds=2.5):
-    config = resolve("trot", None, settings or {})[1]
-    result = simulate(config, None, Viewing(True, seconds, path), lambda: False)
+    result = api.simulate("trot", settings=settings, seconds=seconds, record=path).measures
     return {name: value for name, value in result.items() if name != "source"}
 
 
 def replayed(path, settings=None):
-    return replay(resolve(None, None, settings or {})[1], path, Viewing(True), lambda: False)
+    return api.replay(path, settings=settings).measures
 
 
 def alike(result):

@@ -14,6 +14,7 @@ _NAMES = dict(zip(LEGS, ("left front", "right front", "left hind", "right hind")
 
 
 def draw_portrait(model: RobotModel, path: Path) -> None:
+    """Writes the picture."""
     from ...simulation.engines.bullet_camera import Camera  # needs PyBullet
 
     poses = {

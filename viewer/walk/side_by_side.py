@@ -29,6 +29,7 @@ def _walks(stack: ExitStack, config: WalkConfig, spec: ControllerSpec) -> dict[s
 def show_in_turn(
     config: WalkConfig, spec: ControllerSpec, seconds: float, interrupted: Callable[[], bool]
 ) -> None:
+    """Shows each walk in the window, one after the other."""
     with ExitStack() as stack:
         playback = open_playback(config, interrupted, controls=False)
         stack.callback(playback.window.close)
@@ -46,6 +47,7 @@ def film_side_by_side(
     interrupted: Callable[[], bool],
     size_px: tuple[int, int] = (560, 380),
 ) -> None:
+    """Writes both walks into one video."""
     with ExitStack() as stack:
         add = stack.enter_context(video_file(path, FRAMES_PER_S))
         walks = _walks(stack, config, spec)

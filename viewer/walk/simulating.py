@@ -55,7 +55,7 @@ def simulate(run: WalkRun, policy: WalkingPolicy, viewing: Viewing) -> Simulatio
         while walk.time_s < seconds - 1e-9 and (playback.running if playback else not viewing.interrupted()):
             walk.tick()
     measures = {"source": "learned" if spec.is_learned else spec.source} | scorer.result()
-    return Simulation(measures, Recording.joined(blocks) if blocks else None)
+    return Simulation(measures, Recording.joined(blocks)) if blocks else Simulation(measures)
 
 
 def replay(config: WalkConfig, path: Path, viewing: Viewing) -> Simulation:

@@ -1,18 +1,22 @@
-"""An on-line actor-critic, linear in the controller's features."""
+"""An on-line actor-critic that is linear in the controller's features, and the config of its runs."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from ....controllers.actor import act_on, feature_names, feature_values
 from ....core.arrays import Array
-from ....core.schema import Table, setting
+from ....core.schema import Table, part, setting
+from ....tasks.gait.config import WalkConfig
+from ....tasks.gait.decisions import ShiftTask
+from ...walking.config import WalkRun
 
 _SCALE_MEMORY = 0.98
 _MAX_SURPRISE = 3  # standard deviations of the TD error that one update may act on
 
 
-class LearnerConfig(Table):
+class ActorCriticConfig(Table):
     grid_size: int = setting(7, "", "radial basis functions along each of SSMx and SSMy", 2, 15)
     actor_rate: float = setting(0.12, "", "the actor's learning rate", 0, 1)
     critic_rate: float = setting(0.35, "", "the critic's learning rate", 0, 1)
@@ -24,13 +28,13 @@ class LearnerConfig(Table):
 
 @dataclass
 class ActorCritic:
-    config: LearnerConfig
+    config: ActorCriticConfig
     actor: Array
     critic: Array
     td_variance: float = 0.1
 
     @classmethod
-    def untrained(cls, config: LearnerConfig) -> "ActorCritic":
+    def untrained(cls, config: ActorCriticConfig) -> "ActorCritic":
         size = len(feature_names(config.grid_size))
         return cls(config, np.zeros((2, size)), np.zeros(size))
 
@@ -61,3 +65,21 @@ class ActorCritic:
             fade * config.actor_rate * surprise * np.outer(noise * slope, features) / (features @ features)
         )
         return td_error
+
+
+class CrawlConfig(WalkRun):
+    kind: str = setting("crawl", "", "which learner and task the other keys belong to")
+    steps: int = setting(
+        2000,
+        "decisions",
+        "length of training; about three a second in the crawl, and one in the trot",
+        0,
+        10**9,
+    )
+    task: ShiftTask = part()
+    learner: ActorCriticConfig = ActorCriticConfig()
+    training_keys: ClassVar[tuple[str, ...]] = ("learner", "reward")
+
+    @property
+    def walk(self) -> WalkConfig:
+        return self.task.walk

@@ -10,7 +10,7 @@ from ....core.arrays import Array
 from ...walking.evaluation import WalkingAlgorithm, scored_walk
 from ...walking.policy import POLICY_KEYS, UNLEARNED, WalkingPolicy, actors_of
 from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
-from .config import CrawlConfig
+from .actor_critic import CrawlConfig
 from .report import report
 from .trainer import CrawlTrainer
 

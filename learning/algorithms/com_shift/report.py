@@ -17,12 +17,13 @@ from ...analysis.figures import figure
 from ...walking.evaluation import scored_walk
 from ...walking.policy import controller_of
 from ..protocol import Snapshot
-from .config import CrawlConfig
+from .actor_critic import CrawlConfig
 
 _LEG_COLOURS = ("C0", "C1", "C2", "C4")
 
 
 def report(config: CrawlConfig, policy: Snapshot, metrics: Mapping[str, Array], path: Path) -> dict[str, Any]:
+    """Draws the report, and returns the figures from before and after learning."""
     spec = controller_of(config, policy)
     first = policy.arrays.get("first_actor")
     # An untrained actor would have its lift-offs held, so it does not walk as `none` does.

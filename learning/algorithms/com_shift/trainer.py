@@ -20,8 +20,7 @@ from ....tasks.gait.scoring import Scorer
 from ....tasks.gait.walk import SimulatedWalk
 from ...walking.policy import controller_of, learned_actors
 from ..protocol import Snapshot
-from .actor_critic import ActorCritic
-from .config import CrawlConfig
+from .actor_critic import ActorCritic, CrawlConfig
 
 _TRUE_COLUMNS = ("true_ratio", "true_min_ssm_m", "true_max_tilt_deg")
 _TROT_DECISIONS_A_ROW = 10

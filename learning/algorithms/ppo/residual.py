@@ -18,9 +18,8 @@ from ....tasks.gait.courses import COURSES
 from ....tasks.gait.walk_env import WalkTask
 from ...envs.config import Env
 from ...walking.config import WalkRun
-from ...walking.evaluation import WalkingAlgorithm, scored_walk
+from ...walking.evaluation import WalkingAlgorithm, course_run, scored_walk
 from ...walking.policy import POLICY_KEYS, UNLEARNED, WalkingPolicy, controller_of
-from ...walking.scorecard import course_run
 from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
 from .algorithm import holds_actor, open_trainer, plot_training
 from .config import LearnerConfig, PpoSettings
