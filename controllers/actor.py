@@ -68,7 +68,7 @@ def features(observation: Expr, grid_size: int) -> Expr:
 
 def act_on(weights: Expr, feature_vector: Expr) -> Expr:
     """The change of shift, in units of its largest increment. `weights` has a row for each axis. Symbols or arrays."""
-    return np.tanh(weights @ feature_vector)
+    return (np if isinstance(weights, np.ndarray) else ca).tanh(weights @ feature_vector)
 
 
 def mean_action(weights: Expr, observation: Expr, grid_size: int) -> Expr:
