@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from ..core.schema import Since, Table, Vector4, setting
+from ..core.schema import LENGTH, SPEED, TIME, Since, Table, Vector4, setting
 
 GaitName = Literal["crawl", "trot"]
 GAITS: tuple[GaitName, ...] = ("crawl", "trot")
@@ -37,7 +37,7 @@ _OFFSETS = "when lf, rf, lh and rh lift, as shares of the period"
 class GaitConfig(Table):
     """The crawl, which lifts one leg at a time."""
 
-    period_s: float = setting(6.0, "s", "time for all four legs to step once", 0.2, 60)
+    period_s: float = setting(6.0, "s", "time for all four legs to step once", 0.2, 60, scale=TIME)
     duty: float = setting(0.9, "", "share of the period that a foot stands", 0.3, 0.98)
     offsets: Vector4 = setting((0.0, 0.5, 0.75, 0.25), "", _OFFSETS)
     height_m: float = setting(0.44, "m", "of the root link above the foot centres", 0.02, 3)
@@ -58,7 +58,7 @@ class GaitConfig(Table):
 class TrotConfig(GaitConfig):
     """The dynamic gait, whose lift-offs wait for no margin. Other offsets make it a pace or an amble."""
 
-    period_s: float = setting(0.39, "s", "time for all four legs to step once", 0.1, 5)
+    period_s: float = setting(0.39, "s", "time for all four legs to step once", 0.1, 5, scale=TIME)
     duty: float = setting(0.47, "", "share of the period that a foot stands", 0.3, 0.98)
     offsets: Vector4 = setting((0.0, 0.5, 0.5, 0.0), "", _OFFSETS)
     height_m: float = setting(0.43, "m", "of the root link above the foot centres", 0.02, 3)
@@ -66,13 +66,21 @@ class TrotConfig(GaitConfig):
     max_stride_x_m: float = setting(0.1, "m", "farthest fore-aft travel of a standing foot", 0.005, 3)
     max_stride_y_m: float = setting(0.1, "m", "farthest sideways travel of a standing foot", 0.005, 3)
     spread_m: float = setting(0.08, "m", "how far outside its place at rest each foot steps", -0.5, 0.5)
-    ramp_s: float = setting(1.5, "s", "time to reach the top speed", 0.05, 30)
-    max_shift_m: float = setting(0.07, "m", "farthest shift of the body along either axis", 0.001, 1)
-    max_increment_m: float = setting(0.015, "m", "largest change of the shift in one decision", 0.0001, 1)
+    ramp_s: float = setting(1.5, "s", "time to reach the top speed", 0.05, 30, scale=TIME)
+    max_shift_m: float = setting(
+        0.07, "m", "farthest shift of the body along either axis", 0.001, 1, scale=LENGTH
+    )
+    max_increment_m: float = setting(
+        0.015, "m", "largest change of the shift in one decision", 0.0001, 1, scale=LENGTH
+    )
     attitude_gain_hz: float = setting(2.5, "1/s", "how fast the IMU corrects the planned ground", 0, 10)
     yielding: float = setting(0.65, "", "share of its lift that a foot keeps if it lands early", 0, 1)
-    search_speed_m_s: float = setting(0.1, "m/s", "how fast a late foot feels for the ground", 0.001, 2)
-    catch_s: float = setting(0.06, "s", "footholds move to where the body will have tipped by then", 0, 1)
+    search_speed_m_s: float = setting(
+        0.1, "m/s", "how fast a late foot feels for the ground", 0.001, 2, scale=SPEED
+    )
+    catch_s: float = setting(
+        0.06, "s", "footholds move to where the body will have tipped by then", 0, 1, scale=TIME
+    )
     catch_slack_rad: float = setting(0.07, "rad", "tipping that is ignored", 0, 1)
     catch_share: float = setting(0.8, "", "of the move that the rest asks for", 0, 3)
     spine_turn: float = setting(1.2, "", "bend of each half of the trunk per angle turned in a stance", 0, 2)
@@ -100,12 +108,14 @@ class CorrectionConfig(Table):
 
     interval_s: float = setting(1 / 30, "s", "time between the network's decisions", 0.002, 1)
     smoothing_s: float = setting(0.03, "s", "time constant of the filter on its outputs", 0, 1)
-    shift_m: float = setting(0.05, "m", "shift of the body", 0, 1)
-    speed_m_s: float = setting(0.5, "m/s", "speed at which the body gives way, as to a push", 0, 5)
-    spread_m: float = setting(0.06, "m", "move of every foothold outwards", 0, 1)
-    foothold_m: float = setting(0.12, "m", "move of a foothold", 0, 1)
-    clearance_m: float = setting(0.04, "m", "change of a swing's height", 0, 1)
-    height_m: float = setting(0.08, "m", "change of the body's height", 0, 1)
+    shift_m: float = setting(0.05, "m", "shift of the body", 0, 1, scale=LENGTH)
+    speed_m_s: float = setting(
+        0.5, "m/s", "speed at which the body gives way, as to a push", 0, 5, scale=SPEED
+    )
+    spread_m: float = setting(0.06, "m", "move of every foothold outwards", 0, 1, scale=LENGTH)
+    foothold_m: float = setting(0.12, "m", "move of a foothold", 0, 1, scale=LENGTH)
+    clearance_m: float = setting(0.04, "m", "change of a swing's height", 0, 1, scale=LENGTH)
+    height_m: float = setting(0.08, "m", "change of the body's height", 0, 1, scale=LENGTH)
     attitude_rad: float = setting(0.16, "rad", "change of the body's roll and pitch", 0, 0.5)
     timing: float = setting(0.4, "", "share by which the rhythm runs faster or slower", 0, 0.9)
 
@@ -114,11 +124,13 @@ class PostureConfig(Table):
     max_shift_x_m: float = setting(0.13, "m", "farthest fore-aft shift of the body", 0.001, 1)
     max_shift_y_m: float = setting(0.12, "m", "farthest sideways shift of the body", 0.001, 1)
     max_increment_m: float = setting(0.08, "m", "largest change of the shift in one decision", 0.001, 1)
-    decision_s: float = setting(0.125, "s", "time between decisions of the actor", 0.04, 5)
-    settle_s: float = setting(0.3, "s", "no decisions this long before a lift-off that is safe", 0, 5)
+    decision_s: float = setting(0.125, "s", "time between decisions of the actor", 0.04, 5, scale=TIME)
+    settle_s: float = setting(
+        0.3, "s", "no decisions this long before a lift-off that is safe", 0, 5, scale=TIME
+    )
     acceleration_x_m_s2: float = setting(2.0, "m/s^2", "largest fore-aft acceleration of the shift", 0.01, 10)
     acceleration_y_m_s2: float = setting(0.9, "m/s^2", "largest sideways acceleration of the shift", 0.01, 10)
-    smoothing_s: float = setting(0.05, "s", "time constant that rounds the crawl's shift", 0, 2)
+    smoothing_s: float = setting(0.05, "s", "time constant that rounds the crawl's shift", 0, 2, scale=TIME)
     edge_guard_m: float = setting(0.055, "m", "room left to the four feet's edges while a shift brakes", 0, 1)
     attitude_gain_hz: float = setting(
         0.5, "1/s", "how fast the IMU corrects the ground; from about 2, it rocks", 0, 10
@@ -134,9 +146,13 @@ class PostureConfig(Table):
 class ReflexConfig(Table):
     safe_margin_m: float = setting(0.045, "m", "a lift-off is held until the margin is this large", 0, 1)
     abandon_s: float = setting(3.0, "s", "a lift-off that is held this long is skipped", 0.1, 60)
-    search_speed_m_s: float = setting(0.08, "m/s", "how fast a late foot feels for the ground", 0.001, 2)
-    search_depth_m: float = setting(0.08, "m", "how far a late foot feels for the ground", 0, 1)
-    climb_m: float = setting(0.04, "m", "how far a crawling foot rises when it stubs against something", 0, 1)
+    search_speed_m_s: float = setting(
+        0.08, "m/s", "how fast a late foot feels for the ground", 0.001, 2, scale=SPEED
+    )
+    search_depth_m: float = setting(0.08, "m", "how far a late foot feels for the ground", 0, 1, scale=LENGTH)
+    climb_m: float = setting(
+        0.04, "m", "how far a crawling foot rises when it stubs against something", 0, 1, scale=LENGTH
+    )
     climb_s: float = setting(0.15, "s", "time for that rise", 0.02, 5)
     catch_gain: float = setting(
         6.0,

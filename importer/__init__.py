@@ -1,1 +1,1 @@
-"""From any quadruped's URDF to a tidy one, and to what its robot file must say."""
+"""Converts any quadruped's URDF into a tidy one and a robot file."""

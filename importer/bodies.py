@@ -1,70 +1,141 @@
-"""A robot as a tree of rigid bodies, which importing merges and mends in place."""
+"""A robot as a tree of rigid bodies with shapes and masses, which importing merges and mends in place."""
 
+import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
+import trimesh
 from scipy.spatial.transform import Rotation
 
 from ..core.arrays import Array
-from .shapes import Mass, Shape, box_around
+from ..robots.urdf.elements import Geometry, Inertial, Joint
 
 _DENSITY_KG_M3 = 500  # of the box around a part, which is partly air
 _LEAST_MASS_SHARE = 0.002
 _BARE_SIDE_SHARE = 0.05  # of the robot's size, for a body without a shape
 
 
-@dataclass(eq=False)
-class Hinge:
-    """The joint above a body, of any type. A limit that the file lacks is infinite."""
+def moved(transform: Array, points: Array) -> Array:
+    """Applies a 4x4 transform to a point, or to rows of points."""
+    return points @ transform[:3, :3].T + transform[:3, 3]
 
-    name: str
-    kind: str
-    origin: Array  # in the parent's frame
-    axis: Array
-    lower: float = -np.inf
-    upper: float = np.inf
-    torque_nm: float = np.inf
-    speed_rad_s: float = np.inf
-    mimics: str = ""  # the joint that it follows
-    friction_nm: float = 0.0
-    damping_nm_s_per_rad: float = 0.0
-    locked_at: float = 0.0  # if it is not driven: nearest to zero, or where the joint that it follows puts it
 
-    @property
-    def is_bounded(self) -> bool:
-        """A whole turn or more is no limit for a leg."""
-        return self.upper - self.lower < 2 * np.pi - 0.01
+def translation(offset: Array) -> Array:
+    """The 4x4 transform that shifts by `offset`."""
+    transform = np.eye(4)
+    transform[:3, 3] = offset
+    return transform
 
-    @property
-    def home(self) -> float:
-        """Zero, unless that is near an end, as it is for a servo that counts from 0 to 180 degrees."""
-        return (
-            self.neutral if self.is_bounded and abs(self.neutral) > 0.3 * (self.upper - self.lower) else 0.0
-        )
+
+def rpy_of(transform: Array) -> Array:
+    """Roll, pitch and yaw of a 4x4 transform."""
+    # At a quarter turn of pitch, any of the equal answers will do.
+    with warnings.catch_warnings(action="ignore"):
+        return Rotation.from_matrix(transform[:3, :3]).as_euler("xyz")
+
+
+@dataclass(frozen=True, eq=False)
+class Shape(Geometry):
+    link: str = ""  # that it was declared in
+    mesh: Any = None  # None where the file is missing or unreadable
+    rgba: Array | None = None
 
     @property
-    def neutral(self) -> float:
-        return (self.lower + self.upper) / 2 if self.is_bounded else float(np.clip(0, self.lower, self.upper))
+    def is_lost(self) -> bool:
+        return self.kind == "mesh" and self.mesh is None
 
-    def transform(self, position: float) -> Array:
-        motion = np.eye(4)
-        if self.kind == "prismatic":
-            motion[:3, 3] = self.axis * position
-        elif self.kind == "revolute":
-            motion[:3, :3] = Rotation.from_rotvec(self.axis * position).as_matrix()
-        return self.origin @ motion
+    def moved(self, transform: Array) -> Self:
+        return replace(self, transform_to_link=transform @ self.transform_to_link)
+
+    def points(self) -> Array:
+        """Points in the link's frame whose convex hull is the shape's."""
+        make: Any = trimesh.creation
+        match self.kind:
+            case "mesh":
+                points = self.mesh.vertices * self.size
+            case "box":
+                points = make.box(self.size).vertices
+            case "sphere":
+                points = make.icosphere(2, self.size[0]).vertices
+            case _:
+                points = make.cylinder(*self.size, sections=16).vertices
+        return moved(self.transform_to_link, np.asarray(points))
+
+
+def box_around(points: Array) -> Shape:
+    """The box around points: along their principal axes, or along the frame's if that is smaller."""
+    principal = np.linalg.eigh(np.cov(points.T))[1]
+    axes = min(
+        (np.eye(3), principal * np.linalg.det(principal)),
+        key=lambda axes: np.ptp(points @ axes, axis=0).prod(),
+    )
+    low, high = (points @ axes).min(axis=0), (points @ axes).max(axis=0)
+    transform = translation(axes @ (low + high) / 2)
+    transform[:3, :3] = axes
+    return Shape("box", transform, np.maximum(high - low, 1e-3))
+
+
+def box_inertial(mass_kg: float, box: Shape) -> Inertial:
+    """The inertial of a solid box of that mass."""
+    moments = mass_kg * (box.size @ box.size - box.size**2) / 12
+    return moved_inertial(box.transform_to_link, Inertial(mass_kg, np.zeros(3), np.diag(moments)))
+
+
+def moved_inertial(transform: Array, inertial: Inertial) -> Inertial:
+    """Expresses an inertial in another frame."""
+    inertia = transform[:3, :3] @ inertial.inertia_kg_m2 @ transform[:3, :3].T
+    return Inertial(inertial.mass_kg, moved(transform, inertial.com_in_link), inertia)
+
+
+def combined(a: Inertial, b: Inertial) -> Inertial:
+    """The inertial of two bodies that are fixed together, both given in the same frame."""
+    if not (kg := a.mass_kg + b.mass_kg):
+        return a
+    arm = b.com_in_link - a.com_in_link
+    apart = a.mass_kg * b.mass_kg / kg * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+    return Inertial(kg, a.com_in_link + arm * b.mass_kg / kg, a.inertia_kg_m2 + b.inertia_kg_m2 + apart)
 
 
 @dataclass(eq=False)
 class Body:
+    """A link, the joint above it, and the links that were merged into it."""
+
     name: str
-    hinge: Hinge
-    mass: Mass
+    joint: Joint  # its `parent` and `child` stay those of the maker's file
+    inertial: Inertial
     collisions: list[Shape]
     visuals: list[Shape]
+    locked_at: float = (
+        0.0  # the joint's position if it is not driven: nearest to zero, or as its <mimic> says
+    )
     children: list["Body"] = field(default_factory=list)
     frames: dict[str, Array] = field(default_factory=dict)  # of the links that were merged into it
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether its joint has position limits. A whole turn or more is no limit for a leg."""
+        return self.joint.upper_rad - self.joint.lower_rad < 2 * np.pi - 0.01
+
+    @property
+    def home_rad(self) -> float:
+        """Zero, unless that is near an end, as it is for a servo that counts from 0 to 180 degrees."""
+        is_off_centre = abs(self.neutral_rad) > 0.3 * (self.joint.upper_rad - self.joint.lower_rad)
+        return self.neutral_rad if self.is_bounded and is_off_centre else 0.0
+
+    @property
+    def neutral_rad(self) -> float:
+        lower, upper = self.joint.lower_rad, self.joint.upper_rad
+        return (lower + upper) / 2 if self.is_bounded else float(np.clip(0, lower, upper))
+
+    def transform_to_parent(self, position: float) -> Array:
+        motion = np.eye(4)
+        if self.joint.kind == "prismatic":
+            motion[:3, 3] = self.joint.axis * position
+        elif self.joint.kind == "revolute":
+            motion[:3, :3] = Rotation.from_rotvec(self.joint.axis * position).as_matrix()
+        return self.joint.transform_joint_to_parent @ motion
 
     def walk(self) -> Iterator["Body"]:
         yield self
@@ -73,13 +144,13 @@ class Body:
 
     def move_contents(self, transform: Array) -> None:
         """Express all that it holds in another frame."""
-        self.mass = self.mass.moved(transform)
-        self.collisions, self.visuals = (
-            [shape.moved(transform) for shape in each] for each in (self.collisions, self.visuals)
-        )
+        self.inertial = moved_inertial(transform, self.inertial)
+        self.collisions = [shape.moved(transform) for shape in self.collisions]
+        self.visuals = [shape.moved(transform) for shape in self.visuals]
         self.frames = {name: transform @ frame for name, frame in self.frames.items()}
         for child in self.children:
-            child.hinge.origin = transform @ child.hinge.origin
+            mount = transform @ child.joint.transform_joint_to_parent
+            child.joint = replace(child.joint, transform_joint_to_parent=mount)
 
     def merge(self, locked: set["Body"]) -> None:
         """Absorb each of `locked` into its parent."""
@@ -90,20 +161,20 @@ class Body:
                 self.children.append(child)
                 continue
             child.frames[child.name] = np.eye(4)
-            child.move_contents(child.hinge.transform(child.hinge.locked_at))
-            self.mass, self.frames = self.mass + child.mass, self.frames | child.frames
+            child.move_contents(child.transform_to_parent(child.locked_at))
+            self.inertial, self.frames = combined(self.inertial, child.inertial), self.frames | child.frames
             self.collisions, self.visuals = self.collisions + child.collisions, self.visuals + child.visuals
             self.children += child.children
 
     def transforms(self, angles: Mapping["Body", float], own: Array | None = None) -> dict["Body", Array]:
-        """Of every body, in this one's frame. A joint that is not in `angles` is at zero."""
+        """Each body's transform to this one's frame. A joint that is not in `angles` is at zero."""
         found: dict[Body, Array] = {self: np.eye(4) if own is None else own}
         for child in self.children:
-            found |= child.transforms(angles, found[self] @ child.hinge.transform(angles.get(child, 0)))
+            found |= child.transforms(angles, found[self] @ child.transform_to_parent(angles.get(child, 0)))
         return found
 
     def points(self) -> Array:
-        """Of its collision shapes, or else of its looks."""
+        """The hull points of its collision shapes, or else of its visual ones."""
         for shapes in (self.collisions, self.visuals):
             if found := [shape.points() for shape in shapes if not shape.is_lost]:
                 return np.concatenate(found)
@@ -111,37 +182,31 @@ class Body:
 
 
 def mend_masses(root: Body, size_m: float, notes: list[str]) -> None:
-    """PyBullet would give a link without a mass 1 kg, and one with an impossible inertia none."""
-    boxes = {}
+    """Replaces missing masses and impossible inertias, which PyBullet would make 1 kg and zero, by a box's."""
+    boxes, padding = {}, _BARE_SIDE_SHARE * size_m / 2 * np.eye(3)
     for body in root.walk():
-        ends = np.array([np.zeros(3), *(child.hinge.origin[:3, 3] for child in body.children)])
-        points = body.points()
-        padded = np.concatenate(
-            [
-                ends + sign * _BARE_SIDE_SHARE * size_m / 2 * np.eye(3)[axis]
-                for axis in range(3)
-                for sign in (-1, 1)
-            ]
-        )
-        boxes[body] = box_around(body.name, points if len(points) else padded)
+        if not len(points := body.points()):
+            ends = np.array(
+                [np.zeros(3), *(each.joint.transform_joint_to_parent[:3, 3] for each in body.children)]
+            )
+            points = np.concatenate([ends + sign * side for side in padding for sign in (-1, 1)])
+        boxes[body] = box_around(points)
     guesses = {body: _DENSITY_KG_M3 * float(box.size.prod()) for body, box in boxes.items()}
-    known = [body for body in boxes if body.mass.kg]
-    scale = min(1, sum(body.mass.kg for body in known) / sum(guesses[body] for body in known)) if known else 1
-    total_kg, weighed, reshaped = sum(body.mass.kg or scale * guesses[body] for body in boxes), [], []
+    known = {body: body.inertial.mass_kg for body in boxes if body.inertial.mass_kg}
+    scale = min(1, sum(known.values()) / sum(guesses[body] for body in known)) if known else 1
+    total_kg, weighed, reshaped = sum(known.get(body, scale * guesses[body]) for body in boxes), [], []
     for body, box in boxes.items():
-        least, middle, most = np.linalg.eigvalsh(body.mass.inertia)
-        if not body.mass.kg:
-            body.mass = Mass.of_box(max(scale * guesses[body], _LEAST_MASS_SHARE * total_kg), box)
-            weighed.append(f"{body.name} {body.mass.kg:.3g} kg")
-        elif least <= 0 or most > 1.05 * (least + middle) or most > body.mass.kg * size_m**2:
-            body.mass = Mass(body.mass.kg, body.mass.centre, Mass.of_box(body.mass.kg, box).inertia)
+        kg, inertia = body.inertial.mass_kg, body.inertial.inertia_kg_m2
+        least, middle, most = np.linalg.eigvalsh(inertia)
+        if not kg:
+            body.inertial = box_inertial(max(scale * guesses[body], _LEAST_MASS_SHARE * total_kg), box)
+            weighed.append(f"{body.name} {body.inertial.mass_kg:.3g} kg")
+        elif least <= 0 or most > 1.05 * (least + middle) or most > kg * size_m**2:
+            body.inertial = replace(body.inertial, inertia_kg_m2=box_inertial(kg, box).inertia_kg_m2)
             reshaped.append(body.name)
         elif most > least + middle - 1e-4 * most:  # by rounding
-            body.mass = Mass(
-                body.mass.kg,
-                body.mass.centre,
-                body.mass.inertia + (1.001 * most - least - middle) * np.eye(3),
-            )
+            lacking = 1.001 * most - least - middle
+            body.inertial = replace(body.inertial, inertia_kg_m2=inertia + lacking * np.eye(3))
     if weighed:
         notes.append(f"Links without a mass were given one from their size: {', '.join(weighed)}.")
     if reshaped:

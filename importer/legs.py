@@ -1,4 +1,4 @@
-"""Which chains of joints are legs, and where their feet are. Only the tree and the geometry decide, never a name."""
+"""Finds the legs among a robot's chains of joints, and their feet. Only the tree and geometry decide, never a name."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from .bodies import Body
-from .shapes import Mass, moved
+from ..robots.urdf.elements import MASSLESS
+from .bodies import Body, Shape, moved
 
 _SAME_LENGTH = 0.1  # a left and a right leg differ by less
 _TIP_SHARE = 0.1  # of the last link's length
@@ -24,39 +24,37 @@ class Limb:
 
     @property
     def joints(self) -> list[str]:
-        return [body.hinge.name for body in self.bodies]
+        return [body.joint.name for body in self.bodies]
 
     @property
     def length_m(self) -> float:
         """Along its links, from the second joint on: the first only swings it sideways."""
-        return float(
-            sum(np.linalg.norm(body.hinge.origin[:3, 3]) for body in self.bodies[2:])
-            + np.linalg.norm(self.foot)
-        )
+        offsets = [body.joint.transform_joint_to_parent[:3, 3] for body in self.bodies[2:]]
+        return float(sum(map(np.linalg.norm, [*offsets, self.foot])))
 
 
 def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
     """The four legs and the trunk's joints. Every other joint is locked, and its link merged into its parent."""
-    root.merge({*_cut_loose(root), *(body for body in root.walk() if body.hinge.kind == "fixed")})
+    root.merge({*_cut_loose(root), *(body for body in root.walk() if body.joint.kind == "fixed")})
     chains = _chains(root)
     legs = [_limb(chain) for chain in chains if len(chain) in (3, 4)]
     if len(legs) > 4:  # a neck, a tail or an arm has no twin
         legs = [leg for leg in legs if sum(_are_twins(leg, other) for other in legs) > 1]
     if len(legs) != 4:
         raise InputError(_why_not_four(chains, legs))
-    for hinge in (body.hinge for leg in legs for body in leg.bodies):
-        if hinge.mimics or hinge.kind != "revolute":
-            reason = "mimics another, as in a closed chain" if hinge.mimics else f"is {hinge.kind}"
-            raise InputError(f"joint {hinge.name} {reason}; each joint of a leg must turn by its own servo")
-        if hinge.lower == hinge.upper:
+    for joint in (body.joint for leg in legs for body in leg.bodies):
+        if joint.mimic or joint.kind != "revolute":
+            reason = "mimics another, as in a closed chain" if joint.mimic else f"is {joint.kind}"
+            raise InputError(f"joint {joint.name} {reason}; each joint of a leg must turn by its own servo")
+        if joint.lower_rad == joint.upper_rad:
             raise InputError(
-                f"joint {hinge.name}: its limits hold it at {hinge.lower:g}, and a leg's joint must turn"
+                f"joint {joint.name}: its limits hold it at {joint.lower_rad:g}, and a leg's joint must turn"
             )
-        widest = max(-hinge.lower, hinge.upper)
+        widest = max(-joint.lower_rad, joint.upper_rad)
         # Placeholders are even about zero, and either a few turns or huge.
-        if 2 * np.pi + 0.01 < widest <= 360 and (widest > 15 or hinge.lower != -hinge.upper):
+        if 2 * np.pi + 0.01 < widest <= 360 and (widest > 15 or joint.lower_rad != -joint.upper_rad):
             raise InputError(
-                f"joint {hinge.name}: its limits of {hinge.lower:g} to {hinge.upper:g} look like degrees; "
+                f"joint {joint.name}: its limits of {joint.lower_rad:g} to {joint.upper_rad:g} look like degrees; "
                 "a URDF's are radians"
             )
     in_legs = {body for leg in legs for body in leg.bodies}
@@ -67,18 +65,19 @@ def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
         body
         for body in carrying
         if body not in in_legs
-        and body.hinge.kind == "revolute"
-        and not body.hinge.mimics
-        and body.hinge.lower < 0 < body.hinge.upper
+        and body.joint.kind == "revolute"
+        and not body.joint.mimic
+        and body.joint.lower_rad < 0 < body.joint.upper_rad
     ]
-    driven = {body.hinge.name for body in (*in_legs, *trunk)}
-    for hinge in (body.hinge for body in carrying if body.hinge.mimics in driven):
-        raise InputError(
-            f"joint {hinge.name} mimics {hinge.mimics}; each joint of the trunk must turn by its own servo"
-        )
+    driven = {body.joint.name for body in (*in_legs, *trunk)}
+    for joint in (body.joint for body in carrying):
+        if joint.mimic and (leader := joint.mimic.joint) in driven:
+            raise InputError(
+                f"joint {joint.name} mimics {leader}; each joint of the trunk must turn by its own servo"
+            )
     if others := [body for body in root.walk() if body not in (root, *in_legs, *trunk)]:
         notes.append(
-            f"Joints outside the legs and trunk are locked near zero: {', '.join(body.hinge.name for body in others)}."
+            f"Joints outside the legs and trunk are locked near zero: {', '.join(body.joint.name for body in others)}."
         )
         root.merge(set(others))
     for leg in legs:
@@ -93,9 +92,9 @@ def _cut_loose(root: Body) -> list[Body]:
     stem = [root]
     while len(stem[-1].children) == 1:
         stem += stem[-1].children
-    floating = [body for body in stem if body.hinge.kind == "floating"]
+    floating = [body for body in stem if body.joint.kind == "floating"]
     for body in stem[: stem.index(floating[-1])] if floating else ():
-        body.mass, body.collisions, body.visuals = Mass.none(), [], []
+        body.inertial, body.collisions, body.visuals = MASSLESS, [], []
     return floating
 
 
@@ -104,8 +103,8 @@ def _chains(body: Body) -> list[list[Body]]:
     children = [child for child in body.children if child.children] or body.children
     found = [chain for child in children for chain in _chains(child)]
     if not children:
-        return [[body]] if body.hinge.name else []
-    return [[body, *found[0]]] if len(found) == 1 and found[0][0] in children and body.hinge.name else found
+        return [[body]] if body.joint.name else []
+    return [[body, *found[0]]] if len(found) == 1 and found[0][0] in children and body.joint.name else found
 
 
 def _limb(chain: list[Body]) -> Limb:
@@ -115,20 +114,22 @@ def _limb(chain: list[Body]) -> Limb:
 
 
 def _are_twins(leg: Limb, other: Limb) -> bool:
-    return (
-        len(leg.bodies) == len(other.bodies)
-        and abs(leg.length_m - other.length_m) <= _SAME_LENGTH * leg.length_m
-    )
+    gap_m = abs(leg.length_m - other.length_m)
+    return len(leg.bodies) == len(other.bodies) and gap_m <= _SAME_LENGTH * leg.length_m
 
 
 def _why_not_four(chains: list[list[Body]], legs: list[Limb]) -> str:
     short = [chain for chain in chains if len(chain) == 2]
     if len(legs) < 4 <= len(short):
         kind = "two-joint halves of closed chains" if len(short) >= 8 else "two-joint legs"
-        example = ", ".join(body.hinge.name for body in short[0])
+        example = ", ".join(body.joint.name for body in short[0])
         return f"its legs look like {kind}, such as {example}; a leg needs 3 or 4 joints in one open chain"
     ends = ", ".join(f"{chain[-1].name} ({len(chain)} joints)" for chain in chains[:12]) or "none"
     return f"it has {len(legs)} legs of 3 or 4 joints, and needs four. Its chains of joints end in: {ends}"
+
+
+def _ball_reach_m(ball: Shape) -> float:
+    return np.linalg.norm(ball.transform_to_link[:3, 3]) + ball.size[0]
 
 
 def _find_ball(leg: Limb) -> None:
@@ -136,19 +137,15 @@ def _find_ball(leg: Limb) -> None:
     points = last.points()
     reach_m = np.linalg.norm(points, axis=1).max(initial=0)
     balls = [shape for shape in last.collisions if shape.kind == "sphere"]
-    ball = max(balls, key=lambda shape: np.linalg.norm(shape.transform[:3, 3]) + shape.size[0], default=None)
+    ball = max(balls, key=_ball_reach_m, default=None)
     lost = [shape for shape in last.collisions if shape.is_lost]
-    distance_m = np.linalg.norm(ball.transform[:3, 3]) if ball else 0
+    distance_m = np.linalg.norm(ball.transform_to_link[:3, 3]) if ball else 0
     toe_m, toe = max(
         ((float(np.linalg.norm(frame[:3, 3])), name) for name, frame in last.frames.items()),
         default=(0.0, ""),
     )
-    if (
-        ball
-        and distance_m > ball.size[0]
-        and distance_m + ball.size[0] > (1 - _TIP_SHARE) * max(reach_m, toe_m)
-    ):
-        leg.foot, leg.radius_m = ball.transform[:3, 3], float(ball.size[0])
+    if ball and distance_m > ball.size[0] and _ball_reach_m(ball) > (1 - _TIP_SHARE) * max(reach_m, toe_m):
+        leg.foot, leg.radius_m = ball.transform_to_link[:3, 3], float(ball.size[0])
     elif lost:
         raise InputError(
             f"link {lost[-1].link}: the collision mesh {lost[-1].file} is missing or unreadable, and it shapes a foot"

@@ -1,6 +1,7 @@
-"""Settings for a robot of any size, from BISAM's. Lengths go with its size, and times with the root of that."""
+"""Controller settings and servo gains for a robot of any size, scaled from BISAM's and fitted to its legs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from ..controllers.config import ControllerConfig, GaitName
 from ..controllers.reach import reaches, swing_speed_share
 from ..core.errors import InputError
 from ..core.keys import with_keys
+from ..core.schema import Table
 from ..robots.model import RobotModel, load_robot
-from ..simulation.world import PayloadConfig, TerrainConfig
+from ..robots.urdf.elements import Joint
+from ..simulation.world import WorldConfig
 from ..tasks.gait.randomising import Randomising
 
 _CRAWL_LENGTHS_S, _TROT_LENGTHS_S = 0.062, 0.62  # default speeds, in hip distances a second
@@ -22,71 +25,45 @@ _SLOWINGS = {"crawl": 16, "trot": 5}  # a slower trot would fall between its ste
 _SWING_SPEED_SHARE = 0.9
 # Soft legs give way to the ground by themselves. Moving their plan as well, as BISAM's needs, would rock the body.
 _SOFT_TROT = {"trot.yielding": 0.2, "trot.attitude_gain_hz": 1.0, "trot.catch_share": 1.05}
-# The powers of (size, mass) that each of BISAM's values is multiplied by.
-_LENGTH, _TIME, _MASS = (1, 0), (0.5, 0), (0, 1)
-_SETTINGS = {
-    _LENGTH: (
-        "trot.max_shift_m", "trot.max_increment_m", "reflexes.search_depth_m", "reflexes.climb_m", "correction.shift_m",
-        "correction.spread_m", "correction.foothold_m", "correction.clearance_m", "correction.height_m", "terrain.height",
-        "terrain.grid_m", "terrain.tread_m", "payload.position",
-        "randomise.payload_reach_m", "randomise.rough_m", "randomise.stair_m",
-    ),
-    _TIME: (  # and speeds
-        "gait.period_s", "trot.period_s", "trot.catch_s", "trot.ramp_s", "trot.search_speed_m_s", "posture.decision_s",
-        "posture.settle_s", "posture.smoothing_s", "reflexes.search_speed_m_s", "correction.speed_m_s",
-    ),
-    _MASS: ("randomise.payload_kg",),
-    (0.5, 1): ("randomise.push_n_s",),
-}  # fmt: skip
-_HARDWARE = {
-    (-1, 1): ("feet.stiffness_n_per_m",),
-    (-0.5, 1): ("feet.damping_n_s_per_m",),
-    (1, 1): ("servos.armature_kg_m2", "servos.released_friction_nm"),
-    _MASS: ("sensors.foot_force.noise", "sensors.foot_force.bias"),
-}
+_FULL_TORQUE_RAD = 0.25  # the error at which a typical servo gives all its torque
+_RESPONSE_TIME_S = 0.03
+_RESPONSE_RANGE_S = (0.001, 1)
+_MOST_TORQUE_SHARE = 1.5  # of the weight on a leg's length; an effort above that is a placeholder
 
 
 def _rounded(value: Any) -> Any:
     return [_rounded(each) for each in value] if np.ndim(value) else float(f"{value:.3g}")
 
 
-def _scaled(
-    values: dict[str, Any], powers: dict[Any, tuple[str, ...]], height_m: float, mass_kg: float
-) -> dict[str, Any]:
-    bisam = load_robot("bisam")
+def _scaled(table: Table, height_m: float, mass_kg: float, prefix: str = "") -> dict[str, Any]:
+    """By dotted key, each of BISAM's settings that declares a `scale`, for a robot of that height and mass."""
+    bisam, keys = load_robot("bisam"), {}
     ratios = np.array([height_m / bisam.rest_height_m, mass_kg / bisam.mass_kg])
-    return {
-        key: _rounded(np.multiply(values[key], (ratios**power).prod()))
-        for power, keys in powers.items()
-        for key in keys
-    }
+    for name, value in table:
+        if isinstance(value, Table):
+            keys |= _scaled(value, height_m, mass_kg, f"{prefix}{name}.")
+        elif powers := table.scale_of(name):
+            keys[prefix + name] = _rounded(np.multiply(value, (ratios**powers).prod()))
+    return keys
 
 
 def hardware_for(height_m: float, mass_kg: float) -> dict[str, Any]:
-    """The robot file's feet, servos and sensors."""
+    """The robot file's tables for feet, servos and sensors: BISAM's, scaled to that height and mass."""
     file = load_robot("bisam").file
-    values = {key: value for key, value, *_ in file.keys_in_depth()}
-    return with_keys(
-        file.model_dump(include={"feet", "servos", "sensors"}), _scaled(values, _HARDWARE, height_m, mass_kg)
-    )
+    return with_keys(file.model_dump(include={"feet", "servos", "sensors"}), _scaled(file, height_m, mass_kg))
 
 
 def settings_for(
     model: RobotModel, leg_m: float, hips_m: float, notes: list[str]
 ) -> tuple[dict[str, float], dict[str, Any]]:
-    """The default speed of each gait, and dotted keys."""
-    tables = {
-        "": ControllerConfig(),
-        "terrain.": TerrainConfig(),
-        "payload.": PayloadConfig(),
-        "randomise.": Randomising(),
-    }
-    values = {
-        key: value for prefix, table in tables.items() for key, value, *_ in table.keys_in_depth(prefix)
-    }
+    """Fits the gaits to a robot. Returns each gait's default speed, and its config defaults by dotted key."""
+    tables = [("", ControllerConfig()), ("", WorldConfig()), ("randomise.", Randomising())]
+    values = {key: value for prefix, table in tables for key, value, *_ in table.keys_in_depth(prefix)}
     height_m = model.rest_height_m
     (half_x, half_y) = abs(model.rest_feet[:2] - model.rest_feet[:2].mean(axis=1, keepdims=True)).mean(axis=1)
-    keys, speeds = _scaled(values, _SETTINGS, height_m, model.mass_kg), {}
+    keys, speeds = {}, {}
+    for prefix, table in tables:
+        keys |= _scaled(table, height_m, model.mass_kg, prefix)
     keys |= {
         "gait.height_m": height_m,
         "trot.height_m": 0.97 * height_m,
@@ -109,10 +86,8 @@ def settings_for(
     for name, section, lengths_s, headroom in gaits:
         keys[f"{section}.clearance_m"], speed = _CLEARANCE_SHARES[section] * leg_m, lengths_s * hips_m
         stride_m = headroom * speed * keys[f"{section}.period_s"] * values[f"{section}.duty"]
-        keys[f"{section}.max_stride_x_m"], keys[f"{section}.max_stride_y_m"] = (
-            stride_m,
-            stride_m * (0.6 if name == "crawl" else 1),
-        )
+        keys[f"{section}.max_stride_x_m"] = stride_m
+        keys[f"{section}.max_stride_y_m"] = stride_m * (0.6 if name == "crawl" else 1)
         if not _fit(model, keys, name, section):
             if name == "crawl":
                 raise InputError(
@@ -131,16 +106,13 @@ def settings_for(
 
 
 def _config(keys: dict[str, Any]) -> ControllerConfig:
-    own = {
-        key: _rounded(value)
-        for key, value in keys.items()
-        if key.split(".")[0] in ControllerConfig.model_fields
-    }
+    sections = ControllerConfig.model_fields
+    own = {key: _rounded(value) for key, value in keys.items() if key.split(".")[0] in sections}
     return ControllerConfig.parse(with_keys({}, own))
 
 
 def _largest(works: Callable[[float], bool]) -> float:
-    """A share from 0 to 1."""
+    """The largest share from 0 to 1 that works, by bisection."""
     good, bad = (1.0, 1.0) if works(1) else (0.0, 1.0)
     while bad - good > 0.04:
         good, bad = ((good + bad) / 2, bad) if works((good + bad) / 2) else (good, (good + bad) / 2)
@@ -185,3 +157,45 @@ def _fit(model: RobotModel, keys: dict[str, Any], gait: GaitName, section: str) 
         slowed[f"{section}.period_s"] *= min(1.02 * share, 1.15)
         slowed[f"{section}.clearance_m"] *= 0.96
     return False
+
+
+def servo_gains(
+    joints: Sequence[Joint],
+    stiffness_nm_per_rad: float | None,
+    damping_nm_s_per_rad: float | None,
+    weight_moment_nm: float,
+    notes: list[str],
+) -> dict[str, Any]:
+    """The gains in the robot file's `servos`: the owner's, or else a guess as soft as real servos are.
+
+    `weight_moment_nm` is the robot's weight times a leg's length.
+    """
+    by_joint = {}
+    for joint in joints:
+        torque_nm = min(joint.torque_nm, _MOST_TORQUE_SHARE * weight_moment_nm)
+        stiffness = stiffness_nm_per_rad or float(f"{torque_nm / _FULL_TORQUE_RAD:.3g}")
+        response_s = _RESPONSE_TIME_S if damping_nm_s_per_rad is None else damping_nm_s_per_rad / stiffness
+        least_s, most_s = _RESPONSE_RANGE_S
+        if not least_s <= response_s <= most_s:
+            raise InputError(
+                f"--damping {damping_nm_s_per_rad:g}: with a stiffness of {stiffness:g} Nm/rad it must be "
+                f"from {least_s * stiffness:g} to {most_s * stiffness:g} Nm s/rad"
+            )
+        by_joint[joint.name] = (
+            ("stiffness_nm_per_rad", stiffness),
+            ("response_time_s", float(f"{response_s:.9g}")),
+        )
+    usual, guesses = mode(by_joint.values()), {}
+    if stiffness_nm_per_rad is None:
+        guesses["stiffness"] = f"full torque at {_FULL_TORQUE_RAD} rad"
+    if damping_nm_s_per_rad is None:
+        guesses["damping"] = f"{_RESPONSE_TIME_S} s times the stiffness"
+    notes += [
+        f"The servos' {gain} is a guess: {rule}. The controller counts on it, so import again with --{gain}."
+        for gain, rule in guesses.items()
+    ]
+    own = {name: dict(each for each in gains if each not in usual) for name, gains in by_joint.items()}
+    return dict(usual) | {
+        "guessed": list(guesses),
+        "joints": {name: keys for name, keys in own.items() if keys},
+    }

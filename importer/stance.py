@@ -1,7 +1,7 @@
-"""A rest pose and a lying pose inside the joints' limits, and the limits that a file leaves out."""
+"""Finds a rest pose and a lying pose inside the joints' limits, and guesses the limits that a file leaves out."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -9,9 +9,8 @@ from scipy.optimize import least_squares
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..robots.model import GRAVITY_M_S2
-from .bodies import Body, Hinge
+from .bodies import Body, combined, moved, moved_inertial
 from .legs import Limb
-from .shapes import moved
 from .upright import hips_of, sprawls
 
 _HEIGHT_SHARES = (0.68, 0.62, 0.74, 0.8, 0.56, 0.84, 0.52, 0.44)  # of the leg's length, the best first
@@ -20,7 +19,7 @@ _SPREAD_SHARE, _SPRAWL_SHARE = 0.05, 0.42
 _REST_GAP_RAD, _LYING_GAP_RAD = 0.3, 0.08
 _KNEE_ROOM_SHARE = 0.05
 _STARTS, _LOWERING_STEPS = 10, 24
-_FOLDING_RAD = 0.2  # that such a knee may fold beyond its lying angle
+_FOLDING_RAD = 0.2  # that a knee without limits may fold beyond its lying angle
 _FREE_RANGE_RAD = 1.2  # that a joint without limits is given beyond its two poses
 
 
@@ -33,21 +32,17 @@ class Stance:
 
 class _Chain:
     def __init__(self, root: Body, leg: Limb) -> None:
-        self.leg, self._hinges = leg, [body.hinge for body in leg.bodies]
-        self._base = root.transforms({})[leg.bodies[0]] @ np.linalg.inv(self._hinges[0].origin)
-        self.neutral = np.array([hinge.neutral for hinge in self._hinges])
-        self._lower, self._upper = np.array(
-            [
-                (max(each.lower, each.neutral - np.pi), min(each.upper, each.neutral + np.pi))
-                for each in self._hinges
-            ]
-        ).T
+        self.leg, first = leg, leg.bodies[0]
+        self._base = root.transforms({})[first] @ np.linalg.inv(first.joint.transform_joint_to_parent)
+        self.neutral = np.array([body.neutral_rad for body in leg.bodies])
+        self._lower = np.maximum([body.joint.lower_rad for body in leg.bodies], self.neutral - np.pi)
+        self._upper = np.minimum([body.joint.upper_rad for body in leg.bodies], self.neutral + np.pi)
 
     def points(self, angles: Array) -> Array:
         """Each joint, and then the foot."""
         transform, points = self._base, []
-        for hinge, angle in zip(self._hinges, angles, strict=True):
-            transform = transform @ hinge.transform(angle)
+        for body, angle in zip(self.leg.bodies, angles, strict=True):
+            transform = transform @ body.transform_to_parent(angle)
             points.append(transform[:3, 3])
         return np.array([*points, moved(transform, self.leg.foot)])
 
@@ -66,50 +61,30 @@ class _Chain:
     def best(self, foot: Array) -> Array | None:
         """Near the middle of the limits. Between equals, the knee points backwards, or for an insect upwards."""
         starts = self.neutral + np.random.default_rng(0).uniform(-1.3, 1.3, (_STARTS, len(self.neutral)))
-        found = [
-            angles
-            for start in starts
-            if (angles := self.solve(foot, start, self.neutral, _REST_GAP_RAD)) is not None
-        ]
+        solved = [self.solve(foot, start, self.neutral, _REST_GAP_RAD) for start in starts]
 
         def cost(angles: Array) -> float:
             knee = (self.points(angles)[2] - foot) / self.leg.length_m
-            return float(
-                np.square(angles - self.neutral).sum()
-                + 0.2 * knee[0]
-                - 2 * knee[2]
-                + 100 * (knee[2] < 2 * _KNEE_ROOM_SHARE)
-            )
+            is_low = knee[2] < 2 * _KNEE_ROOM_SHARE
+            return float(np.square(angles - self.neutral).sum() + 0.2 * knee[0] - 2 * knee[2] + 100 * is_low)
 
-        return min(found, key=cost, default=None)
+        return min((angles for angles in solved if angles is not None), key=cost, default=None)
 
 
 def find_stance(root: Body, legs: list[Limb]) -> Stance:
+    """Solves the legs' inverse kinematics for a standing pose, and lowers the body from there to a lying one."""
     chains, hips, insect = [_Chain(root, leg) for leg in legs], hips_of(root, legs), sprawls(root, legs)
     length_m = min(leg.length_m for leg in legs)
     if insect:
         outwards = np.array([np.diff(chain.points(chain.neutral)[:3:2, :2], axis=0)[0] for chain in chains])
-        homes = hips[:, :2] + _SPRAWL_SHARE * length_m * outwards / np.linalg.norm(
-            outwards, axis=1, keepdims=True
-        )
+        spans_m = np.linalg.norm(outwards, axis=1, keepdims=True)
+        homes = hips[:, :2] + _SPRAWL_SHARE * length_m * outwards / spans_m
     else:
         sides = np.array([1, -1, 1, -1])
-        wide = (
-            np.array(
-                [
-                    chain.points(np.r_[chain.leg.bodies[0].hinge.home, chain.neutral[1:]])[[1, -1], 1]
-                    for chain in chains
-                ]
-            )
-            * sides[:, None]
-        )
-        homes = np.column_stack(
-            [
-                hips[:, 0],
-                sides
-                * (np.minimum(wide.max(axis=1), wide[:, 0] + 0.3 * length_m) + _SPREAD_SHARE * length_m),
-            ]
-        )
+        at_home = [chain.points(np.r_[chain.leg.bodies[0].home_rad, chain.neutral[1:]]) for chain in chains]
+        hip_y_m, foot_y_m = sides * np.array([points[[1, -1], 1] for points in at_home]).T
+        out_m = np.clip(foot_y_m, hip_y_m, hip_y_m + 0.3 * length_m) + _SPREAD_SHARE * length_m
+        homes = np.column_stack([hips[:, 0], sides * out_m])
     rest: list[Array | None] = []
     for share in _SPRAWLED_HEIGHT_SHARES if insect else _HEIGHT_SHARES:
         feet = np.column_stack([homes, np.full(4, hips[:, 2].mean() - share * length_m)])
@@ -133,13 +108,9 @@ def find_stance(root: Body, legs: list[Limb]) -> Stance:
 
 
 def _com(root: Body, legs: list[Limb], pose: list[Array]) -> Array:
-    angles = {
-        body: angle
-        for leg, each in zip(legs, pose, strict=True)
-        for body, angle in zip(leg.bodies, each, strict=True)
-    }
-    masses = [body.mass.moved(transform) for body, transform in root.transforms(angles).items()]
-    return sum(masses[1:], masses[0]).centre
+    angles = dict(zip((body for leg in legs for body in leg.bodies), np.concatenate(pose), strict=True))
+    masses = [moved_inertial(transform, body.inertial) for body, transform in root.transforms(angles).items()]
+    return reduce(combined, masses).com_in_link
 
 
 def _with_lying_pose(root: Body, chains: list[_Chain], rest: list[Array]) -> Stance:
@@ -178,47 +149,44 @@ def _with_lying_pose(root: Body, chains: list[_Chain], rest: list[Array]) -> Sta
 def fill_limits(
     legs: list[Limb], trunk: list[Body], stance: Stance, mass_kg: float, notes: list[str]
 ) -> None:
+    """Guesses each position, torque and speed limit that the file lacks, and notes those that look wrong."""
     length_m = legs[0].length_m
     guesses = {
         "torque_nm": float(f"{0.45 * mass_kg * GRAVITY_M_S2 * length_m:.2g}"),
         "speed_rad_s": round(5 / length_m**0.5, 1),
     }
-    spans = {body.hinge: (-0.3, 0.3) for body in trunk} | {
-        body.hinge: _span(rest_rad, lying_rad, _FREE_RANGE_RAD if index < 2 else _FOLDING_RAD)
+    spans = dict.fromkeys(trunk, (-0.3, 0.3)) | {
+        body: _span(rest_rad, lying_rad, _FREE_RANGE_RAD if index < 2 else _FOLDING_RAD)
         for leg, rest, lying in zip(legs, stance.rest, stance.lying, strict=True)
         for index, (body, rest_rad, lying_rad) in enumerate(zip(leg.bodies, rest, lying, strict=True))
     }
-    if free := [hinge for hinge in spans if not hinge.is_bounded]:
-        for hinge in free:
-            hinge.lower, hinge.upper = np.clip(np.round(spans[hinge], 2), hinge.lower, hinge.upper).tolist()
-        notes.append(
-            f"Joints without position limits, or with a whole turn, were given some; check them: {_names(free, spans)}."
-        )
-    if weak := [hinge for hinge in spans if hinge.torque_nm < guesses["torque_nm"] / 4]:
-        notes.append(
-            f"These joints look too weak to carry {mass_kg:.3g} kg; "
-            f"check their effort and the masses: {_names(weak, spans)}."
-        )
-    if vast := [
-        hinge
-        for hinge in spans
-        if np.inf > hinge.torque_nm > 20 * guesses["torque_nm"] or np.inf > hinge.speed_rad_s >= 100
-    ]:
-        notes.append(
-            f"These joints' effort or velocity looks like a placeholder, and protects nothing: {_names(vast, spans)}."
-        )
+
+    def note(problem: str, bodies: list[Body]) -> None:
+        if bodies:
+            names = "all" if len(bodies) == len(spans) else ", ".join(body.joint.name for body in bodies)
+            notes.append(f"{problem}: {names}.")
+
+    free = [body for body in spans if not body.is_bounded]
+    for body in free:
+        lower, upper = np.clip(np.round(spans[body], 2), body.joint.lower_rad, body.joint.upper_rad).tolist()
+        body.joint = replace(body.joint, lower_rad=lower, upper_rad=upper)
+    note("Joints without position limits, or with a whole turn, were given some; check them", free)
+    weak = [body for body in spans if body.joint.torque_nm < guesses["torque_nm"] / 4]
+    note(f"These joints look too weak to carry {mass_kg:.3g} kg; check their effort and the masses", weak)
+    vast = [
+        body
+        for body in spans
+        if np.inf > body.joint.torque_nm > 20 * guesses["torque_nm"] or np.inf > body.joint.speed_rad_s >= 100
+    ]
+    note("These joints' effort or velocity looks like a placeholder, and protects nothing", vast)
     for name, guess in guesses.items():
-        if lacking := [hinge for hinge in spans if not np.isfinite(getattr(hinge, name))]:
-            for hinge in lacking:
-                setattr(hinge, name, guess)
-            notes.append(f"Joints without that limit were given {name} = {guess}: {_names(lacking, spans)}.")
+        lacking = [body for body in spans if not np.isfinite(getattr(body.joint, name))]
+        for body in lacking:
+            body.joint = replace(body.joint, **{name: guess})
+        note(f"Joints without that limit were given {name} = {guess}", lacking)
 
 
 def _span(rest_rad: float, lying_rad: float, beyond_lying_rad: float) -> tuple[float, float]:
     if lying_rad < rest_rad:
         return lying_rad - beyond_lying_rad, rest_rad + _FREE_RANGE_RAD
     return rest_rad - _FREE_RANGE_RAD, lying_rad + beyond_lying_rad
-
-
-def _names(some: list[Hinge], every: Collection[Hinge]) -> str:
-    return "all" if len(some) == len(every) else ", ".join(hinge.name for hinge in some)

@@ -12,17 +12,13 @@ from ..core.files import new_folder, write_bytes
 from ..core.keys import with_keys
 from ..robots.model import GRAVITY_M_S2, model_of
 from ..robots.robot_file import LEGS, RobotFile
-from .bodies import Body, mend_masses
-from .gains import servo_gains
+from .bodies import Body, mend_masses, moved, rpy_of
 from .legs import find_legs
-from .reading import read_source
-from .robot_text import robot_text
-from .scaling import hardware_for, settings_for
-from .shapes import moved, rpy_of
+from .reading import note_unused_elements, read_source
+from .scaling import hardware_for, servo_gains, settings_for
 from .stance import fill_limits, find_stance
-from .unread import note_the_rest
 from .upright import DIRECTIONS, hips_of, set_upright
-from .writing import add_feet, tidy_shapes, write_urdf
+from .writing import add_feet, robot_text, tidy_shapes, write_urdf
 
 _SENSORS = {"imu": None, "encoders": "encoders", "forces": "foot_force"}
 _HARMLESS_DROP_SHARE = 0.2  # of a leg's length
@@ -67,6 +63,7 @@ class Imported:
 
 
 def import_robot(source: Path, out: Path, hardware: Hardware) -> Imported:
+    """Converts a URDF or xacro file into the robot file `out`, and a folder beside it with a tidy URDF."""
     folder = out.with_name(f"{out.stem}_model")
     if out.suffix != ".toml":
         raise InputError(f"--out {out}: must end in .toml")
@@ -91,12 +88,12 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
         root.name = "world_link"
     legs, trunk = find_legs(root, notes)
     legs = set_upright(root, legs, hardware.forward, hardware.up, notes)
-    driven = [*(body.hinge for leg in legs for body in leg.bodies), *(body.hinge for body in trunk)]
-    original.check([hinge.name for hinge in driven])
-    note_the_rest(original, [hinge.name for hinge in driven], notes)
+    driven = [*(body for leg in legs for body in leg.bodies), *trunk]
+    original.check(names := [body.joint.name for body in driven])
+    note_unused_elements(original, names, notes)
     leg_m, hips_m = float(np.mean([leg.length_m for leg in legs])), float(np.ptp(hips_of(root, legs)[:, 0]))
     mend_masses(root, max(leg_m, hips_m), notes)
-    mass_kg = sum(body.mass.kg for body in root.walk())
+    mass_kg = sum(body.inertial.mass_kg for body in root.walk())
     for what, value, unit, (least, most) in (
         ("legs are", leg_m, "m", _LEG_RANGE_M),
         ("mass is", mass_kg, "kg", _MASS_RANGE_KG),
@@ -111,10 +108,8 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
             f"Its legs cannot lower its belly below {stance.drop_m:.2f} m. Support it whenever the power goes on or off."
         )
     fill_limits(legs, trunk, stance, mass_kg, notes)
-    height_m = -moved(
-        root.transforms(dict(zip(legs[0].bodies, stance.rest[0], strict=True)))[legs[0].bodies[-1]],
-        legs[0].foot,
-    )[2]
+    at_rest = root.transforms(dict(zip(legs[0].bodies, stance.rest[0], strict=True)))
+    height_m = -moved(at_rest[legs[0].bodies[-1]], legs[0].foot)[2]
     radius_m = float(f"{np.mean([leg.radius_m for leg in legs]):.4g}")
     if np.ptp([leg.radius_m for leg in legs]) > _SAME_RADIUS_SHARE * radius_m:
         radii = ", ".join(f"{leg.radius_m:.3g}" for leg in legs)
@@ -123,13 +118,13 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
     feet = add_feet(root, legs, radius_m)
     write_urdf(root, urdf)
 
-    table: dict[str, Any] = {"urdf": urdf_name, "trunk": [body.hinge.name for body in trunk], "legs": {}}
+    table: dict[str, Any] = {"urdf": urdf_name, "trunk": [body.joint.name for body in trunk], "legs": {}}
     for name, leg, foot, rest, lying in zip(LEGS, legs, feet, stance.rest, stance.lying, strict=True):
         poses = {"rest_pose": (rest.round(4) + 0).tolist(), "lying_pose": (lying.round(4) + 0).tolist()}
         table["legs"][name] = {"foot": foot, "joints": leg.joints} | poses
     table |= hardware_for(height_m, mass_kg) | {"imu": _imu_mount(root, hardware.imu, notes)}
     table["servos"] |= servo_gains(
-        driven,
+        [body.joint for body in driven],
         hardware.stiffness_nm_per_rad,
         hardware.damping_nm_s_per_rad,
         mass_kg * GRAVITY_M_S2 * leg_m,

@@ -1,13 +1,12 @@
-"""Which way is up and forward, and so which leg is which."""
+"""Finds which way is up and forward on an imported robot, and so which leg is which."""
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..robots.robot_file import LEGS
-from .bodies import Body
+from .bodies import Body, moved, translation
 from .legs import Limb
-from .shapes import moved, translation
 
 DIRECTIONS = {
     sign + name: float(f"{sign}1") * np.eye(3)[axis] for axis, name in enumerate("xyz") for sign in "+-"
@@ -22,7 +21,7 @@ def _name(direction: Array) -> str:
 
 def hips_of(root: Body, legs: list[Limb]) -> Array:
     """Where each leg's second joint is with the first at home. The first may lie anywhere along its own axis."""
-    transforms = root.transforms({leg.bodies[0]: leg.bodies[0].hinge.home for leg in legs})
+    transforms = root.transforms({leg.bodies[0]: leg.bodies[0].home_rad for leg in legs})
     return np.array([transforms[leg.bodies[1]][:3, 3] for leg in legs])
 
 
@@ -34,7 +33,7 @@ def set_upright(
     spreads, axes = np.linalg.svd(hips - hips.mean(axis=0))[1:]
     if spreads[1] < 0.05 * spreads[0]:
         raise InputError(f"its hips lie on one line, at {', '.join(leg.joints[1] for leg in legs)}")
-    neutral = root.transforms({body: body.hinge.neutral for leg in legs for body in leg.bodies})
+    neutral = root.transforms({body: body.neutral_rad for leg in legs for body in leg.bodies})
     normal = DIRECTIONS[_name(axes[2])]
     if up is None:
         feet = np.array([moved(neutral[leg.bodies[-1]], leg.foot) for leg in legs])
@@ -49,7 +48,7 @@ def set_upright(
     if forward is None:
         # Knees that all turn about one axis show the sideways direction. Otherwise the body is longer than wide.
         knees = np.mean(
-            [abs(neutral[leg.bodies[-1]][:3, :3] @ leg.bodies[-1].hinge.axis) for leg in legs], axis=0
+            [abs(neutral[leg.bodies[-1]][:3, :3] @ leg.bodies[-1].joint.axis) for leg in legs], axis=0
         )
         mammal = knees.max() > 0.95 and not _sprawls(root, legs, normal)
         along = np.cross(normal, DIRECTIONS[_name(knees)]) if mammal else np.ptp(hips, axis=0) * (1.1, 1, 1)
@@ -93,7 +92,7 @@ def set_upright(
 
 def _sprawls(root: Body, legs: list[Limb], up: Array) -> bool:
     transforms = root.transforms({})
-    return all(abs(up @ transforms[leg.bodies[0]][:3, :3] @ leg.bodies[0].hinge.axis) > 0.7 for leg in legs)
+    return all(abs(up @ transforms[leg.bodies[0]][:3, :3] @ leg.bodies[0].joint.axis) > 0.7 for leg in legs)
 
 
 def sprawls(root: Body, legs: list[Limb]) -> bool:

@@ -1,1 +1,1 @@
-"""Robot models, kinematics, sensors, servos and the physics engines."""
+"""Robot models: robot files, the URDF reader, kinematics, and the `Robot` interface that controllers drive."""

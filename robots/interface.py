@@ -11,6 +11,7 @@ IMU_VECTORS = ("imu.angular_rate", "imu.angular_acceleration", "imu.linear_accel
 
 
 def sensor_layout(joints: Sequence[str]) -> Layout:
+    """The entries of the sensor vector that `Robot.read` returns."""
     return Layout(
         [
             Field("q", "rad", "joint encoders", (joints,)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .symbolic import Expr, ca, constant, rotation_about
-from .tree import Tree
+from .urdf.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class Pose:
 
 
 def forward_kinematics(tree: Tree, angles_rad: Expr) -> Pose:
-    """`angles_rad` follows the order of the tree's driven joints."""
+    """Places every link and joint in the root frame. `angles_rad` follows the order of the tree's driven joints."""
     rotation, position = {tree.root: constant(np.eye(3))}, {tree.root: constant(np.zeros(3))}
     joint_axis, joint_position = {}, {}
     for joint in tree.joints:
         origin = joint.transform_joint_to_parent
         position[joint.child] = position[joint.parent] + rotation[joint.parent] @ constant(origin[:3, 3])
         rotation[joint.child] = rotation[joint.parent] @ constant(origin[:3, :3])
-        if joint.limits:
+        if joint.is_driven:
             angle = angles_rad[len(joint_axis)]
             joint_axis[joint.name] = rotation[joint.child] @ constant(joint.axis)
             joint_position[joint.name] = position[joint.child]

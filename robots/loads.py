@@ -1,4 +1,4 @@
-"""What the joints must give: to carry the robot on its feet, and to swing its legs."""
+"""Static and inertial loads on the joints: the torques that carry the robot, and the legs' mass matrix."""
 
 from functools import lru_cache
 from typing import Any
@@ -33,7 +33,10 @@ def load_shares(feet_m: Expr, bearing: Expr, slack_m2: Expr) -> Expr:
 def holding_torques_nm(
     model: RobotModel, pose: Pose, contacts_m: Expr, shares: Expr, felt_m_s2: Expr
 ) -> Expr:
-    """For every link feeling `felt_m_s2`, and the ground pushing along it at each contact. All is in the root frame."""
+    """The joint torques that hold a pose against gravity and acceleration, given each foot's share of the load.
+
+    `felt_m_s2` is the specific force on every link, and the ground pushes along it. All is in the root frame.
+    """
     masses, moments = {}, {}
     for name, link in model.tree.links.items():
         masses[name] = link.mass_kg
@@ -47,14 +50,14 @@ def holding_torques_nm(
     for joint in reversed(model.tree.joints):
         masses[joint.parent] += masses[joint.child]
         moments[joint.parent] += moments[joint.child]
-        if joint.limits:
+        if joint.is_driven:
             moment = moments[joint.child] - masses[joint.child] * pose.joint_position[joint.name]
             torques[joint.name] = ca.dot(pose.joint_axis[joint.name], ca.cross(moment, felt_m_s2))
     return ca.vertcat(*(torques[joint] for joint in model.joints))
 
 
 def standing_torques_nm(model: RobotModel, pitch_rad: float = 0.0) -> Array:
-    """At rest, with the body parallel to ground that is pitched so."""
+    """The joint torques that hold the rest pose, with the body parallel to ground of that pitch."""
     return _standing_function(model)(pitch_rad).full().ravel()
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -11,17 +11,25 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.files import described_files, read_bytes, read_versioned_toml, write_bytes, write_toml
+from ..core.files import described_files, read_bytes, write_bytes, write_toml
 from ..core.schema import SETTINGS_VERSION
 from .kinematics import Pose, forward_kinematics
-from .robot_file import LEGS, Leg, RobotFile
+from .robot_file import LEGS, Leg, RobotFile, read_robot_file
 from .servos import JointServos, joint_servos
 from .symbolic import Expr, constant, evaluate
-from .tree import Tree, read_tree
-from .urdf_xml import MAX_MESH_BYTES, find_robot_file, parse_xml
+from .urdf.document import MAX_MESH_BYTES, parse_xml
+from .urdf.tree import Tree, read_tree
 
 GRAVITY_M_S2 = 9.81
 _SHIPPED = Path(__file__).parents[1] / "urdf"
+
+
+@dataclass(frozen=True)
+class JointLimits:
+    lower_rad: Array
+    upper_rad: Array
+    speed_rad_s: Array
+    torque_nm: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +42,7 @@ class RobotModel:
     @cached_property
     def joints(self) -> list[str]:
         """The driven joints, in the order of every joint vector."""
-        return [joint.name for joint in self.tree.joints if joint.limits]
+        return [joint.name for joint in self.tree.driven_joints]
 
     @cached_property
     def legs(self) -> list[Leg]:
@@ -53,8 +61,11 @@ class RobotModel:
         return self.file.sensors.foot_force is not None
 
     @cached_property
-    def limits(self) -> "JointLimits":
-        return JointLimits(*np.array([astuple(joint.limits) for joint in self.tree.joints if joint.limits]).T)
+    def limits(self) -> JointLimits:
+        rows = [
+            [getattr(joint, each.name) for each in fields(JointLimits)] for joint in self.tree.driven_joints
+        ]
+        return JointLimits(*np.array(rows).T)
 
     @cached_property
     def servos(self) -> JointServos:
@@ -94,9 +105,8 @@ class RobotModel:
     @cached_property
     def rest_axes(self) -> dict[str, Array]:
         """Each joint's axis at rest, in the root frame."""
-        return {
-            joint: evaluate(axis) for joint, axis in self.pose(constant(self.rest_pose)).joint_axis.items()
-        }
+        axes = self.pose(constant(self.rest_pose)).joint_axis
+        return {joint: evaluate(axis) for joint, axis in axes.items()}
 
     @cached_property
     def lying_feet(self) -> Array:
@@ -105,7 +115,7 @@ class RobotModel:
     def indices(self, joints: list[str]) -> list[int]:
         return [self.joints.index(joint) for joint in joints]
 
-    def narrowed_limits(self, *others: Mapping[str, Mapping[str, float]]) -> "JointLimits":
+    def narrowed_limits(self, *others: Mapping[str, Mapping[str, float]]) -> JointLimits:
         """The strictest of the URDF's limits and `others`, which give some fields of some joints by name."""
         limits = {name: values.copy() for name, values in vars(self.limits).items()}
         for index, joint in enumerate(self.joints):
@@ -122,7 +132,7 @@ class RobotModel:
                 raise InputError(f"joints.{joint}: the speed and torque limits must be positive")
         return JointLimits(**limits)
 
-    def limits_by_joint(self, limits: "JointLimits") -> dict[str, dict[str, float]]:
+    def limits_by_joint(self, limits: JointLimits) -> dict[str, dict[str, float]]:
         return {
             joint: {name: float(values[index]) for name, values in vars(limits).items()}
             for index, joint in enumerate(self.joints)
@@ -143,9 +153,8 @@ class RobotModel:
     def copy_to(self, folder: Path) -> Path:
         """Copy the robot file, URDF and meshes, so that a run outlives them. Returns the new robot file."""
         named = (Path(mesh.get("filename", "")) for mesh in parse_xml(self.urdf_path).iter("mesh"))
-        meshes = [
-            Path(os.path.normpath(self.urdf_path.parent / mesh)) for mesh in named if not mesh.is_absolute()
-        ]
+        relative = (self.urdf_path.parent / mesh for mesh in named if not mesh.is_absolute())
+        meshes = [Path(os.path.normpath(mesh)) for mesh in relative]
         top = os.path.commonpath([path.parent for path in (self.urdf_path, *meshes)])
         for path in {self.urdf_path, *meshes}:
             write_bytes(folder / path.relative_to(top), read_bytes(path, MAX_MESH_BYTES))
@@ -154,26 +163,18 @@ class RobotModel:
         return folder / "robot.toml"
 
 
-@dataclass(frozen=True)
-class JointLimits:
-    lower_rad: Array
-    upper_rad: Array
-    speed_rad_s: Array
-    torque_nm: Array
-
-
 def shipped_robots() -> dict[str, str]:
+    """The name and description of each quadruped that comes with the package."""
     return described_files(_SHIPPED)
 
 
 def load_robot(name: str | Path) -> RobotModel:
-    """A shipped robot by name, or a robot file by path."""
+    """Loads a shipped quadruped by name, or a robot file by path."""
     if Path(name).suffix.lower() in (".urdf", ".xacro"):
         raise InputError(
             f"robot = {name}: make a robot file from it first, with: bisam import {name} --out robot.toml"
         )
-    path = find_robot_file(name, _SHIPPED)
-    file = RobotFile.parse(RobotFile.upgraded(*read_versioned_toml(path, SETTINGS_VERSION)), path)
+    path, file = read_robot_file(name, _SHIPPED, RobotFile, SETTINGS_VERSION)
     try:
         return model_of(file, path.parent / file.urdf)
     except InputError as error:
@@ -181,9 +182,9 @@ def load_robot(name: str | Path) -> RobotModel:
 
 
 def model_of(file: RobotFile, urdf_path: Path) -> RobotModel:
-    return _checked_model(
-        file.model_dump_json(), urdf_path.resolve(), hashlib.sha256(read_bytes(urdf_path)).hexdigest()
-    )
+    """Builds the model from a parsed robot file and its URDF, and refuses them if they disagree."""
+    digest = hashlib.sha256(read_bytes(urdf_path)).hexdigest()
+    return _checked_model(file.model_dump_json(), urdf_path.resolve(), digest)
 
 
 @lru_cache(maxsize=8)

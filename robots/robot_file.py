@@ -1,11 +1,15 @@
 """The robot file: what a URDF does not say about a quadruped."""
 
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 from pydantic import model_validator
 
-from ..core.schema import Since, Table, Vector3, setting
+from ..core.errors import InputError
+from ..core.files import described_files, read_versioned_toml
+from ..core.schema import MASS, Scale, Since, Table, Vector3, setting
 
+_File = TypeVar("_File", bound=Table)
 LEGS = ("lf", "rf", "lh", "rh")
 LENIENT_URDF_MEANING = (
     "pass over all but the basic elements of the URDF, instead of honouring or refusing each"
@@ -28,8 +32,8 @@ class Legs(Table):
 
 class Feet(Table):
     radius_m: float = setting(..., "m", "radius of the ball around the foot link's origin", 0, 0.5)
-    stiffness_n_per_m: float = setting(..., "N/m", "contact stiffness", 10, 1e8)
-    damping_n_s_per_m: float = setting(..., "N s/m", "contact damping", 0.01, 1e6)
+    stiffness_n_per_m: float = setting(..., "N/m", "contact stiffness", 10, 1e8, scale=Scale(-1, 1))
+    damping_n_s_per_m: float = setting(..., "N s/m", "contact damping", 0.01, 1e6, scale=Scale(-0.5, 1))
 
 
 class Servo(Table):
@@ -38,12 +42,16 @@ class Servo(Table):
     stiffness_nm_per_rad: float = setting(..., "Nm/rad", "torque per position error", 0.01, 1e6)
     response_time_s: float = setting(..., "s", "its damping, in Nm s/rad, over its stiffness", 0.001, 1)
     delay_s: float = setting(..., "s", "from writing a target until the servo acts on it", 0, 0.5)
-    armature_kg_m2: float = setting(..., "kg m^2", "the motor's inertia, felt through the gears", 0, 100)
+    armature_kg_m2: float = setting(
+        ..., "kg m^2", "the motor's inertia, felt through the gears", 0, 100, scale=Scale(1, 1)
+    )
     dry_friction_nm: float = setting(0.0, "Nm", "added to the URDF's friction", 0, 1000, Since(2, 0.0))
     viscous_friction_nm_s_per_rad: float = setting(
         0.0, "Nm s/rad", "added to the URDF's damping", 0, 1000, Since(2, 0.0)
     )
-    released_friction_nm: float = setting(..., "Nm", "torque that turns an unpowered joint", 0, 1000)
+    released_friction_nm: float = setting(
+        ..., "Nm", "torque that turns an unpowered joint", 0, 1000, scale=Scale(1, 1)
+    )
     full_torque_speed_share: float = setting(
         0.5, "", "of the top speed; from there the torque falls to zero", 0, 0.75, Since(2, 0.75)
     )
@@ -54,12 +62,11 @@ class Servo(Table):
     @model_validator(mode="before")
     @classmethod
     def _damping_is_a_time(cls, table: Any) -> Any:
-        if isinstance(table, dict) and (
-            key := next((key for key in table if key.startswith(("damp", "kd"))), None)
-        ):
-            raise ValueError(
-                f"servos have no key {key}; set response_time_s to the damping over the stiffness"
-            )
+        for key in table if isinstance(table, dict) else ():
+            if key.startswith(("damp", "kd")):
+                raise ValueError(
+                    f"servos have no key {key}; set response_time_s to the damping over the stiffness"
+                )
         return table
 
 
@@ -93,13 +100,18 @@ class SensorErrors(Table):
     delay_s: float = setting(..., "s", "age of a reading", 0, 0.5)
 
 
+class ForceSensorErrors(SensorErrors):
+    noise: float = setting(..., "", "standard deviation of each reading", 0, 1000, scale=MASS)
+    bias: float = setting(..., "", "standard deviation of the constant offset", 0, 1000, scale=MASS)
+
+
 class Sensors(Table):
     encoders: SensorErrors | None = None
     attitude: SensorErrors
     angular_rate: SensorErrors
     angular_acceleration: SensorErrors
     linear_acceleration: SensorErrors
-    foot_force: SensorErrors | None = None
+    foot_force: ForceSensorErrors | None = None
 
 
 class Speeds(Table):
@@ -118,3 +130,14 @@ class RobotFile(Table):
     sensors: Sensors
     speeds: Speeds = Speeds()
     defaults: dict[str, Any] = setting({}, "", "keys of a config, for this robot")
+
+
+def read_robot_file(name: str | Path, shipped: Path, schema: type[_File], version: int) -> tuple[Path, _File]:
+    """Finds a quadruped's or an arm's robot file, by path or by its name in the folder `shipped`, and parses it."""
+    names = described_files(shipped)
+    path = shipped / f"{name}.toml" if name in names else Path(name)
+    if path.suffix.lower() == ".toml" and not path.exists():
+        raise InputError(f"the robot file {path} does not exist")
+    if not path.is_file():
+        raise InputError(f"robot = {name}: must be a robot file (.toml) or one of: {', '.join(names)}")
+    return path, schema.parse(schema.upgraded(*read_versioned_toml(path, version)), path)

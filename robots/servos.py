@@ -7,7 +7,7 @@ import numpy as np
 
 from .robot_file import Servos
 from .symbolic import Expr
-from .tree import Tree
+from .urdf.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,12 @@ class JointServos:
 
 
 def joint_servos(servos: Servos, tree: Tree) -> JointServos:
+    """Combines the robot file's servo settings with the URDF's limits and friction, for every driven joint."""
     rows = []
-    for joint in tree.joints:
-        if joint.limits:
-            row = servos.of_joint(joint.name).model_dump()
-            row["damping_nm_s_per_rad"] = float(
-                f"{row.pop('response_time_s') * row['stiffness_nm_per_rad']:.6g}"
-            )
-            row["dry_friction_nm"] += joint.friction_nm
-            row["viscous_friction_nm_s_per_rad"] += joint.damping_nm_s_per_rad
-            rows.append(
-                row | {"max_torque_nm": joint.limits.torque_nm, "max_speed_rad_s": joint.limits.speed_rad_s}
-            )
+    for joint in tree.driven_joints:
+        row = servos.of_joint(joint.name).model_dump()
+        row["damping_nm_s_per_rad"] = float(f"{row.pop('response_time_s') * row['stiffness_nm_per_rad']:.6g}")
+        row["dry_friction_nm"] += joint.friction_nm
+        row["viscous_friction_nm_s_per_rad"] += joint.damping_nm_s_per_rad
+        rows.append(row | {"max_torque_nm": joint.torque_nm, "max_speed_rad_s": joint.speed_rad_s})
     return JointServos(**{name: np.array([row[name] for row in rows]) for name in rows[0]})

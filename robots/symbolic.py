@@ -18,14 +18,17 @@ where = ca.if_else
 
 
 def clip(value: Expr, low: Expr, high: Expr) -> Expr:
+    """Limits a value to the range from `low` to `high`."""
     return ca.fmin(ca.fmax(value, low), high)
 
 
 def towards(value: Expr, goal: Expr, max_step: Expr) -> Expr:
+    """Moves a value towards a goal, by at most `max_step`."""
     return value + clip(goal - value, -max_step, max_step)
 
 
 def low_pass(value: Expr, goal: Expr, time_constant_s: Expr, period_s: Expr) -> Expr:
+    """One step of a first-order low-pass filter."""
     return value + (goal - value) * (period_s / (time_constant_s + period_s))
 
 
@@ -35,26 +38,32 @@ def length(vector: Expr) -> Expr:
 
 
 def shorten(vector: Expr, max_length: Expr) -> Expr:
+    """Scales a vector down to `max_length` if it is longer."""
     return vector * ca.fmin(1, max_length / length(vector))
 
 
 def least(values: Iterable[Expr]) -> Expr:
+    """The minimum of several expressions."""
     return reduce(ca.fmin, values)
 
 
 def greatest(values: Iterable[Expr]) -> Expr:
+    """The maximum of several expressions."""
     return reduce(ca.fmax, values)
 
 
 def constant(value: Any) -> Expr:
+    """Numbers as a constant expression."""
     return ca.SX(ca.DM(np.asarray(value, float)))
 
 
 def evaluate(expression: Expr) -> Array:
+    """The numbers of an expression that has no symbols."""
     return np.array(ca.evalf(expression)).squeeze()
 
 
 def rotation_about(axis: Sequence[float] | Array, angle_rad: Expr) -> Expr:
+    """The matrix of a rotation about a fixed unit axis."""
     along = np.outer(axis, axis)
     cross = np.cross(np.eye(3), axis)
     return (
@@ -65,10 +74,12 @@ def rotation_about(axis: Sequence[float] | Array, angle_rad: Expr) -> Expr:
 
 
 def rotation_from_rpy(roll: Expr, pitch: Expr, yaw: Expr = 0) -> Expr:
+    """The rotation matrix for roll, pitch and yaw in radians, as a URDF means them."""
     return rotation_about((0, 0, 1), yaw) @ rotation_about((0, 1, 0), pitch) @ rotation_about((1, 0, 0), roll)
 
 
 def rotation_from_quaternion(xyzw: Expr) -> Expr:
+    """The rotation matrix of a unit quaternion."""
     cross = ca.skew(xyzw[:3])
     return ca.SX.eye(3) + 2 * xyzw[3] * cross + 2 * cross @ cross
 

@@ -29,7 +29,7 @@ class ActuatorState:
 
 
 def step_inertia(servos: JointServos, step_s: float) -> Expr:
-    """The armature, and as much more as keeps the torques stable on the lightest link.
+    """The inertia to add to each joint: the armature, and as much more as keeps the torques stable.
 
     Half a step of damping is what the trapezoidal rule adds, so it makes the result more exact and not less.
     """
@@ -44,10 +44,10 @@ def _torque_slope(servos: JointServos) -> Expr:
 
 
 def arriving_target(servos: JointServos, targets_rad: Expr, until_tick_s: Expr, tick_s: float) -> Expr:
-    """`targets_rad` has a column for each of the last ticks, the newest first.
+    """The target that reaches each servo now, after its delay. `targets_rad` has a column a tick, newest first.
 
-    A target glides in over its tick. A jump would put a ripple at the control rate into every force, which the sensors
-    would then read as a steady error.
+    A target is ramped in over its tick. A jump would put a ripple at the control rate into every force, which the
+    sensors would then read as a steady error.
     """
     age_ticks = (until_tick_s + servos.delay_s) / tick_s
     return sum(
@@ -65,7 +65,7 @@ def actuate(
     speed_rad_s: Expr,
     step_s: float,
 ) -> tuple[ActuatorState, Expr, Expr]:
-    """The next state, the torque for the engine to apply, and the motor's own torque."""
+    """One physics step of the servos. Returns the next state, the torque for the engine, and the motor's own torque."""
     frame_share = state.frame_share + where(servos.update_rate_hz > 0, servos.update_rate_hz * step_s, 1)
     takes = (frame_share >= 1) * (ca.fabs(target_rad - state.held_rad) > servos.dead_band_rad)
     held_rad = where(takes, target_rad, state.held_rad)
@@ -93,6 +93,7 @@ def actuate(
 
 
 def simulated_servos(servos: JointServos, world: WorldConfig) -> JointServos:
+    """The robot file's servos, with the world's changes to their gains, strength and delay."""
     changes = world.servos
     return replace(
         servos,

@@ -1,4 +1,4 @@
-"""From an engine's state to the simulator-only truth and to what perfect sensors would read."""
+"""Turns an engine's state into the ground truth, and into what perfect sensors would read."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -25,19 +25,19 @@ def _multiply(a: Expr, b: Expr) -> Expr:
 
 
 def surroundings(model: RobotModel, world: WorldConfig, ground: Ground) -> Array:
+    """What the ground truth needs of the world: the payload's share of the mass, its position, and the ground's normal."""
     share = world.payload.mass / (world.payload.mass + world.physics.mass_scale * model.mass_kg)
     return np.array([share, *world.payload.position, *ground.normal])
 
 
 @lru_cache(maxsize=8)
 def observation_function(
-    model: RobotModel,
-    inertial_frame: tuple[Sequence[float], Sequence[float]],
-    period_s: float,
+    model: RobotModel, inertial_frame: tuple[Sequence[float], Sequence[float]], period_s: float
 ) -> Any:
-    """From (engine state, joint angles, motor torques, IMU history, `surroundings`).
+    """Builds the CasADi function that observes the simulation once a control tick.
 
-    To (truth, perfect readings, IMU history, 1 if the state is sane).
+    From (engine state, joint angles, motor torques, IMU history, `surroundings`), it gives (ground truth, perfect
+    readings, next IMU history, 1 unless the simulation has diverged).
     """
     state, history = ca.SX.sym("state", len(MEASURED)), ca.SX.sym("history", IMU_HISTORY_SIZE)
     angles, torques = (ca.SX.sym(name, len(model.joints)) for name in ("q", "torque"))

@@ -17,7 +17,7 @@ _LEAST_ROUNDED_SEED = 10**9  # a table keeps nine digits
 
 
 def world_numbers(world: WorldConfig) -> Array:
-    """One for each of `WORLD_COLUMNS`."""
+    """A world's settings as numbers to record, one for each of `WORLD_COLUMNS`."""
     values = {key: value for key, value, _, _ in world.keys_in_depth()} | {
         "terrain.kind": TERRAIN_KINDS.index(world.terrain.kind),
         "seed": world.seed if world.seed < _LEAST_ROUNDED_SEED else math.nan,
@@ -26,7 +26,7 @@ def world_numbers(world: WorldConfig) -> Array:
 
 
 def world_keys(numbers: Mapping[str, float]) -> dict[str, Any]:
-    """Dotted keys of a config, from those of `WORLD_COLUMNS` that are known."""
+    """Turns a recording's `WORLD_COLUMNS` back into dotted config keys, leaving out those that are NaN."""
     known = {
         column.removeprefix("world."): int(value) if value.is_integer() else value
         for column, value in numbers.items()

@@ -11,10 +11,9 @@ from ..robots.loads import standing_torques_nm
 from ..robots.model import RobotModel
 from ..robots.symbolic import InPlace
 from .actuators import Actuators, simulated_servos
+from .disturbances import ImperfectSensors, Pushes
 from .engines import MEASURED, open_engine
 from .ground_truth import IMU_HISTORY_SIZE, observation_function, surroundings
-from .pushes import Pushes
-from .sensors import ImperfectSensors
 from .terrain import lay_ground
 from .world import WorldConfig
 
@@ -41,9 +40,7 @@ class SimulatedRobot:
 
         self._sensors = ImperfectSensors(model, world.sensors, 1 / control_rate_hz, rng)
         self._state = np.zeros(len(MEASURED))
-        self._pack = struct.Struct(
-            f"{len(self._state)}d"
-        ).pack_into  # faster than NumPy's conversion of a tuple
+        self._pack = struct.Struct(f"{len(self._state)}d").pack_into  # faster than NumPy's conversion
         self._perfect, self._sane = np.zeros(len(sensor_layout(model.joints))), np.zeros(1)
         self._history, self._next_history = np.zeros((2, IMU_HISTORY_SIZE))
         self._observe = InPlace(
@@ -68,9 +65,8 @@ class SimulatedRobot:
         else:  # limp, unless it has no encoders to tell where that leaves it
             self.write(pose, not model.has_encoders)
         self._sense()
-        self._step = -self._steps_per_tick * (
-            round(_SETTLING_S * control_rate_hz) + self._sensors.depth_ticks
-        )
+        settling_ticks = round(_SETTLING_S * control_rate_hz) + self._sensors.depth_ticks
+        self._step = -self._steps_per_tick * settling_ticks
         while self._step < 0:
             self.wait()
 

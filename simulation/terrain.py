@@ -56,6 +56,7 @@ class Ground:
 
 
 def lay_ground(model: RobotModel, world: WorldConfig) -> Ground:
+    """Builds the ground that `world.terrain` describes, with a level patch that fits the robot."""
     terrain, patch_m = world.terrain, _START_PATCH * abs(model.rest_feet[:2]).max(axis=1)
     if terrain.kind == "slope":
         return Ground(pitch_rad=-math.radians(terrain.slope_deg))

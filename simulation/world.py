@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from ..core.schema import Since, Table, Vector3, setting
+from ..core.schema import LENGTH, Since, Table, Vector3, setting
 
 # Each engine's name, and its module under engines/.
 ENGINES = {"pybullet": "bullet", "mujoco": "mujoco"}
@@ -31,13 +31,15 @@ class TerrainConfig(Table):
     kind: Literal["flat", "slope", "rough", "stairs"] = setting("flat", "", "flat, slope, rough or stairs")
     slope_deg: float = setting(5.0, "deg", "rise along the world's x axis, if kind is slope", -30, 30)
     height: float = setting(
-        0.03, "m", "of rough ground, peak to peak; or of a stair, negative for down", -0.5, 0.5
+        0.03, "m", "of rough ground, peak to peak; or of a stair, negative for down", -0.5, 0.5, scale=LENGTH
     )
-    grid_m: float = setting(0.1, "m", "between the independent heights of rough ground", 0.01, 2)
+    grid_m: float = setting(
+        0.1, "m", "between the independent heights of rough ground", 0.01, 2, scale=LENGTH
+    )
     cells: int = setting(
         300, "", "along each side of the rough ground, which is centred on the start", 20, 1000
     )
-    tread_m: float = setting(0.35, "m", "depth of a stair", 0.02, 5)
+    tread_m: float = setting(0.35, "m", "depth of a stair", 0.02, 5, scale=LENGTH)
     stairs: int = setting(8, "", "how many, before the landing", 1, 100)
     friction: float = setting(0.9, "", "friction coefficient between feet and ground", 0.05, 5)
 
@@ -59,7 +61,9 @@ class PushConfig(Table):
 
 class PayloadConfig(Table):
     mass: float = setting(0.0, "kg", "an extra mass that the controller is not told about", 0, 100)
-    position: Vector3 = setting((0.0, 0.0, 0.12), "m", "where it sits, in the root link's frame")
+    position: Vector3 = setting(
+        (0.0, 0.0, 0.12), "m", "where it sits, in the root link's frame", scale=LENGTH
+    )
 
 
 class SensorConfig(Table):

@@ -1,1 +1,1 @@
-"""Robot arms: their files, and their simulation in PyBullet."""
+"""Models of robot arms."""

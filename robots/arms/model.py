@@ -2,21 +2,26 @@
 
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Strict
 
 from ...core.errors import InputError
-from ...core.files import described_files, read_bytes, read_versioned_toml, write_bytes, write_toml
+from ...core.files import described_files, read_bytes, write_bytes, write_toml
 from ...core.schema import Number, Since, Table, Vector3, setting
-from ..robot_file import LENIENT_URDF_MEANING
-from ..urdf_xml import MAX_MESH_BYTES, depth_first_joints, find_mesh, find_robot_file, read_xml
+from ..robot_file import LENIENT_URDF_MEANING, read_robot_file
+from ..urdf.document import MAX_MESH_BYTES, add_box, add_child, add_fixed_link, find_mesh, read_xml
+from ..urdf.tree import depth_first_joints
 
 ARM_FILE_VERSION = 2
 _SHIPPED = Path(__file__).parents[2] / "urdf" / "arms"
 _IN_PYBULLET = "pybullet_data:"
+_GRIPPER_RGBA = (0.25, 0.27, 0.3, 1)
+_GRIPPER_MOMENT_KG_M2 = 1e-4
 
 
 class ArmFile(Table):
@@ -39,7 +44,7 @@ class ArmModel:
     urdf_path: Path
 
     def urdf(self) -> ET.Element:
-        """With absolute mesh paths."""
+        """Loads the URDF, with its mesh paths made absolute."""
         robot = read_xml(self.urdf_path, strict=not self.file.lenient_urdf)
         for mesh in robot.iter("mesh"):
             if not (found := find_mesh(self.urdf_path, name := mesh.get("filename", ""))):
@@ -64,12 +69,13 @@ class ArmModel:
 
 
 def shipped_arms() -> dict[str, str]:
+    """The name and description of each arm that comes with the package."""
     return described_files(_SHIPPED)
 
 
 def load_arm(name: str | Path) -> ArmModel:
-    path = find_robot_file(name, _SHIPPED)
-    file = ArmFile.parse(ArmFile.upgraded(*read_versioned_toml(path, ARM_FILE_VERSION)), path)
+    """Loads a shipped arm by name, or an arm's robot file by path."""
+    path, file = read_robot_file(name, _SHIPPED, ArmFile, ARM_FILE_VERSION)
     folder = path.parent
     if file.urdf.startswith(_IN_PYBULLET) and (data := find_spec("pybullet_data")) and data.origin:
         folder = Path(data.origin).parent
@@ -81,20 +87,31 @@ def load_arm(name: str | Path) -> ArmModel:
     return model
 
 
+def fit_gripper(robot: ET.Element, link: str, flange_m: float) -> tuple[list[str], str]:
+    """Adds a parallel gripper to a URDF. Returns its finger joints and the link between the fingers.
+
+    It points along the z axis of `link`, and opens along its y axis to 8 cm.
+    """
+    add, fingers = partial(add_fixed_link, robot, moment_kg_m2=_GRIPPER_MOMENT_KG_M2), []
+    palm, _ = add("bisam_palm", link, (0, 0, flange_m), 0.5)
+    add("bisam_grasp", "bisam_palm", (0, 0, 0.1), 0.001)
+    boxes = [(palm, (0.05, 0.12, 0.04), (0.0, 0.0, 0.02))]
+    for name, side in (("bisam_left_finger", 1), ("bisam_right_finger", -1)):
+        finger, joint = add(name, "bisam_palm", (0, 0, 0.04), 0.1)
+        joint.set("type", "prismatic")
+        add_child(joint, "axis", xyz=(0, side, 0))
+        add_child(joint, "limit", lower=0, upper=0.04, effort=20, velocity=0.2)
+        boxes.append((finger, (0.02, 0.01, 0.07), (0, side * 0.005, 0.035)))
+        fingers.append(joint.attrib["name"])
+    for (part, sides_m, centre_m), role in product(boxes, ("visual", "collision")):
+        add_box(part, role, sides_m, centre_m, _GRIPPER_RGBA)
+    return fingers, "bisam_grasp"
+
+
 def _check(file: ArmFile, robot: ET.Element) -> None:
     links = [link.get("name", "") for link in robot.findall("link")]
     joints = {joint.get("name", ""): joint for joint in robot.findall("joint")}
-    ends = [
-        (
-            name,
-            *(
-                end.get("link", "") if (end := joint.find(tag)) is not None else ""
-                for tag in ("parent", "child")
-            ),
-        )
-        for name, joint in joints.items()
-    ]
-    root, _ = depth_first_joints(links, ends)
+    root, _ = depth_first_joints(links, joints.values())
     if file.tool_link not in links or file.tool_link == root:
         raise InputError(
             f"tool_link = {file.tool_link!r} is not a moving link of the URDF; links: {', '.join(links)}"

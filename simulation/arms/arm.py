@@ -3,40 +3,27 @@
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import InputError
-from ...core.streams import silenced
-from ...robots.arms import gripper
-from ...robots.arms.model import ArmModel
-from ...robots.urdf_xml import as_file
-from ..engines.bullet_body import pb
+from ...robots.arms.model import ArmModel, fit_gripper
+from ...robots.urdf.document import as_file
+from ..engines.bullet_body import gear_joints, load_urdf, pb
 
 _SERVO_GAIN = 0.3  # the share of the error that one physics step removes
-_FINGER_FRICTION = 1.5
+_FINGER_FRICTION = {"lateralFriction": 1.5, "spinningFriction": 0.001}
 _FINGER_LINK_N = 50
 
 
 class Arm:
     def __init__(self, client: int, model: ArmModel) -> None:
         self._client, file, robot = client, model.file, model.urdf()
-        if not file.fingers:
-            gripper.fit_gripper(robot, file.tool_link, file.flange_m)
+        fingers, tool = file.fingers, file.tool_link
+        if not fingers:
+            fingers, tool = fit_gripper(robot, file.tool_link, file.flange_m)
         # Without the file's inertias: the Panda's are placeholders, and PyBullet derives better ones from the shapes.
-        with as_file(robot) as path, silenced():
-            try:
-                self.id = pb.loadURDF(path, useFixedBase=True, physicsClientId=client)
-            except pb.error as error:
-                raise InputError(
-                    f"PyBullet cannot load {model.urdf_path}; check its shapes and meshes"
-                ) from error
-        infos = [pb.getJointInfo(self.id, index, client) for index in range(pb.getNumJoints(self.id, client))]
-        by_name = {info[1].decode(): info for info in infos}
-        driven = [by_name[name] for name in file.joints + (file.fingers or gripper.FINGERS)]
+        with as_file(robot) as path:
+            self.id, infos = load_urdf(client, path, model.urdf_path, useFixedBase=True)
+        driven = [infos[name] for name in file.joints + fingers]
         self._joints = [info[0] for info in driven]
-        self._tool = next(
-            info[0]
-            for info in infos
-            if info[12].decode() == (file.tool_link if file.fingers else gripper.GRASP_LINK)
-        )
+        self._tool = next(info[0] for info in infos.values() if info[12].decode() == tool)
         self.lower, self.upper, forces, self.speeds = np.array([info[8:12] for info in driven]).T
         self.rest = np.array([*file.rest_pose, 0, 0])  # every joint vector ends with the two fingers
         self._forces, self._gains = forces.tolist(), [_SERVO_GAIN] * len(driven)
@@ -56,28 +43,11 @@ class Arm:
             pb.setJointMotorControl2(
                 self.id, joint, pb.POSITION_CONTROL, maxVelocity=speed, physicsClientId=client
             )
-        left, right = self._joints[-2:]
+        left, right = ((self.id, joint) for joint in self._joints[-2:])
         for finger in (left, right):
-            pb.changeDynamics(
-                self.id,
-                finger,
-                lateralFriction=_FINGER_FRICTION,
-                spinningFriction=0.001,
-                physicsClientId=client,
-            )
+            pb.changeDynamics(*finger, **_FINGER_FRICTION, physicsClientId=client)
         # One motor drives both fingers of a real gripper. PyBullet ignores <mimic>, so they are geared here.
-        gear = pb.createConstraint(
-            self.id,
-            left,
-            self.id,
-            right,
-            pb.JOINT_GEAR,
-            (1, 0, 0),
-            (0, 0, 0),
-            (0, 0, 0),
-            physicsClientId=client,
-        )
-        pb.changeConstraint(gear, gearRatio=-1, erp=0.1, maxForce=_FINGER_LINK_N, physicsClientId=client)
+        gear_joints(client, left, right, axis=(1, 0, 0), erp=0.1, maxForce=_FINGER_LINK_N)
 
     def place(self, positions: Array) -> None:
         values, still = [[value] for value in positions], [[0]] * len(positions)

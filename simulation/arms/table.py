@@ -1,4 +1,4 @@
-"""An arm on a table, with cubes, a tray and a marker for the goal. It serves as simulation and as stage."""
+"""An arm on a table, with cubes, a tray and a marker for the goal. It is both simulated and drawn from here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...robots.arms.model import ArmModel
-from ..engines.bullet_body import pb
+from ..engines.bullet_body import pb, set_up_physics
 from ..engines.bullet_camera import camera_image
 from .arm import Arm
 from .layout import CUBE_M, TRAY_HALF_M, TRAY_OFFSET_M, TRAY_WALL_M
@@ -25,17 +25,11 @@ class Poses:
     goal: Array
 
 
-class Table:
+class Tabletop:
     def __init__(self, client: int, model: ArmModel, cubes: int, tray: bool) -> None:
         self.client = client
         self.centre = np.array([*model.file.workspace_centre, 0])
-        pb.setGravity(0, 0, -9.81, client)
-        pb.setPhysicsEngineParameter(
-            fixedTimeStep=1 / PHYSICS_RATE_HZ,
-            numSolverIterations=20,
-            deterministicOverlappingPairs=1,
-            physicsClientId=client,
-        )
+        set_up_physics(client, PHYSICS_RATE_HZ, solver_iterations=20)
         top = self._box((0.65, 0.55, 0.2), self.centre + (-0.15, 0, -0.2), (0.9, 0.88, 0.84, 1))
         self.arm = Arm(client, model)
         pb.setCollisionFilterPair(self.arm.id, top, -1, -1, 0, client)
@@ -71,11 +65,8 @@ class Table:
 
     def start(self, joints: Array, cube_positions: Array) -> None:
         # Old contacts survive a move and would make an episode depend on the one before it.
-        self.show(
-            Poses(
-                self.arm.rest, [((index, 0, 5), _UPRIGHT) for index in range(len(self._cubes))], self.centre
-            )
-        )
+        parked = [((index, 0, 5), _UPRIGHT) for index in range(len(self._cubes))]
+        self.show(Poses(self.arm.rest, parked, self.centre))
         pb.performCollisionDetection(self.client)
         self.show(Poses(joints, [(position, _UPRIGHT) for position in cube_positions], self.centre))
         self.arm.drive(joints)
@@ -87,20 +78,12 @@ class Table:
     def cube_state(self, index: int) -> Array:
         """Rows of position, roll-pitch-yaw, velocity and angular velocity."""
         position, quaternion = pb.getBasePositionAndOrientation(self._cubes[index], self.client)
-        return np.array(
-            [
-                position,
-                pb.getEulerFromQuaternion(quaternion),
-                *pb.getBaseVelocity(self._cubes[index], self.client),
-            ]
-        )
+        velocities = pb.getBaseVelocity(self._cubes[index], self.client)
+        return np.array([position, pb.getEulerFromQuaternion(quaternion), *velocities])
 
     def poses(self, goal: Array) -> Poses:
-        return Poses(
-            self.arm.joint_state()[0],
-            [pb.getBasePositionAndOrientation(cube, self.client) for cube in self._cubes],
-            goal,
-        )
+        cubes = [pb.getBasePositionAndOrientation(cube, self.client) for cube in self._cubes]
+        return Poses(self.arm.joint_state()[0], cubes, goal)
 
     def show(self, poses: Poses) -> None:
         self.arm.place(poses.joints)
@@ -127,5 +110,6 @@ class Table:
         pb.disconnect(self.client)
 
 
-def open_table(model: ArmModel, cubes: int, tray: bool) -> Table:
-    return Table(pb.connect(pb.DIRECT), model, cubes, tray)
+def open_table(model: ArmModel, cubes: int, tray: bool) -> Tabletop:
+    """Builds the scene in a PyBullet client of its own, without a window."""
+    return Tabletop(pb.connect(pb.DIRECT), model, cubes, tray)

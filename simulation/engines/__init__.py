@@ -49,4 +49,5 @@ class Engine(Protocol):
 
 
 def open_engine(model: RobotModel, world: WorldConfig, ground: Ground) -> Engine:
+    """Starts the engine that `physics.engine` names, with the robot and the ground loaded."""
     return import_module(f".{ENGINES[world.physics.engine]}", __name__).open_engine(model, world, ground)

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from ...core.arrays import Array
-from ...robots.model import GRAVITY_M_S2, RobotModel
+from ...robots.model import RobotModel
 from ..terrain import Ground
 from ..world import WorldConfig
-from .bullet_body import Body, pb
+from .bullet_body import BulletBody, gear_joints, pb, set_up_physics
 
 _LEAST_INERTIA_KG_M2 = 1e-9
 _UNLIMITED = 1e9
@@ -19,18 +19,11 @@ _UNLIMITED = 1e9
 class BulletEngine:
     def __init__(self, model: RobotModel, world: WorldConfig, ground: Ground) -> None:
         self._client = client = pb.connect(pb.DIRECT)
-        step_s = 1 / world.physics.rate_hz
-        pb.setGravity(0, 0, -GRAVITY_M_S2, client)
-        pb.setPhysicsEngineParameter(
-            fixedTimeStep=step_s,
-            numSolverIterations=world.physics.solver_iterations,
-            deterministicOverlappingPairs=1,
-            physicsClientId=client,
-        )
+        set_up_physics(client, world.physics.rate_hz, world.physics.solver_iterations)
         for part in _build_ground(client, ground):
             pb.changeDynamics(part, -1, lateralFriction=world.terrain.friction, physicsClientId=client)
 
-        self._body = body = Body(client, model, world)
+        self._body = body = BulletBody(client, model, world)
         self.inertial_frame = body.inertial_frame
         self._force_offsets = {body.links[foot]: 3 * leg for leg, foot in enumerate(model.feet)}
         for foot in self._force_offsets:
@@ -103,7 +96,7 @@ class BulletEngine:
         pb.disconnect(self._client)
 
 
-def _gear_rotors(client: int, body: Body) -> int:
+def _gear_rotors(client: int, body: BulletBody) -> int:
     """PyBullet has no armature. So each joint is geared to a rotor on a body of its own, which touches nothing."""
     count = len(body.joints)
     origins, unturned = [(0, 0, 0)] * count, [(0, 0, 0, 1)] * count
@@ -121,18 +114,7 @@ def _gear_rotors(client: int, body: Body) -> int:
         physicsClientId=client,
     )
     for rotor, joint in enumerate(body.joints):
-        gear = pb.createConstraint(
-            body.id,
-            joint,
-            rotors,
-            rotor,
-            pb.JOINT_GEAR,
-            (0, 0, 1),
-            (0, 0, 0),
-            (0, 0, 0),
-            physicsClientId=client,
-        )
-        pb.changeConstraint(gear, gearRatio=-1, maxForce=_UNLIMITED, physicsClientId=client)
+        gear_joints(client, (body.id, joint), (rotors, rotor), axis=(0, 0, 1), maxForce=_UNLIMITED)
     # By default, motors brake every joint, drag slows every link, and speeds are clipped before the gears have acted.
     for each, joints in ((body.id, body.joints), (rotors, range(count))):
         pb.setJointMotorControlArray(

@@ -1,5 +1,6 @@
-"""Pictures of a robot. The stage has no physics: it only shows poses that it is given."""
+"""Pictures of a quadruped on its terrain. The `Stage` has no physics: it only shows poses that it is given."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,26 +12,30 @@ from PIL import Image
 from ...core.arrays import Array
 from ...core.streams import silenced
 from ...robots.model import RobotModel
-from ..terrain import lay_ground
+from ..terrain import Ground, lay_ground
 from ..world import WorldConfig
-from .bullet_body import Body, pb
-from .bullet_relief import Relief
+from .bullet_body import BulletBody, pb
 
 CAMERA_YAW_DEG, CAMERA_PITCH_DEG = 28, -20
 _FIELD_OF_VIEW_DEG = 32
 _FLOOR_SCALE = 0.25
 _FLOOR_PATTERN_M = 2 * _FLOOR_SCALE
 _FOLLOW_SLACK = 0.4  # of the robot's height; the camera stays put while the body sways less
+_RELIEF_REACH = 7  # of the robot's height
+_MOST_RELIEF_CELLS = 36  # to each side
+_STAIR_COLOURS = ((0.80, 0.83, 0.88, 1), (0.90, 0.92, 0.95, 1))
+_ROUGH_COLOUR = (0.86, 0.82, 0.74, 1)
 
 
 def camera_image(client: int, size_px: tuple[int, int], view: Any, projection: Any) -> Array:
+    """Renders a client's scene as RGB pixels, from PyBullet's view and projection matrices."""
     options = {"lightDirection": (1, -2, 3), "flags": pb.ER_NO_SEGMENTATION_MASK, "physicsClientId": client}
     pixels = pb.getCameraImage(*size_px, view, projection, **options)[2]
     return np.asarray(pixels, np.uint8).reshape(size_px[1], size_px[0], 4)[..., :3].copy()
 
 
 def paint_floor(client: int, floor: int) -> None:
-    """Pale tiles: enough to show motion, without drowning what is drawn on them."""
+    """Gives the floor pale tiles: enough to show motion, without drowning what is drawn on them."""
     dark = np.kron([[0, 1], [1, 0]], np.ones((64, 64)))[..., None]
     with TemporaryDirectory() as folder:
         path = Path(folder, "tiles.png")
@@ -44,7 +49,7 @@ class Stage:
         self.client, self._ground = client, lay_ground(model, world)
         self._relief = Relief(client, self._ground, model.rest_height_m)
         self.size_m = max(model.rest_height_m, 0.7 * np.ptp(model.rest_feet[:2], axis=1).max())
-        self.body = Body(client, model, world, with_looks=True)
+        self.body = BulletBody(client, model, world, with_looks=True)
         self.focus: Array | None = None
         floor = Path(import_module("pybullet_data").getDataPath(), "plane.urdf")
         with silenced():
@@ -98,3 +103,47 @@ class Camera:
 
     def close(self) -> None:
         pb.disconnect(self._stage.client)
+
+
+class Relief:
+    """Stairs and rough ground as shapes to look at. For speed, rough ground is drawn only near the robot."""
+
+    def __init__(self, client: int, ground: Ground, size_m: float) -> None:
+        self._client, self._ground = client, ground
+        self._shape = partial(pb.createVisualShape, specularColor=(0, 0, 0), physicsClientId=client)
+        self._cells = min(round(_RELIEF_REACH * size_m / ground.grid_m), _MOST_RELIEF_CELLS)
+        self._patch: tuple[Array, int] | None = None  # its middle cell, and its body
+        for index, (centre, half) in enumerate(ground.blocks):
+            self._add(self._shape(pb.GEOM_BOX, halfExtents=half, rgbaColor=_STAIR_COLOURS[index % 2]), centre)
+
+    def _add(self, shape: int, position: Array) -> int:
+        return pb.createMultiBody(0, -1, shape, position, physicsClientId=self._client)
+
+    def follow(self, position_m: Array) -> None:
+        heights, grid_m = self._ground.heights, self._ground.grid_m
+        if heights is None:
+            return
+        last = len(heights) - 1
+        cell = np.clip(np.round(position_m / grid_m + last / 2), 0, last).astype(int)
+        if self._patch:
+            if abs(cell - self._patch[0]).max() < self._cells / 3:
+                return
+            pb.removeBody(self._patch[1], self._client)
+        x, y = np.meshgrid(
+            *(np.arange(max(each - self._cells, 0), min(each + self._cells, last) + 1) for each in cell)
+        )
+        points = np.dstack([(x - last / 2) * grid_m, (y - last / 2) * grid_m, heights[y, x]])
+        a, b, c, d = points[:-1, :-1], points[:-1, 1:], points[1:, :-1], points[1:, 1:]
+        corners = np.stack([a, b, c, d, c, b], axis=2).reshape(-1, 3, 3)
+        # Steeper than life, or the shading would hardly show the bumps.
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) * (2, 2, 1)
+        normals = (normals / np.linalg.norm(normals, axis=1, keepdims=True)).repeat(3, axis=0)
+        vertices = corners.reshape(-1, 3).tolist()
+        mesh = self._shape(
+            pb.GEOM_MESH,
+            vertices=vertices,
+            indices=list(range(len(vertices))),
+            normals=normals.tolist(),
+            rgbaColor=_ROUGH_COLOUR,
+        )
+        self._patch = cell, self._add(mesh, np.zeros(3))

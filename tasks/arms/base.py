@@ -13,7 +13,7 @@ from ..goals import GoalTask
 from ..settings import checked_number
 
 if TYPE_CHECKING:
-    from ...simulation.arms.table import Table
+    from ...simulation.arms.table import Tabletop
 
 PERIOD_S = 0.05
 MAX_MOVE_M = 0.05
@@ -43,7 +43,7 @@ class ArmTask(GoalTask):
 
         self.threshold = checked_number("threshold_m", threshold_m, 0.001, 0.07)
         self.model = load_arm(robot)
-        self.table: Table = open_table(self.model, self.cubes, self.has_tray)
+        self.table: Tabletop = open_table(self.model, self.cubes, self.has_tray)
         self._open, self._steps = True, round(PERIOD_S * PHYSICS_RATE_HZ)
         self.goal_low, self.goal_high = self.table.centre + self.goal_offsets_m
         self._tool_low, self._tool_high = self.table.centre + (_TOOL_LOW_M, _TOOL_HIGH_M)

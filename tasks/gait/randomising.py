@@ -1,4 +1,4 @@
-"""A new world for each episode, so that a policy cannot lean on any one of them."""
+"""Domain randomisation: a new world and command for each episode, so that a policy cannot lean on any one."""
 
 from collections.abc import Mapping
 from typing import Any, Self, TypeVar
@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from ...controllers.config import Command
-from ...core.schema import Range, Since, Table, setting
+from ...core.schema import LENGTH, MASS, Range, Scale, Since, Table, setting
 from ...simulation.world import WorldConfig
 
 _GROUNDS = {"flat": 0.3, "rough": 0.35, "slope": 0.1, "stairs": 0.25}
@@ -48,9 +48,9 @@ class Randomising(Table):
     vy: Range = setting((-0.15, 0.15), "m/s", "commanded speed to the left")
     yaw_rate: Range = setting((-0.6, 0.6), "rad/s", "commanded turning rate")
     mass_scale: Range = setting((0.85, 1.25), "", "of the URDF's masses")
-    payload_kg: Range = setting((0.0, 5.0), "kg", "an unknown load, which moves the COM")
+    payload_kg: Range = setting((0.0, 5.0), "kg", "an unknown load, which moves the COM", scale=MASS)
     payload_reach_m: float = setting(
-        0.3, "m", "its farthest place fore or aft; 0.4 of this sideways and up", 0, 2
+        0.3, "m", "its farthest place fore or aft; 0.4 of this sideways and up", 0, 2, scale=LENGTH
     )
     friction: Range = setting((0.4, 1.2), "", "between feet and ground")
     strength: Range = setting((0.8, 1.0), "", "of the URDF's torque limits")
@@ -63,10 +63,10 @@ class Randomising(Table):
     sensor_errors: Range = setting(
         (0.5, 3.0), "", "multiplies the sensors' noise, and drawn again for their bias"
     )
-    rough_m: float = setting(0.2, "m", "rough ground, peak to peak", 0, 0.5)
+    rough_m: float = setting(0.2, "m", "rough ground, peak to peak", 0, 0.5, scale=LENGTH)
     slope_deg: float = setting(20.0, "deg", "slope, up or down", 0, 25)
-    stair_m: float = setting(0.12, "m", "height of a stair, up or down", 0, 0.5)
-    push_n_s: float = setting(70.0, "N s", "impulse of a push", 0, 1000)
+    stair_m: float = setting(0.12, "m", "height of a stair, up or down", 0, 0.5, scale=LENGTH)
+    push_n_s: float = setting(70.0, "N s", "impulse of a push", 0, 1000, scale=Scale(0.5, 1))
 
     def draw_world(self, base: WorldConfig, difficulty: float, rng: np.random.Generator) -> dict[str, Any]:
         """Changes to `base`."""

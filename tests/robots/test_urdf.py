@@ -19,10 +19,10 @@ from bisam.importer.steps import Hardware
 from bisam.robots.arms.model import load_arm
 from bisam.robots.model import load_robot
 from bisam.robots.symbolic import constant, evaluate
-from bisam.robots.urdf_elements import read_origin
-from bisam.robots.urdf_xml import read_xml
+from bisam.robots.urdf.document import read_xml
+from bisam.robots.urdf.elements import read_origin
 from bisam.simulation.engines import mujoco
-from bisam.simulation.engines.bullet_body import Body, pb
+from bisam.simulation.engines.bullet_body import BulletBody, pb
 from bisam.simulation.engines.staging import staged_urdf
 from bisam.simulation.terrain import Ground
 from bisam.simulation.world import WorldConfig
@@ -107,7 +107,7 @@ def test_we_urdfdom_and_both_engines_read_the_same_robot(tmp_path, hobby):
     assert thigh == pytest.approx(model.tree.links["lf_link_0"].inertia_kg_m2, abs=1e-12)
 
     client = pb.connect(pb.DIRECT)
-    body = Body(client, model, WorldConfig())
+    body = BulletBody(client, model, WorldConfig())
     body.place(np.zeros(3), np.array([0, 0, 0, 1]), angles)
     in_bullet = [pb.getLinkState(body.id, body.links[foot], 0, 1, client)[4] for foot in model.feet]
     bullet_moments = pb.getDynamicsInfo(body.id, body.links["lf_link_0"], client)[2]

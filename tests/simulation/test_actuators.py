@@ -14,7 +14,7 @@ from bisam.core.errors import InputError
 from bisam.importer.steps import Hardware, import_robot
 from bisam.robots.model import GRAVITY_M_S2, load_robot, model_of
 from bisam.robots.robot_file import Servos
-from bisam.robots.tree import read_tree
+from bisam.robots.urdf.tree import read_tree
 from bisam.simulation.actuators import Actuators, simulated_servos
 from bisam.simulation.engines import open_engine
 from bisam.simulation.robot import SimulatedRobot

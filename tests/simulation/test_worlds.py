@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 import pytest
 
+from bisam.simulation.disturbances import Pushes
 from bisam.simulation.engines.bullet_body import pb
-from bisam.simulation.pushes import Pushes
 from bisam.simulation.robot import SimulatedRobot
 from bisam.simulation.terrain import lay_ground
 from bisam.simulation.world import ENGINES, WorldConfig

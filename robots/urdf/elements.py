@@ -1,4 +1,4 @@
-"""What each element of a URDF means, up to version 1.2. Each fault is named with its element."""
+"""Reads single URDF elements, up to version 1.2, into joints, inertials and shapes. Errors name the element."""
 
 import math
 import xml.etree.ElementTree as ET
@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.errors import InputError
-from .symbolic import constant, evaluate, rotation_from_quaternion, rotation_from_rpy
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ..symbolic import constant, evaluate, rotation_from_quaternion, rotation_from_rpy
 
 JOINT_KINDS = ("revolute", "continuous", "fixed", "prismatic", "floating", "planar", "spherical")
+AXIAL_KINDS = ("revolute", "continuous", "prismatic")
 INERTIA_KEYS = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
 _SIZES = {"box": {"size": 3}, "sphere": {"radius": 1}} | {
     kind: {"radius": 1, "length": 1} for kind in ("cylinder", "capsule")
@@ -38,8 +39,8 @@ class Mimic:
 
 
 @dataclass(frozen=True, eq=False)
-class JointElement:
-    """A limit that the file lacks, or gives as a placeholder, is infinite."""
+class Joint:
+    """A <joint>. A limit that the file lacks is infinite. A prismatic joint's units are metres and newtons."""
 
     name: str
     kind: str
@@ -47,14 +48,18 @@ class JointElement:
     child: str
     transform_joint_to_parent: Array
     axis: Array
-    lower: float = -math.inf  # these two are the stricter of <limit> and <safety_controller>
-    upper: float = math.inf
-    effort: float = math.inf
-    velocity: float = math.inf
-    friction: float = 0.0
-    damping: float = 0.0
+    lower_rad: float = -math.inf  # these two are the stricter of <limit> and <safety_controller>
+    upper_rad: float = math.inf
+    torque_nm: float = math.inf
+    speed_rad_s: float = math.inf
+    friction_nm: float = 0.0  # these two are its <dynamics>
+    damping_nm_s_per_rad: float = 0.0
     has_soft_limits: bool = False
     mimic: Mimic | None = None
+
+    @property
+    def is_driven(self) -> bool:
+        return self.kind != "fixed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,26 +69,29 @@ class Inertial:
     inertia_kg_m2: Array  # about the COM, along the link's axes
 
 
+MASSLESS = Inertial(0.0, np.zeros(3), np.zeros((3, 3)))
+
+
 @dataclass(frozen=True, eq=False)
 class Geometry:
     kind: str  # box, sphere, cylinder, capsule or mesh
-    transform_shape_to_link: Array
+    transform_to_link: Array
     size: Array  # a box's three sides; a radius; a radius and a length; or a mesh's scale
     file: str = ""
 
 
 def only_child(parent: ET.Element | None, tag: str, owner: str) -> ET.Element | None:
-    """Of two that differ, some readers take the first and some the last."""
+    """The child with that tag, or None. Two that differ are refused, since readers disagree on which counts."""
     found = [] if parent is None else parent.findall(tag)
     if len({repr([(each.tag, sorted(each.items())) for each in element.iter()]) for element in found}) > 1:
         raise InputError(f"{owner} has two <{tag}> that differ; keep one")
     if found:
-        _refuse_slips(found[0], owner)
+        _refuse_misspellings(found[0], owner)
     return found[0] if found else None
 
 
-def _refuse_slips(element: ET.Element, owner: str) -> None:
-    """Makers add attributes of their own. But any in an <origin> places it, and one may be a misspelling."""
+def _refuse_misspellings(element: ET.Element, owner: str) -> None:
+    """Refuses misspelt attributes. A maker's own are let through, except in an <origin>, where any may move it."""
     known = ATTRIBUTES.get(element.tag, ())
     lacking = [name for name in known if name not in element.attrib]
     for name in (name for name in element.attrib if name not in known and "{" not in name):
@@ -92,12 +100,14 @@ def _refuse_slips(element: ET.Element, owner: str) -> None:
 
 
 def text_of(element: ET.Element | None, attribute: str, owner: str) -> str:
+    """A required attribute. Here and below, `owner` names the link or joint in error messages."""
     if element is None or not element.get(attribute):
         raise InputError(f"{owner} has no {attribute}")
     return element.attrib[attribute]
 
 
 def numbers(element: ET.Element | None, attribute: str, count: int, owner: str, default: Any = None) -> Array:
+    """An attribute that holds `count` numbers. Without a `default`, it is required."""
     if element is None or not element.get(attribute, "").strip():
         if default is None:
             raise InputError(f"{owner} lacks its {attribute}")
@@ -120,10 +130,12 @@ def numbers(element: ET.Element | None, attribute: str, count: int, owner: str, 
 
 
 def number(element: ET.Element | None, attribute: str, owner: str, default: float) -> float:
+    """An optional attribute that holds one number."""
     return numbers(element, attribute, 1, owner, default).item()
 
 
 def read_origin(parent: ET.Element, owner: str) -> Array:
+    """The <origin> inside `parent`, as a 4x4 transform."""
     origin, transform = only_child(parent, "origin", owner), np.eye(4)
     transform[:3, 3] = numbers(origin, "xyz", 3, owner, np.zeros(3))
     if origin is not None and "quat_xyzw" in origin.attrib:
@@ -143,16 +155,16 @@ def _unit(vector: Array, name: str) -> Array:
 
 
 def read_axis(joint: ET.Element, owner: str) -> Array:
-    return _unit(
-        numbers(only_child(joint, "axis", owner), "xyz", 3, owner, (1, 0, 0)), f"{owner}: its <axis>"
-    )
+    """A joint's axis, as a unit vector in the joint's frame."""
+    xyz = numbers(only_child(joint, "axis", owner), "xyz", 3, owner, (1, 0, 0))
+    return _unit(xyz, f"{owner}: its <axis>")
 
 
 def read_inertial(link: ET.Element) -> Inertial:
-    """What the file lacks is zero."""
+    """A link's mass, centre of mass and inertia. What the file lacks is zero."""
     owner = f"link {link.get('name')}"
     if (inertial := only_child(link, "inertial", owner)) is None:
-        return Inertial(0.0, np.zeros(3), np.zeros((3, 3)))
+        return MASSLESS
     if (mass_kg := number(only_child(inertial, "mass", owner), "value", owner, 0)) < 0:
         raise InputError(f"{owner}: its mass of {mass_kg} is negative")
     entries, origin = only_child(inertial, "inertia", owner), read_origin(inertial, owner)
@@ -163,13 +175,13 @@ def read_inertial(link: ET.Element) -> Inertial:
 
 
 def read_geometry(element: ET.Element, owner: str) -> Geometry | None:
-    """Of a <collision> or <visual>. None for a placeholder, which has no shape or no size."""
+    """The shape of a <collision> or <visual>. None for a placeholder, which has no shape or no size."""
     geometry = only_child(element, "geometry", owner)
     if geometry is None or not len(geometry):
         return None
     if len(geometry) > 1 and element.tag == "collision":
         raise InputError(f"{owner} has two shapes in one <geometry>; give each its own <collision>")
-    _refuse_slips(shape := geometry[0], owner)
+    _refuse_misspellings(shape := geometry[0], owner)
     if shape.tag == "mesh":
         size = numbers(shape, "scale", 3, owner, (1, 1, 1))  # a negative one mirrors it
     elif shape.tag in _SIZES:
@@ -185,7 +197,8 @@ def read_geometry(element: ET.Element, owner: str) -> Geometry | None:
     return Geometry(shape.tag, read_origin(element, owner), size, shape.get("filename", ""))
 
 
-def read_joint(joint: ET.Element) -> JointElement:
+def read_joint(joint: ET.Element) -> Joint:
+    """A <joint> of any type, with its limits, dynamics and mimic."""
     name, kind = text_of(joint, "name", "a joint"), joint.get("type", "")
     owner = f"joint {name}"
     if kind not in JOINT_KINDS:
@@ -194,8 +207,8 @@ def read_joint(joint: ET.Element) -> JointElement:
         text_of(only_child(joint, tag, owner), "link", f"<{tag}> of {owner}") for tag in ("parent", "child")
     )
     placed = name, kind, parent, child, read_origin(joint, owner)
-    if kind not in ("revolute", "continuous", "prismatic"):
-        return JointElement(*placed, np.zeros(3))
+    if kind not in AXIAL_KINDS:
+        return Joint(*placed, np.zeros(3))
     limit, dynamics, mimic = (only_child(joint, tag, owner) for tag in ("limit", "dynamics", "mimic"))
     for key in ("acceleration", "deceleration", "jerk"):
         if 0 < number(limit, key, owner, 0) < math.inf:
@@ -210,17 +223,8 @@ def read_joint(joint: ET.Element) -> JointElement:
     soft = _within_soft_limits(hard, only_child(joint, "safety_controller", owner), owner)
     # Exporters write 0 or -1 for what they do not know.
     effort, velocity = (max(0, number(limit, key, owner, 0)) or math.inf for key in ("effort", "velocity"))
-    return JointElement(
-        *placed,
-        read_axis(joint, owner),
-        *soft,
-        effort,
-        velocity,
-        friction,
-        damping,
-        soft != hard,
-        None if mimic is None else _mimic(mimic, owner),
-    )
+    axis, mimicked = read_axis(joint, owner), None if mimic is None else _mimic(mimic, owner)
+    return Joint(*placed, axis, *soft, effort, velocity, friction, damping, soft != hard, mimicked)
 
 
 def _mimic(mimic: ET.Element, owner: str) -> Mimic:
@@ -229,7 +233,7 @@ def _mimic(mimic: ET.Element, owner: str) -> Mimic:
 
 
 def _hard_limits(limit: ET.Element | None, kind: str, owner: str) -> tuple[float, float]:
-    """Those on a continuous joint are meant, though other readers ignore them."""
+    """The position limits in <limit>. A continuous joint's are honoured, though other readers ignore them."""
     lower, upper = (number(limit, key, owner, 0) for key in ("lower", "upper"))
     if lower == upper == 0 or (kind == "continuous" and lower >= upper):
         return -math.inf, math.inf
