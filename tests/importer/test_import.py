@@ -2,45 +2,25 @@
 
 import shutil
 import xml.etree.ElementTree as ET
-from pathlib import Path
 
 import numpy as np
 import pinocchio
-import pybullet_data
 import pytest
 import trimesh
 from helpers import WatchedWalk, config_and_spec
+from importing import DATA, add, imported, link_on
 from quadrupeds import CORNERS, Quadruped
 from scipy.spatial.transform import Rotation
 
 from bisam.core.errors import InputError
 from bisam.importer.legs import find_legs
 from bisam.importer.reading import read_source
-from bisam.importer.steps import Hardware, import_robot
+from bisam.importer.steps import Hardware
 from bisam.importer.upright import set_upright
 from bisam.robots.model import load_robot
 from bisam.robots.symbolic import constant, evaluate
 
-DATA = Path(pybullet_data.getDataPath())
-HOBBY = Hardware(sensors=("imu",), servo_hz=50, backlash_deg=1)
 Y_UP = Rotation.from_matrix([[0, 0, -1], [-1, 0, 0], [0, 1, 0]])  # forward is -z
-
-
-def imported(folder, source, hardware=HOBBY):
-    path = source if isinstance(source, Path) else source.write(folder / "dog.urdf")
-    notes = import_robot(path, folder / "dog.toml", hardware).notes
-    return load_robot(folder / "dog.toml"), " ".join(notes)
-
-
-def add(robot, text):
-    robot.robot.extend(ET.fromstring(f"<all>{text}</all>"))
-
-
-def link_on(parent, name, kind="fixed", inside="", joint=""):
-    return (
-        f'<link name="{name}">{inside}</link>'
-        f'<joint name="{name}_joint" type="{kind}"><parent link="{parent}"/><child link="{name}"/>{joint}</joint>'
-    )
 
 
 @pytest.mark.parametrize("seed", range(25))

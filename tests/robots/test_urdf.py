@@ -8,9 +8,9 @@ import numpy as np
 import pinocchio
 import pytest
 from helpers import WatchedWalk
+from importing import DATA, add, imported, link_on
 from quadrupeds import Quadruped, words
 from scipy.spatial.transform import Rotation
-from test_import import DATA, add, imported, link_on
 
 from bisam.core.errors import InputError
 from bisam.core.files import read_toml, write_toml
