@@ -99,7 +99,7 @@ def combined(a: Inertial, b: Inertial) -> Inertial:
 
 
 @dataclass(eq=False)
-class Body:
+class RigidBody:
     """A link, the joint above it, and the links that were merged into it."""
 
     name: str
@@ -110,7 +110,7 @@ class Body:
     locked_at: float = (
         0.0  # the joint's position if it is not driven: nearest to zero, or as its <mimic> says
     )
-    children: list["Body"] = field(default_factory=list)
+    children: list["RigidBody"] = field(default_factory=list)
     frames: dict[str, Array] = field(default_factory=dict)  # of the links that were merged into it
 
     @property
@@ -137,7 +137,7 @@ class Body:
             motion[:3, :3] = Rotation.from_rotvec(self.joint.axis * position).as_matrix()
         return self.joint.transform_joint_to_parent @ motion
 
-    def walk(self) -> Iterator["Body"]:
+    def walk(self) -> Iterator["RigidBody"]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -152,7 +152,7 @@ class Body:
             mount = transform @ child.joint.transform_joint_to_parent
             child.joint = replace(child.joint, transform_joint_to_parent=mount)
 
-    def merge(self, locked: set["Body"]) -> None:
+    def merge(self, locked: set["RigidBody"]) -> None:
         """Absorb each of `locked` into its parent."""
         children, self.children = self.children, []
         for child in children:
@@ -166,9 +166,11 @@ class Body:
             self.collisions, self.visuals = self.collisions + child.collisions, self.visuals + child.visuals
             self.children += child.children
 
-    def transforms(self, angles: Mapping["Body", float], own: Array | None = None) -> dict["Body", Array]:
+    def transforms(
+        self, angles: Mapping["RigidBody", float], own: Array | None = None
+    ) -> dict["RigidBody", Array]:
         """Each body's transform to this one's frame. A joint that is not in `angles` is at zero."""
-        found: dict[Body, Array] = {self: np.eye(4) if own is None else own}
+        found: dict[RigidBody, Array] = {self: np.eye(4) if own is None else own}
         for child in self.children:
             found |= child.transforms(angles, found[self] @ child.transform_to_parent(angles.get(child, 0)))
         return found
@@ -181,7 +183,7 @@ class Body:
         return np.zeros((0, 3))
 
 
-def mend_masses(root: Body, size_m: float, notes: list[str]) -> None:
+def mend_masses(root: RigidBody, size_m: float, notes: list[str]) -> None:
     """Replaces missing masses and impossible inertias, which PyBullet would make 1 kg and zero, by a box's."""
     boxes, padding = {}, _BARE_SIDE_SHARE * size_m / 2 * np.eye(3)
     for body in root.walk():

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..robots.urdf.elements import MASSLESS
-from .bodies import Body, Shape, moved
+from .bodies import RigidBody, Shape, moved
 
 _SAME_LENGTH = 0.1  # a left and a right leg differ by less
 _TIP_SHARE = 0.1  # of the last link's length
@@ -16,7 +16,7 @@ _RADIUS_SHARES = (0.02, 0.08)  # of the leg's length, for a ball that stands in 
 
 @dataclass(eq=False)
 class Limb:
-    bodies: list[Body]  # from the trunk outwards
+    bodies: list[RigidBody]  # from the trunk outwards
     foot: Array  # the ball's centre, in the last body's frame
     radius_m: float = 0.0
     toe: str = ""  # the link whose origin is that centre, if there is one
@@ -33,7 +33,7 @@ class Limb:
         return float(sum(map(np.linalg.norm, [*offsets, self.foot])))
 
 
-def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
+def find_legs(root: RigidBody, notes: list[str]) -> tuple[list[Limb], list[RigidBody]]:
     """The four legs and the trunk's joints. Every other joint is locked, and its link merged into its parent."""
     root.merge({*_cut_loose(root), *(body for body in root.walk() if body.joint.kind == "fixed")})
     chains = _chains(root)
@@ -87,7 +87,7 @@ def find_legs(root: Body, notes: list[str]) -> tuple[list[Limb], list[Body]]:
     return legs, trunk
 
 
-def _cut_loose(root: Body) -> list[Body]:
+def _cut_loose(root: RigidBody) -> list[RigidBody]:
     """The bodies under a floating joint that holds the whole robot. What lies above one is the world, not the robot."""
     stem = [root]
     while len(stem[-1].children) == 1:
@@ -98,7 +98,7 @@ def _cut_loose(root: Body) -> list[Body]:
     return floating
 
 
-def _chains(body: Body) -> list[list[Body]]:
+def _chains(body: RigidBody) -> list[list[RigidBody]]:
     """Each unbranched run of joints that ends in a leaf. A single link that dangles beside a longer branch is no branch."""
     children = [child for child in body.children if child.children] or body.children
     found = [chain for child in children for chain in _chains(child)]
@@ -107,7 +107,7 @@ def _chains(body: Body) -> list[list[Body]]:
     return [[body, *found[0]]] if len(found) == 1 and found[0][0] in children and body.joint.name else found
 
 
-def _limb(chain: list[Body]) -> Limb:
+def _limb(chain: list[RigidBody]) -> Limb:
     last = chain[-1]
     points = np.concatenate([last.points(), [np.zeros(3), *(frame[:3, 3] for frame in last.frames.values())]])
     return Limb(chain, points[np.linalg.norm(points, axis=1).argmax()])
@@ -118,7 +118,7 @@ def _are_twins(leg: Limb, other: Limb) -> bool:
     return len(leg.bodies) == len(other.bodies) and gap_m <= _SAME_LENGTH * leg.length_m
 
 
-def _why_not_four(chains: list[list[Body]], legs: list[Limb]) -> str:
+def _why_not_four(chains: list[list[RigidBody]], legs: list[Limb]) -> str:
     short = [chain for chain in chains if len(chain) == 2]
     if len(legs) < 4 <= len(short):
         kind = "two-joint halves of closed chains" if len(short) >= 8 else "two-joint legs"

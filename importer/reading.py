@@ -27,7 +27,7 @@ from ..robots.urdf.elements import (
     read_geometry,
 )
 from ..robots.urdf.tree import Tree, tree_of
-from .bodies import Body, Shape, translation
+from .bodies import RigidBody, Shape, translation
 
 _XACRO_S = 30
 # The children that URDF gives each element. Those of the robot's <sensor> and <material> are only cameras and colours.
@@ -44,7 +44,7 @@ _CHILDREN = {
 class Source:
     xml: ET.Element
     tree: Tree
-    root: Body  # a body for each link
+    root: RigidBody  # a body for each link
     load_mesh: Callable[[str], Any]
 
     def check(self, driven: Collection[str]) -> None:
@@ -59,7 +59,7 @@ class Source:
 
 
 def read_source(path: Path) -> Source:
-    """Reads a URDF or xacro file into one `Body` for each link."""
+    """Reads a URDF or xacro file into one `RigidBody` for each link."""
     robot = parse_xml(path)
     if is_xacro(robot) or path.suffix == ".xacro":
         robot = _expand_xacro(path)
@@ -77,7 +77,7 @@ def read_source(path: Path) -> Source:
             [shape for each in link.findall(tag) for shape in _shapes(name, each, colours, load)]
             for tag in ("collision", "visual")
         )
-        bodies[name] = Body(
+        bodies[name] = RigidBody(
             name, above[name], inertial, collisions, visuals, _locked_position(above[name], joints)
         )
     for joint in tree.joints:

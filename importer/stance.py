@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..robots.model import GRAVITY_M_S2
-from .bodies import Body, combined, moved, moved_inertial
+from .bodies import RigidBody, combined, moved, moved_inertial
 from .legs import Limb
 from .upright import hips_of, sprawls
 
@@ -31,7 +31,7 @@ class Stance:
 
 
 class _Chain:
-    def __init__(self, root: Body, leg: Limb) -> None:
+    def __init__(self, root: RigidBody, leg: Limb) -> None:
         self.leg, first = leg, leg.bodies[0]
         self._base = root.transforms({})[first] @ np.linalg.inv(first.joint.transform_joint_to_parent)
         self.neutral = np.array([body.neutral_rad for body in leg.bodies])
@@ -71,7 +71,7 @@ class _Chain:
         return min((angles for angles in solved if angles is not None), key=cost, default=None)
 
 
-def find_stance(root: Body, legs: list[Limb]) -> Stance:
+def find_stance(root: RigidBody, legs: list[Limb]) -> Stance:
     """Solves the legs' inverse kinematics for a standing pose, and lowers the body from there to a lying one."""
     chains, hips, insect = [_Chain(root, leg) for leg in legs], hips_of(root, legs), sprawls(root, legs)
     length_m = min(leg.length_m for leg in legs)
@@ -107,13 +107,13 @@ def find_stance(root: Body, legs: list[Limb]) -> Stance:
     )
 
 
-def _com(root: Body, legs: list[Limb], pose: list[Array]) -> Array:
+def _com(root: RigidBody, legs: list[Limb], pose: list[Array]) -> Array:
     angles = dict(zip((body for leg in legs for body in leg.bodies), np.concatenate(pose), strict=True))
     masses = [moved_inertial(transform, body.inertial) for body, transform in root.transforms(angles).items()]
     return reduce(combined, masses).com_in_link
 
 
-def _with_lying_pose(root: Body, chains: list[_Chain], rest: list[Array]) -> Stance:
+def _with_lying_pose(root: RigidBody, chains: list[_Chain], rest: list[Array]) -> Stance:
     """Straight down, until the belly or a knee meets the ground or a joint its limit."""
     feet = np.array([chain.points(angles)[-1] for chain, angles in zip(chains, rest, strict=True)])
     in_legs, leg = {body for chain in chains for body in chain.leg.bodies}, chains[0].leg
@@ -147,7 +147,7 @@ def _with_lying_pose(root: Body, chains: list[_Chain], rest: list[Array]) -> Sta
 
 
 def fill_limits(
-    legs: list[Limb], trunk: list[Body], stance: Stance, mass_kg: float, notes: list[str]
+    legs: list[Limb], trunk: list[RigidBody], stance: Stance, mass_kg: float, notes: list[str]
 ) -> None:
     """Guesses each position, torque and speed limit that the file lacks, and notes those that look wrong."""
     length_m = legs[0].length_m
@@ -161,7 +161,7 @@ def fill_limits(
         for index, (body, rest_rad, lying_rad) in enumerate(zip(leg.bodies, rest, lying, strict=True))
     }
 
-    def note(problem: str, bodies: list[Body]) -> None:
+    def note(problem: str, bodies: list[RigidBody]) -> None:
         if bodies:
             names = "all" if len(bodies) == len(spans) else ", ".join(body.joint.name for body in bodies)
             notes.append(f"{problem}: {names}.")

@@ -12,7 +12,7 @@ from ..core.files import new_folder, write_bytes
 from ..core.keys import with_keys
 from ..robots.model import GRAVITY_M_S2, model_of
 from ..robots.robot_file import LEGS, RobotFile
-from .bodies import Body, mend_masses, moved, rpy_of
+from .bodies import RigidBody, mend_masses, moved, rpy_of
 from .legs import find_legs
 from .reading import note_unused_elements, read_source
 from .scaling import hardware_for, servo_gains, settings_for
@@ -140,7 +140,7 @@ def _convert(source: Path, urdf: Path, urdf_name: str, hardware: Hardware) -> Im
     )
 
 
-def _imu_mount(root: Body, link: str | None, notes: list[str]) -> dict[str, Any]:
+def _imu_mount(root: RigidBody, link: str | None, notes: list[str]) -> dict[str, Any]:
     frames = {
         name: (body.name, frame)
         for body in root.walk()

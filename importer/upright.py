@@ -5,7 +5,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..robots.robot_file import LEGS
-from .bodies import Body, moved, translation
+from .bodies import RigidBody, moved, translation
 from .legs import Limb
 
 DIRECTIONS = {
@@ -19,14 +19,14 @@ def _name(direction: Array) -> str:
     return max(DIRECTIONS, key=lambda name: DIRECTIONS[name] @ direction)
 
 
-def hips_of(root: Body, legs: list[Limb]) -> Array:
+def hips_of(root: RigidBody, legs: list[Limb]) -> Array:
     """Where each leg's second joint is with the first at home. The first may lie anywhere along its own axis."""
     transforms = root.transforms({leg.bodies[0]: leg.bodies[0].home_rad for leg in legs})
     return np.array([transforms[leg.bodies[1]][:3, 3] for leg in legs])
 
 
 def set_upright(
-    root: Body, legs: list[Limb], forward: str | None, up: str | None, notes: list[str]
+    root: RigidBody, legs: list[Limb], forward: str | None, up: str | None, notes: list[str]
 ) -> list[Limb]:
     """Give the root a frame between the hips with x forward and z up, unless it has one. Returns the legs sorted."""
     hips, length_m = hips_of(root, legs), np.mean([leg.length_m for leg in legs])
@@ -90,11 +90,11 @@ def set_upright(
     return [corners[name] for name in LEGS]
 
 
-def _sprawls(root: Body, legs: list[Limb], up: Array) -> bool:
+def _sprawls(root: RigidBody, legs: list[Limb], up: Array) -> bool:
     transforms = root.transforms({})
     return all(abs(up @ transforms[leg.bodies[0]][:3, :3] @ leg.bodies[0].joint.axis) > 0.7 for leg in legs)
 
 
-def sprawls(root: Body, legs: list[Limb]) -> bool:
+def sprawls(root: RigidBody, legs: list[Limb]) -> bool:
     """Whether the legs of an upright robot swing about vertical axes, as an insect's do."""
     return _sprawls(root, legs, DIRECTIONS["+z"])

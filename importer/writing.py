@@ -16,7 +16,7 @@ from ..core.schema import SETTINGS_VERSION
 from ..robots.robot_file import RobotFile
 from ..robots.urdf.elements import INERTIA_KEYS, Inertial, Joint
 from ..tasks.gait.walk_env import WalkTask
-from .bodies import Body, Shape, box_around, rpy_of, translation
+from .bodies import RigidBody, Shape, box_around, rpy_of, translation
 from .legs import Limb
 
 _FOOT_MASS_SHARE = 1e-3  # of the last link's, so that the engines keep the foot as a link
@@ -35,7 +35,7 @@ _ABOUT = {
 }
 
 
-def tidy_shapes(root: Body, legs: list[Limb], notes: list[str]) -> None:
+def tidy_shapes(root: RigidBody, legs: list[Limb], notes: list[str]) -> None:
     """Drops unreadable meshes, and replaces each collision mesh by the box around it."""
     lasts = {leg.bodies[-1] for leg in legs}
     for role, cost in (("visuals", "only the looks"), ("collisions", "those parts' contact with the ground")):
@@ -54,7 +54,7 @@ def tidy_shapes(root: Body, legs: list[Limb], notes: list[str]) -> None:
         ]
 
 
-def add_feet(root: Body, legs: list[Limb], radius_m: float) -> list[str]:
+def add_feet(root: RigidBody, legs: list[Limb], radius_m: float) -> list[str]:
     """Adds a ball as each foot, and returns their links. Each shin becomes a rod, so only the ball touches level ground."""
     taken, names = {name for body in root.walk() for name in (body.name, body.joint.name)}, []
     for leg in legs:
@@ -73,12 +73,12 @@ def add_feet(root: Body, legs: list[Limb], radius_m: float) -> list[str]:
         joint = Joint(f"{name}_mount", "fixed", last.name, name, mount, np.zeros(3))
         inertial = Inertial(kg, np.zeros(3), 0.4 * kg * radius_m**2 * np.eye(3))
         last.inertial = replace(last.inertial, mass_kg=last.inertial.mass_kg - kg)
-        last.children.append(Body(name, joint, inertial, [ball], [ball]))
+        last.children.append(RigidBody(name, joint, inertial, [ball], [ball]))
         names.append(name)
     return names
 
 
-def write_urdf(root: Body, path: Path) -> None:
+def write_urdf(root: RigidBody, path: Path) -> None:
     """Writes a URDF with one link for each body. Its meshes go beside it, as STL."""
     robot, files = ET.Element("robot", name="imported"), {}
     for body in root.walk():
