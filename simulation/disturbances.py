@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..core.arrays import Array
 from ..robots.interface import sensor_layout
 from ..robots.model import RobotModel
+from ..robots.rotations import yaw_from_quaternion
 from .world import SensorConfig, WorldConfig
 
 _BLOCK_TICKS = 512  # drawing noise in blocks costs a tenth of drawing it each tick
@@ -78,7 +78,7 @@ class Pushes:
         """In the world frame, for each step from `due_step` on. `quaternion` is the robot's."""
         if step == self.due_step:
             turns = self._rng.random() if self._config.direction == "any" else self._rng.choice([0.25, 0.75])
-            angle = Rotation.from_quat(quaternion).as_euler("xyz")[2] + 2 * math.pi * turns
+            angle = yaw_from_quaternion(quaternion) + 2 * math.pi * turns
             size_n = self._config.impulse_n_s * self._rate_hz / self._steps
             self._force_n = size_n * np.array([math.cos(angle), math.sin(angle), 0])
         if step == self.due_step + self._steps - 1:
