@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import BisamError
 from ...robots.model import GRAVITY_M_S2, RobotModel
+from ...robots.rotations import rpy_from_rotation
 from ...robots.symbolic import constant, evaluate, rotation_from_rpy
 from ..calibration import Calibration, FootCalibration, ImuCalibration
 from ..conversion import raw_layout
@@ -61,15 +62,8 @@ def identify_imu(model: RobotModel, jogger: Jogger, person: Dialogue) -> ImuCali
     chip_to_root = np.array([x, np.cross(z, x), z]) / [[np.linalg.norm(x)], [np.linalg.norm(x)], [1]]
     link_to_root = model.pose(constant(model.rest_pose)).rotation[model.file.imu.link]
     imu_to_root = evaluate(link_to_root @ rotation_from_rpy(*model.file.imu.rpy))
-    roll, pitch, yaw = _rpy_of(imu_to_root.T @ chip_to_root).round(4).tolist()
+    roll, pitch, yaw = rpy_from_rotation(imu_to_root.T @ chip_to_root).round(4).tolist()
     return ImuCalibration(rpy=(roll, pitch, yaw))
-
-
-def _rpy_of(rotation: Array) -> Array:
-    """Taking the yaw out first also works for a chip on its edge, which has many equal answers."""
-    yaw = math.atan2(rotation[1, 0], rotation[0, 0])
-    rest = evaluate(rotation_from_rpy(0, 0, -yaw)) @ rotation
-    return np.array([math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw])
 
 
 def _turn(model: RobotModel, jogger: Jogger, person: Dialogue, move: str) -> _Turn:

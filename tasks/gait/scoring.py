@@ -13,6 +13,7 @@ from ...core.arrays import Array
 from ...core.recording import Recording
 from ...robots.model import GRAVITY_M_S2, JointLimits, RobotModel
 from ...robots.robot_file import LEGS
+from ...robots.rotations import yaw_from_quaternion
 from ...simulation.terrain import lay_ground
 from ...simulation.world import WorldConfig
 from .config import WalkConfig
@@ -46,11 +47,6 @@ def stability(feet: Array, com: Array, lifted_leg: int) -> tuple[Array, Array]:
     return np.where(doubled_areas.min(axis=1) >= 0, distance, -distance), np.abs(
         doubled_areas.sum(axis=1)
     ) / sides.sum(axis=1)
-
-
-def heading(base: Array) -> Array:
-    x, y, z, w = base[:, 3:].T
-    return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y**2 + z**2))
 
 
 def has_toppled(tilt_rad: Any, fault: Any) -> Any:
@@ -184,7 +180,7 @@ class Scorer:
     @staticmethod
     def _moves(both: Recording) -> Array:
         base = both.field("base")
-        yaw = np.unwrap(heading(base))
+        yaw = np.unwrap(yaw_from_quaternion(base[:, 3:]))
         step = np.diff(base[:, 0] + 1j * base[:, 1]) * np.exp(-1j * yaw[:-1])
         return np.column_stack([np.diff(both["time"]), step.real, step.imag, np.diff(yaw)])
 

@@ -19,6 +19,7 @@ from ...core.schema import Table, part, setting
 from ...robots.layout import XYZ
 from ...robots.model import GRAVITY_M_S2
 from ...robots.robot_file import LEGS
+from ...robots.rotations import yaw_from_quaternion
 from ..actions import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
@@ -198,7 +199,7 @@ class WalkEnv(WalkingEnv):
         (x, y, z, w), feet = self._truth["base"][3:].tolist(), self._truth["true.foot"]
         roll = math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
         pitch = math.asin(max(-1, min(1, 2 * (w * y - z * x))))
-        yaw = math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+        yaw = yaw_from_quaternion(self._truth["base"][3:])
         return np.array([*self._truth["true.com"].tolist(), roll, pitch, yaw]), feet[0::3] + 1j * feet[1::3]
 
     def _observation(self) -> Array:
