@@ -13,9 +13,10 @@ from ...core.arrays import Array
 from ...core.errors import BisamError
 from ...core.schema import Table, part, setting
 from ...robots.interface import Robot
+from ...robots.rotations import yaw_from_quaternion
 from ...simulation.robot import SimulatedRobot
 from .config import WalkConfig
-from .scoring import heading, stability
+from .scoring import stability
 
 
 class RewardConfig(Table):
@@ -133,7 +134,9 @@ class ForcePlate:
         if loop.ticks % _EVERY_TICKS or self._signal("risen")[0] < 1 or forces[:, 2].sum() <= 0:
             return
         feet, com = self._signal("foot").reshape(4, 3), self._signal("com")
-        level = forces[:, :2] @ (1, 1j) * np.exp(-1j * heading(loop.robot.truth[None, layout["base"]])[0])
+        level = (
+            forces[:, :2] @ (1, 1j) * np.exp(-1j * yaw_from_quaternion(loop.robot.truth[layout["base"]][3:]))
+        )
         heights = com[2] - feet[:, 2] + loop.controller.spec.model.file.feet.radius_m
         offset = (feet[:, :2] @ (1, 1j) @ forces[:, 2] + level @ heights) / forces[:, 2].sum() - com[:2] @ (
             1,
