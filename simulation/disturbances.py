@@ -1,6 +1,7 @@
 """The random disturbances of a simulated robot: errors in its sensors, and pushes on its body."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,30 +15,51 @@ _BLOCK_TICKS = 512  # drawing noise in blocks costs a tenth of drawing it each t
 _PUSH_STREAM = 101
 
 
+@dataclass(frozen=True)
+class ReadingErrors:
+    """For each reading: whether the robot has it, the deviations of its noise and its bias, and its delay."""
+
+    present: Array
+    noise: Array
+    bias: Array
+    delay_s: Array
+
+    def delay_ticks(self, extra_s: float, period_s: float) -> Array:
+        return (self.present * (self.delay_s + extra_s) / period_s).round().astype(int) * self.is_sensor
+
+    @property
+    def is_sensor(self) -> Array:
+        return np.arange(len(self.present)) < len(self.present) - 1  # the last is the readings' age
+
+
+def sensor_errors(model: RobotModel) -> ReadingErrors:
+    """The robot file's, in `sensor_layout` order."""
+    layout, sensors = sensor_layout(model.joints), model.file.sensors
+    rows = np.zeros((len(layout), 4))
+    rows[layout["sensor_age"], 0] = 1
+    for field, errors in {
+        "q": sensors.encoders,
+        "imu.attitude": sensors.attitude,
+        "imu.angular_rate": sensors.angular_rate,
+        "imu.angular_acceleration": sensors.angular_acceleration,
+        "imu.linear_acceleration": sensors.linear_acceleration,
+        "foot_sensor": sensors.foot_force,
+    }.items():
+        if errors:
+            rows[layout[field]] = 1, errors.noise, errors.bias, errors.delay_s
+    return ReadingErrors(*rows.T)
+
+
 class ImperfectSensors:
     """Adds noise, bias and delay to perfect readings. A sensor that the robot lacks reads zero."""
 
     def __init__(
         self, model: RobotModel, config: SensorConfig, period_s: float, rng: np.random.Generator
     ) -> None:
-        layout, sensors = sensor_layout(model.joints), model.file.sensors
-        size = len(layout)
-        self._noise, bias, delay_ticks = np.zeros(size), np.zeros(size), np.zeros(size, int)
-        self._present = np.ones(size)
-        for field, errors in {
-            "q": sensors.encoders,
-            "imu.attitude": sensors.attitude,
-            "imu.angular_rate": sensors.angular_rate,
-            "imu.angular_acceleration": sensors.angular_acceleration,
-            "imu.linear_acceleration": sensors.linear_acceleration,
-            "foot_sensor": sensors.foot_force,
-        }.items():
-            if errors is None:
-                self._present[layout[field]] = 0
-                continue
-            self._noise[layout[field]] = errors.noise * config.noise_scale
-            bias[layout[field]] = errors.bias * config.bias_scale
-            delay_ticks[layout[field]] = round((errors.delay_s + config.extra_delay_s) / period_s)
+        errors = sensor_errors(model)
+        size, self._present = len(errors.present), errors.present
+        self._noise, bias = errors.noise * config.noise_scale, errors.bias * config.bias_scale
+        delay_ticks = errors.delay_ticks(config.extra_delay_s, period_s)
         self._rng, self._complete = rng, self._present.all()
         self._bias = bias * rng.standard_normal(size)
         self._errors: list[Array] = []

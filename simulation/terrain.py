@@ -23,6 +23,7 @@ class Ground:
     heights: Array | None = None  # [y, x] on a grid that is centred on the origin
     grid_m: float = 1.0
     blocks: tuple[tuple[Array, Array], ...] = ()  # each one's centre and half sizes
+    first_riser_m: float = 0.0  # of the stairs that they make
 
     @property
     def normal(self) -> Array:
@@ -80,4 +81,4 @@ def lay_ground(model: RobotModel, world: WorldConfig) -> Ground:
         for start, end, top in zip(edges, edges[1:], tops, strict=False)
         if top > floor_m
     ]
-    return Ground(floor_m=floor_m, blocks=tuple(blocks))
+    return Ground(floor_m=floor_m, blocks=tuple(blocks), first_riser_m=risers[0])

@@ -7,7 +7,7 @@ from pydantic import model_validator
 from ..core.schema import LENGTH, Since, Table, Vector3, setting
 
 # Each engine's name, and its module under engines/.
-ENGINES = {"pybullet": "bullet", "mujoco": "mujoco"}
+ENGINES = {"pybullet": "bullet", "mujoco": "mujoco", "batch": "batch"}
 
 
 class PhysicsConfig(Table):
