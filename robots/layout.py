@@ -46,6 +46,9 @@ class Layout:
     def __getitem__(self, name: str) -> slice:
         return self._slices[name]
 
+    def size_of(self, name: str) -> int:
+        return self._slices[name].stop - self._slices[name].start
+
     def index(self, column: str) -> int:
         return self.columns.index(column)
 

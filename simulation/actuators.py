@@ -92,16 +92,29 @@ def actuate(
     return next_state, motor_nm + added_nm - friction_nm, motor_nm
 
 
-def simulated_servos(servos: JointServos, world: WorldConfig) -> JointServos:
-    """The robot file's servos, with the world's changes to their gains, strength and delay."""
-    changes = world.servos
+def scaled_servos(
+    servos: JointServos, stiffness_scale: Expr, strength: Expr, extra_delay_s: Expr
+) -> JointServos:
+    """Servos that differ from the robot file's, as the keys under `servos` say."""
     return replace(
         servos,
-        stiffness_nm_per_rad=changes.stiffness_scale * servos.stiffness_nm_per_rad,
-        damping_nm_s_per_rad=changes.stiffness_scale * servos.damping_nm_s_per_rad,
-        max_torque_nm=changes.strength * servos.max_torque_nm,
-        delay_s=changes.extra_delay_s + servos.delay_s,
+        stiffness_nm_per_rad=stiffness_scale * servos.stiffness_nm_per_rad,
+        damping_nm_s_per_rad=stiffness_scale * servos.damping_nm_s_per_rad,
+        max_torque_nm=strength * servos.max_torque_nm,
+        delay_s=extra_delay_s + servos.delay_s,
     )
+
+
+def simulated_servos(servos: JointServos, world: WorldConfig) -> JointServos:
+    """The robot file's servos as they are in that world."""
+    return scaled_servos(
+        servos, world.servos.stiffness_scale, world.servos.strength, world.servos.extra_delay_s
+    )
+
+
+def kept_target_ticks(delay_s: float, step_s: float, tick_s: float) -> int:
+    """For how many ticks a target may still be on its way."""
+    return math.ceil((delay_s - step_s) / tick_s) + 2
 
 
 @lru_cache(maxsize=32)
@@ -126,7 +139,7 @@ class Actuators:
 
     def __init__(self, servos: JointServos, engine: Engine, step_s: float, steps_per_tick: int) -> None:
         joints, tick_s = len(servos.delay_s), step_s * steps_per_tick
-        kept_ticks = math.ceil((servos.delay_s.max() - step_s) / tick_s) + 2
+        kept_ticks = kept_target_ticks(servos.delay_s.max(), step_s, tick_s)
         self._engine, self._powered = engine, False
         self._by_power = [
             np.array([*astuple(each), evaluate(step_inertia(each, step_s)).reshape(joints)])

@@ -1,6 +1,8 @@
 """A simulated robot: a physics engine behind modelled actuators and imperfect sensors."""
 
 import struct
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,10 +16,35 @@ from .actuators import Actuators, simulated_servos
 from .disturbances import ImperfectSensors, Pushes
 from .engines import MEASURED, open_engine
 from .ground_truth import IMU_HISTORY_SIZE, observation_function, surroundings
-from .terrain import lay_ground
+from .terrain import Ground, lay_ground
 from .world import WorldConfig
 
-_SETTLING_S = 0.5
+SETTLING_S = 0.5
+
+
+@dataclass(frozen=True)
+class Start:
+    """How a robot is put on the ground, before it settles for `SETTLING_S`."""
+
+    position_m: Array
+    angles_rad: Array
+    targets_rad: Array
+    powered: bool
+
+
+def starting_state(model: RobotModel, world: WorldConfig, ground: Ground) -> Start:
+    """Standing, with targets that lead the pose as a controller's do; or lying, and limp if it has encoders."""
+    standing = world.start == "standing"
+    pose, feet = (model.rest_pose, model.rest_feet) if standing else (model.lying_pose, model.lying_feet)
+    position_m = (model.file.feet.radius_m - feet[2].min()) * ground.normal
+    if not standing:
+        return Start(position_m, pose, pose, not model.has_encoders)
+    torques_nm = world.physics.mass_scale * _standing_torques_nm(model, ground.pitch_rad)
+    stiffness = world.servos.stiffness_scale * model.servos.stiffness_nm_per_rad
+    return Start(position_m, pose, pose + torques_nm / stiffness, True)
+
+
+_standing_torques_nm = lru_cache(maxsize=64)(standing_torques_nm)
 
 
 class SimulatedRobot:
@@ -55,17 +82,11 @@ class SimulatedRobot:
             [self.truth, self._perfect, self._next_history, self._sane],
         )
 
-        standing = world.start == "standing"
-        pose, feet = (model.rest_pose, model.rest_feet) if standing else (model.lying_pose, model.lying_feet)
-        height_m = model.file.feet.radius_m - feet[2].min()
-        self.engine.place(height_m * ground.normal, ground.quaternion, pose)
-        if standing:  # soft servos would sag out of the pose, so their targets lead it as a controller's do
-            torques_nm = world.physics.mass_scale * standing_torques_nm(model, ground.pitch_rad)
-            self.write(pose + torques_nm / servos.stiffness_nm_per_rad, True)
-        else:  # limp, unless it has no encoders to tell where that leaves it
-            self.write(pose, not model.has_encoders)
+        start = starting_state(model, world, ground)
+        self.engine.place(start.position_m, ground.quaternion, start.angles_rad)
+        self.write(start.targets_rad, start.powered)
         self._sense()
-        settling_ticks = round(_SETTLING_S * control_rate_hz) + self._sensors.depth_ticks
+        settling_ticks = round(SETTLING_S * control_rate_hz) + self._sensors.depth_ticks
         self._step = -self._steps_per_tick * settling_ticks
         while self._step < 0:
             self.wait()

@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
-
-from ...core.arrays import Array
 from ...robots.layout import XYZ, Field
 from ...robots.model import RobotModel
 from ...robots.robot_file import LEGS
@@ -96,7 +94,7 @@ def relief_of(grounds: Sequence[Ground]) -> Relief:
 
 def world_values(
     world: WorldConfig, ground: Ground, field_start: int = 0, field_scale: float = 1
-) -> dict[str, Array]:
+) -> dict[str, Any]:
     """The fields that a world sets. Its ground's heights lie in the kernels' table from `field_start` on."""
     terrain, has_field = world.terrain, ground.heights is not None
     cells = 1 if ground.heights is None else len(ground.heights) - 1
@@ -105,7 +103,7 @@ def world_values(
         if ground.blocks
         else (0, 1, 0, 1)
     )
-    values = {
+    return {
         "mass_scale": world.physics.mass_scale,
         "payload": (world.payload.mass, *world.payload.position),
         "friction": terrain.friction,
@@ -114,4 +112,3 @@ def world_values(
         "field": (field_start, cells, ground.grid_m, has_field * field_scale),
         "stairs": stairs,
     }
-    return {name: np.atleast_1d(value) for name, value in values.items()}
