@@ -40,7 +40,7 @@ def export(
 
         if calibration:
             raise InputError("--calibration applies to walking controllers only")
-        export_onnx(config, typed, stored.snapshot, out)
+        export_onnx(config, typed, out)
         return Bundle(out, walks=False)
     deployed = deployment_of(config, stored, Path(calibration) if calibration else None)
     export_bundle(config, deployed, out)

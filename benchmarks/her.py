@@ -12,9 +12,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-from bisam.learning.algorithms.off_policy.policy import NetworkPolicy
 from bisam.learning.algorithms.off_policy.trainer import DeepTrainer
 from bisam.learning.envs.episodes import score_episodes
+from bisam.learning.envs.network_policy import NetworkPolicy
 from bisam.learning.policies import resolve
 
 SEEDS = range(200, 205)  # the presets were tuned on seeds below 200
@@ -58,7 +58,7 @@ def measure(name: str, seed: int) -> list[float]:
         started = time.process_time()
         while trainer.steps < config.steps:
             trainer.advance(config.steps, lambda: False)
-        seconds, policy = time.process_time() - started, NetworkPolicy.load(trainer.policy())
+        seconds, policy = time.process_time() - started, NetworkPolicy(trainer.policy())
     successes = []
     for each in (config, *([resolve("gather", None, {"seed": seed})[1]] if name == "pick-place" else [])):
         with closing(each.open_env()) as env:

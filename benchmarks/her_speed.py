@@ -19,11 +19,11 @@ from stable_baselines3 import SAC, HerReplayBuffer
 
 from bisam.core.seeds import Stream
 from bisam.learning.algorithms.off_policy.config import DeepConfig
-from bisam.learning.algorithms.off_policy.policy import NetworkPolicy
 from bisam.learning.algorithms.off_policy.replay import Replay, Transition
 from bisam.learning.algorithms.off_policy.trainer import DeepTrainer
 from bisam.learning.algorithms.protocol import Act
 from bisam.learning.envs.config import play
+from bisam.learning.envs.network_policy import NetworkPolicy
 from bisam.learning.policies import resolve
 
 SEEDS = range(200, 205)
@@ -57,7 +57,7 @@ def race(seed: int) -> tuple[tuple[float, int], tuple[float, int]]:
         ours = seconds_to_success(
             config,
             lambda steps: trainer.advance(steps, lambda: False),
-            lambda: NetworkPolicy.load(trainer.policy()),
+            lambda: NetworkPolicy(trainer.policy()),
         )
     with closing(config.open_env()) as env:
         # The Stable-Baselines3 zoo's settings for this task, with SAC.

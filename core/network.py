@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Array
 
 Activation = Literal["elu", "relu", "tanh", "silu"]
+Layers = list[tuple[Array, Array]]  # weights as (inputs, outputs), and biases
 INPUT_CLIP = 5.0
 _MIN_DEVIATION = 0.01
 _ASSUMED_SAMPLES = 1e6
@@ -26,6 +27,8 @@ def _normalised(inputs: Array, mean: Array, deviation: Array) -> Array:
 
 @dataclass
 class Normaliser:
+    """The running mean and deviation of a network's inputs."""
+
     mean: Array
     deviation: Array
     sums: Array  # rows: count, sum, sum of squares
@@ -33,6 +36,10 @@ class Normaliser:
     @classmethod
     def identity(cls, size: int) -> "Normaliser":
         return cls(np.zeros(size, np.float32), np.ones(size, np.float32), np.zeros((3, size)))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Normaliser":
+        return cls(*(arrays[name].copy() for name in ("mean", "deviation", "sums")))
 
     def learn(self, inputs: Array) -> None:
         inputs = inputs.astype(float)
@@ -50,7 +57,7 @@ class Normaliser:
         return _normalised(inputs, self.mean, self.deviation)
 
 
-def layers_of(arrays: Mapping[str, Array]) -> list[tuple[Array, Array]]:
+def layers_of(arrays: Mapping[str, Array]) -> Layers:
     count = sum(name.startswith("weight.") for name in arrays)
     return [(arrays[f"weight.{index}"], arrays[f"bias.{index}"]) for index in range(count)]
 
@@ -72,7 +79,7 @@ def holds_network(arrays: Mapping[str, Array]) -> bool:
 class Network:
     mean: Array
     deviation: Array
-    layers: list[tuple[Array, Array]]  # weights as (inputs, outputs), and biases
+    layers: Layers
     activation: Activation  # between layers
 
     @classmethod

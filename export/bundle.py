@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from ..controllers.config import ControllerConfig
 from ..controllers.runtime.description import DESCRIPTION_NAME, write_description
 from ..core.errors import BisamError
@@ -27,13 +25,9 @@ def export_bundle(run: WalkRun, deployed: Deployment[WalkConfig], path: Path) ->
         write_description(folder / DESCRIPTION_NAME, spec)
         write_config(folder, run, without=ControllerConfig.model_fields)
         if network := spec.network:
-            from .onnx_graph import box_actor_model  # takes half a second
+            from .onnx_graph import onnx_model  # takes half a second
 
-            ones = np.ones(network.sizes[-1])
-            write_bytes(
-                folder / "policy.onnx",
-                box_actor_model(network, 0 * ones, ones, -ones, ones).SerializeToString(),
-            )
+            write_bytes(folder / "policy.onnx", onnx_model(network).SerializeToString())
         write_calibration(folder / CALIBRATION_NAME, deployed.calibration)
         walk = record_walk(config, spec, conversion)
         if walk.failure:

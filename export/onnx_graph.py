@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import onnx
+from gymnasium.spaces import Box
 from onnx import TensorProto, helper, numpy_helper
 
-from ..core.arrays import Array
 from ..core.network import INPUT_CLIP, Network
+from ..learning.envs.config import GOAL_KEYS
+from ..learning.envs.network_policy import Interface
 
 _OPSET, _IR_VERSION = 17, 8  # old enough for embedded runtimes
 
@@ -40,31 +42,47 @@ class OnnxGraph:
             values = self.node("Gemm", values, *layer)
         return values
 
-    def model(self, input_sizes: Mapping[str, int], action_shape: Sequence[int]) -> onnx.ModelProto:
+    def model(self, sizes: Mapping[str, int], action_shape: Sequence[int]) -> onnx.ModelProto:
         """The last node is the action: whole numbers if it has no shape."""
         self._nodes[-1].output[0] = "action"
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
-            for name, size in input_sizes.items()
+            for name, size in sizes.items()
         ]
         action = helper.make_tensor_value_info(
             "action", TensorProto.FLOAT if action_shape else TensorProto.INT64, ["batch", *action_shape]
         )
         graph = helper.make_graph(self._nodes, "policy", inputs, [action], self._constants)
-        model = helper.make_model(
-            graph,
-            producer_name="bisam",
-            opset_imports=[helper.make_opsetid("", _OPSET)],
-            ir_version=_IR_VERSION,
-        )
+        opsets = [helper.make_opsetid("", _OPSET)]
+        model = helper.make_model(graph, producer_name="bisam", opset_imports=opsets, ir_version=_IR_VERSION)
         onnx.checker.check_model(model, full_check=True)
         return model
 
 
-def box_actor_model(
-    network: Network, middle: Array, half_span: Array, low: Array, high: Array
-) -> onnx.ModelProto:
-    graph = OnnxGraph()
-    action = graph.node("Add", graph.node("Mul", graph.network("observation", network), half_span), middle)
-    graph.node("Min", graph.node("Max", action, low), high)
-    return graph.model({"observation": network.sizes[0]}, network.sizes[-1:])
+def input_sizes(interface: Interface) -> dict[str, int]:
+    """The name and the size of each of a model's inputs."""
+    goals = GOAL_KEYS[1:] if interface.has_goals else ()
+    return {"observation": interface.state_size} | dict.fromkeys(goals, interface.goal_size)
+
+
+def onnx_model(network: Network, interface: Interface | None = None) -> onnx.ModelProto:
+    """A model that acts as `NetworkPolicy` does. Without an interface, its actions are the outputs clipped to 1."""
+    interface = interface or Interface(
+        Box(-np.inf, np.inf, network.sizes[:1]), Box(-1, 1, network.sizes[-1:])
+    )
+    graph, values = OnnxGraph(), "observation"
+    node = graph.node
+    if interface.has_goals and interface.goal_inputs != "none":
+        gap = node("Sub", "desired_goal", "achieved_goal")
+        sizes = [node("Abs", gap)] if interface.goal_inputs == "gap_and_size" else []
+        values = node("Concat", values, "desired_goal", gap, *sizes, axis=1)
+    values = graph.network(values, network)
+    if interface.is_discrete:
+        node("Add", node("ArgMax", values, axis=1, keepdims=0), int(interface.action_space.start))
+        return graph.model(input_sizes(interface), [])
+    middle, half_span, low, high = interface.action_scales
+    action = node(
+        "Add", node("Mul", node("Tanh", values) if interface.squashed else values, half_span), middle
+    )
+    node("Min", node("Max", action, low), high)
+    return graph.model(input_sizes(interface), [interface.output_size])

@@ -9,11 +9,7 @@ from ..core.messages import log
 from ..core.seeds import Stream, generator
 from ..learning.algorithms.elevator.config import ElevatorConfig
 from ..learning.algorithms.elevator.dispatcher import ElevatorPolicy
-from ..tasks.elevator.building import (
-    GIVE_UP_S,
-    measures,
-    new_state,
-)
+from ..tasks.elevator.building import GIVE_UP_S, measures, new_state
 from ..tasks.elevator.picture import picture
 from ..tasks.elevator.traffic import draw_passengers
 from .picture_window import PictureWindow

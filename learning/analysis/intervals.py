@@ -1,32 +1,35 @@
-"""95% confidence intervals."""
+"""SciPy's 95% confidence intervals. `scipy.stats` takes half a second to load, so it is imported on use."""
 
 import math
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
 
 from ...core.arrays import Array
 
-_RESAMPLES = 2000
-
 
 def half_interval(values: Sequence[float] | Array) -> float:
-    """Half the width of the interval of their mean."""
-    count = len(values)
-    return float(stdtrit(count - 1, 0.975) * np.std(values) / (count - 1) ** 0.5) if count > 1 else math.nan
+    """Half the width of Student's t interval for the mean of the values, or NaN for a single one."""
+    from scipy.stats import t
+
+    freedom = len(values) - 1
+    return float(t.ppf(0.975, freedom) * np.std(values) / freedom**0.5) if freedom > 0 else math.nan
 
 
 def share_interval(hits: int, trials: int) -> list[float]:
-    """Clopper and Pearson's, which holds at 0 and at all."""
-    low = betaincinv(hits, trials - hits + 1, 0.025) if hits else 0
-    high = betaincinv(hits + 1, trials - hits, 0.975) if hits < trials else 1
-    return [float(low), float(high)]
+    """The Clopper-Pearson interval for a share, which also holds at no hits and at all."""
+    from scipy.stats import binomtest
+
+    return [float(end) for end in binomtest(int(hits), trials).proportion_ci()]
 
 
 def bootstrap_interval(values: Array) -> Array:
-    """The two ends, for the mean over the first axis. The same values always give the same interval."""
-    if (count := len(values)) == 1:
+    """The percentile bootstrap's two ends for the mean over the first axis, the same at every call."""
+    from scipy.stats import DegenerateDataWarning, bootstrap
+
+    if len(values) == 1:
         return np.full((2, *values.shape[1:]), np.nan)
-    weights = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES) / count
-    return np.quantile(weights @ values, [0.025, 0.975], axis=0)
+    with warnings.catch_warnings(action="ignore", category=DegenerateDataWarning):  # NaN gives NaN
+        result = bootstrap([values], np.mean, n_resamples=2000, method="percentile", rng=0)
+    return np.array(result.confidence_interval)

@@ -35,9 +35,8 @@ def episode_measures(
 ) -> dict[str, list[float]]:
     seen: dict[str, list[float]] = defaultdict(list)
     for episode in range(episodes):
-        for name, value in measures_of(
-            list(play(env, act, config.start_episode(env, stream, episode)))
-        ).items():
+        steps = list(play(env, act, config.start_episode(env, stream, episode)))
+        for name, value in measures_of(steps).items():
             seen[name].append(value)
     return seen
 
@@ -50,7 +49,16 @@ def summarise(measures: Mapping[str, Sequence[float]]) -> dict[str, Any]:
 def score_episodes(
     config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
 ) -> dict[str, Any]:
-    return summarise(episode_measures(config, env, act, episodes, stream))
+    """Plays episodes, and returns the mean of each measure."""
+    measures = episode_measures(config, env, act, episodes, stream)
+    return {name: float(np.mean(values)) for name, values in measures.items()}
+
+
+def mean_measures(config: EnvConfig, policy: EnvPolicy, episodes: int) -> dict[str, Any]:
+    """Scores a policy in an environment that is opened for the purpose."""
+    with closing(config.open_env()) as env:
+        policy.prepare(env)
+        return score_episodes(config, env, policy.act, episodes)
 
 
 def random_actions(env: Env, seed: int) -> Act:
@@ -76,13 +84,14 @@ class EnvAlgorithm:
             if env.has_wrapper_attr("demonstration"):
                 contestants["scripted"] = env.get_wrapper_attr("demonstration")
             episodes = episodes or self.usual_episodes
-            return {name: score_episodes(config, env, act, episodes) for name, act in contestants.items()}
+            return {
+                name: summarise(episode_measures(config, env, act, episodes))
+                for name, act in contestants.items()
+            }
 
     def score(self, config: Any, policy: EnvPolicy) -> Score:
         """Success where the task has it. Returns compare only under equal arguments, which may change the reward."""
-        with closing(config.open_env()) as env:
-            policy.prepare(env)
-            result = score_episodes(config, env, policy.act, _SCORED_EPISODES)
+        result = mean_measures(config, policy, _SCORED_EPISODES)
         if "success" in result:
             return Score(config.env, "success", result["success"])
         arguments = (

@@ -12,6 +12,8 @@ from ..algorithms.protocol import Act
 from .config import Env, age_world
 from .spaces import require_fit, space_from_json
 
+MISFIT_ERRORS = (KeyError, IndexError, TypeError, ValueError)  # from reading a value as one of a space
+
 
 class EnvPolicy:
     """`about` is a stored policy's description, with its spaces. A caller's own function has none."""
@@ -22,9 +24,12 @@ class EnvPolicy:
 
     def __call__(self, observation: Any) -> Any:
         """A batch has a leading axis, as a vector environment's observations do, and so do its actions."""
-        if self._space is None or (batch := _unbatched(self._space, observation)) is None:
-            return self.act(observation)
-        return np.array([self.act(each) for each in batch])
+        is_batch = self._space is not None and _is_batch(self._space, observation)
+        return self.act_on_batch(observation) if is_batch else self.act(observation)
+
+    def act_on_batch(self, observations: Any) -> Any:
+        assert self._space is not None
+        return np.array([self.act(each) for each in unbatched(self._space, observations)])
 
     def prepare(self, env: Env) -> None:
         """Refuses an environment that it does not fit, and brings one that changes to where training left it."""
@@ -45,15 +50,19 @@ class RandomPolicy(EnvPolicy):
         self._actions.seed(self._seed % 2**31)
 
 
-def _unbatched(space: Space[Any], observation: Any) -> list[Any] | None:
-    """Each observation of a batch, or None if it is not one."""
-    with suppress(KeyError, IndexError, TypeError, ValueError):
-        if isinstance(space, spaces.Tuple) and not isinstance(observation, tuple):  # a row for each
-            return list(observation) if np.ndim(observation) == 2 else None
-        first, values = space, observation
-        while isinstance(first, spaces.Dict | spaces.Tuple):
-            key: Any = next(iter(first.keys())) if isinstance(first, spaces.Dict) else 0
-            first, values = first[key], values[key]
-        if np.ndim(values) == len(first.shape or ()) + 1:
-            return list(iterate(batch_space(space, 1), observation))
-    return None
+def unbatched(space: Space[Any], batch: Any) -> list[Any]:
+    """Lists the observations of a batch. For a tuple space, that is a tuple of columns or a row for each."""
+    if isinstance(space, spaces.Tuple) and not isinstance(batch, tuple):
+        return list(batch)
+    return list(iterate(batch_space(space, 1), batch))
+
+
+def _is_batch(space: Space[Any], values: Any) -> bool:
+    with suppress(*MISFIT_ERRORS):
+        if isinstance(space, spaces.Tuple) and not isinstance(values, tuple):
+            return np.ndim(values) == 2
+        if isinstance(space, spaces.Dict | spaces.Tuple):
+            key: Any = next(iter(space.keys())) if isinstance(space, spaces.Dict) else 0
+            return _is_batch(space[key], values[key])
+        return np.ndim(values) == len(space.shape or ()) + 1
+    return False

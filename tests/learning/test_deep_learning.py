@@ -10,11 +10,10 @@ from helpers import trained
 from bisam.core.errors import InputError
 from bisam.core.seeds import Stream
 from bisam.learning import load_policy
-from bisam.learning.algorithms.off_policy.agents import Batch
-from bisam.learning.algorithms.off_policy.networks import Network
-from bisam.learning.algorithms.off_policy.policy import NetworkPolicy
+from bisam.learning.algorithms.off_policy.agents import Batch, MlpWithTarget
 from bisam.learning.algorithms.off_policy.trainer import DeepTrainer
 from bisam.learning.envs.episodes import score_episodes
+from bisam.learning.envs.network_policy import NetworkPolicy
 from bisam.learning.policies import resolve
 from bisam.learning.runs.folder import create_run
 from bisam.learning.runs.training import train
@@ -118,7 +117,9 @@ def test_targets_match_a_calculation_by_hand():
 
 @pytest.mark.parametrize("copies", [1, 3])
 def test_numpy_computes_what_torch_does(copies):
-    network = Network([4, 5, 5, 3 // copies], 1e-3, np.random.default_rng(0), torch.device("cpu"), copies)
+    network = MlpWithTarget(
+        [4, 5, 5, 3 // copies], 1e-3, np.random.default_rng(0), torch.device("cpu"), copies
+    )
     values = inputs = np.random.default_rng(1).normal(size=(6, 4)).astype(np.float32)
     for index, (weights, bias) in enumerate(network.layers()):
         values = (np.maximum(values, 0) if index else values) @ weights + bias
@@ -128,7 +129,7 @@ def test_numpy_computes_what_torch_does(copies):
 def success(preset, settings, episodes=40):
     config, policy, _ = trained(preset, {"test.episodes": 0} | settings)
     with closing(config.open_env()) as env:
-        return score_episodes(config, env, NetworkPolicy.load(policy), episodes)["success"]
+        return score_episodes(config, env, NetworkPolicy(policy), episodes)["success"]
 
 
 def test_ddpg_learns_to_reach():

@@ -8,9 +8,9 @@ import pytest
 from helpers import trained
 
 from bisam.core.errors import InputError
-from bisam.learning.algorithms.off_policy.policy import NetworkPolicy
 from bisam.learning.algorithms.off_policy.trainer import DeepTrainer
 from bisam.learning.envs.episodes import score_episodes
+from bisam.learning.envs.network_policy import NetworkPolicy
 from bisam.learning.policies import resolve
 
 RADIUS, WALL = 0.2, 0.95
@@ -154,4 +154,4 @@ def test_it_learns_to_arrive_for_a_bonus(method):
     task = {"reward": "bonus", "method": method}
     config, policy, _ = trained("her", {"env": "Plane-v0", "task": task, "steps": 2000, "test.episodes": 0})
     with closing(config.open_env()) as env:
-        assert score_episodes(config, env, NetworkPolicy.load(policy), 100)["success"] >= 0.97
+        assert score_episodes(config, env, NetworkPolicy(policy), 100)["success"] >= 0.97

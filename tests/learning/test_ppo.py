@@ -17,10 +17,10 @@ from bisam.core.network import ACTIVATIONS
 from bisam.export.bundle import export_bundle
 from bisam.export.check import make
 from bisam.learning import load_policy
-from bisam.learning.algorithms.ppo.policy import PpoPolicy
 from bisam.learning.algorithms.ppo.symmetry import mirrored
 from bisam.learning.algorithms.ppo.update import advantages
 from bisam.learning.envs.episodes import score_episodes
+from bisam.learning.envs.network_policy import NetworkPolicy
 from bisam.learning.policies import StoredPolicy, resolve
 from bisam.learning.runs.folder import read_metrics
 from bisam.learning.walking.policy import deployment_of
@@ -52,7 +52,7 @@ def test_ppo_learns_any_box_task_also_from_the_gait_preset():
         "gait-ppo", {"env": "Pendulum-v1", "steps": 100_000, "workers": 1, "learner.discount": 0.95}
     )
     with closing(config.open_env()) as env:
-        assert score_episodes(config, env, PpoPolicy(policy), 10)["return"] > -500  # random: -1200
+        assert score_episodes(config, env, NetworkPolicy(policy), 10)["return"] > -500  # random: -1200
     assert config.kind == "ppo"
 
 
@@ -200,7 +200,7 @@ def test_the_walks_symmetry_is_imposed_only_if_no_wrapper_changes_its_numbers(wr
 
 def test_a_wrapped_walk_trains_on_the_wrappers_observations():
     _, policy, rows = trained("ppo", wrapped("cropped"))
-    assert PpoPolicy(policy).network.sizes[0] == 10
+    assert NetworkPolicy(policy).network.sizes[0] == 10
     assert np.isfinite(rows[0]["value_loss"])
     with pytest.raises(InputError, match="must also set its observation_space"):
         trained("ppo", wrapped("undeclared"))
@@ -256,7 +256,7 @@ def test_torch_numpy_and_onnx_agree_on_each_activation(activation):
     algorithm, config = resolve("ppo", None, {"network.activation": activation, "network.hidden": [5, 7]})
     trainer = algorithm.trainer(config, None)
     inputs = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
-    policy = PpoPolicy(trainer.policy())
+    policy = NetworkPolicy(trainer.policy())
     assert policy.network(inputs) == pytest.approx(
         trainer._model.actor(torch.tensor(inputs)).detach().numpy(), abs=1e-7
     )

@@ -13,9 +13,9 @@ from PIL import Image
 from bisam.core.errors import InputError
 from bisam.export.onnx_bundle import onnx_model
 from bisam.learning import load_policy
-from bisam.learning.algorithms.off_policy.policy import NetworkPolicy
 from bisam.learning.envs.config import play
 from bisam.learning.envs.episodes import score_episodes
+from bisam.learning.envs.network_policy import NetworkPolicy
 from bisam.learning.policies import open_policy, resolve
 from bisam.robots.arms.model import load_arm
 from bisam.simulation.engines.bullet_body import pb
@@ -99,7 +99,7 @@ def test_onnxruntime_gives_the_policys_actions(tmp_path):
 )
 def test_other_networks_export_too(preset, settings):
     config, snapshot, _ = trained(preset, settings | {"steps": 250, "test.episodes": 0})
-    policy = NetworkPolicy.load(snapshot)
+    policy = NetworkPolicy(snapshot)
     session = onnxruntime.InferenceSession(onnx_model(policy).SerializeToString())
     with closing(config.open_env()) as env:
         for seed in range(20):

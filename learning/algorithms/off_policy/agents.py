@@ -1,15 +1,60 @@
-"""The two updates: DDPG for continuous actions, and double DQN for discrete ones."""
+"""The off-policy updates, in torch: DDPG for continuous actions, and double DQN for discrete ones."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss, smooth_l1_loss
 
+from ....core.arrays import Array
+from ...envs.network_policy import Interface
+from ..torch_mlp import Mlp, arrays_of, load_optimiser, load_tensors, optimiser_arrays
 from .config import DeepConfig
-from .interface import Interface
-from .networks import Network
+
+
+class MlpWithTarget(Mlp):
+    """A network with its own optimiser, and a target network that follows it slowly."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        rate: float,
+        rng: np.random.Generator,
+        device: torch.device,
+        copies: int = 1,
+    ) -> None:
+        stack = (copies,) if copies > 1 else ()
+        arrays = [
+            rng.uniform(-1, 1, (*stack, rows, outputs)).astype(np.float32) / np.float32(inputs**0.5)
+            for inputs, outputs in pairwise(sizes)
+            for rows in (inputs, 1)
+        ]
+        super().__init__(arrays, "relu", device)
+        self.target = Mlp(arrays, "relu", device)
+        self.online_tensors = {f"online.{index}": each for index, each in enumerate(self.parameters)}
+        self._target_tensors = {f"target.{index}": each for index, each in enumerate(self.target.parameters)}
+        self._optimiser = torch.optim.Adam(self.parameters, rate, fused=device.type in ("cpu", "cuda"))
+
+    def descend(self, loss: Tensor, target_rate: float) -> None:
+        gradients = torch.autograd.grad(loss, self.parameters)
+        for parameter, gradient in zip(self.parameters, gradients, strict=True):
+            parameter.grad = gradient.contiguous()
+        self._optimiser.step()
+        with torch.no_grad():
+            for target, parameter in zip(self.target.parameters, self.parameters, strict=True):
+                target.lerp_(parameter, target_rate)
+
+    def arrays(self) -> dict[str, Array]:
+        return arrays_of(self.online_tensors | self._target_tensors) | optimiser_arrays(self._optimiser)
+
+    def load(self, arrays: Mapping[str, Array]) -> None:
+        """A policy holds no target network, which then starts as a copy."""
+        copies = {name.replace("online", "target"): arrays[name] for name in self.online_tensors}
+        load_tensors(self.online_tensors | self._target_tensors, {**copies, **arrays})
+        load_optimiser(self._optimiser, arrays)
 
 
 @dataclass(frozen=True)
@@ -31,30 +76,27 @@ class Ddpg:
     ) -> None:
         self._config, hidden = config, [config.network.width] * config.network.depth
         inputs, actions = interface.input_size, interface.output_size
-        self.actor = Network([inputs, *hidden, actions], config.learner.rate, rng, device)
-        self._critic = Network([inputs + actions, *hidden, 1], config.learner.rate, rng, device)
+        self.actor = MlpWithTarget([inputs, *hidden, actions], config.learner.rate, rng, device)
+        self._critic = MlpWithTarget([inputs + actions, *hidden, 1], config.learner.rate, rng, device)
         self.networks = {"actor": self.actor, "critic": self._critic}
 
-    def update(self, batch: Batch, shown: Batch | None) -> Tensor:
-        """`shown` holds demonstrated actions to stay close to. Returns the critic's loss."""
+    def update(self, batch: Batch, demonstrated: Batch | None) -> Tensor:
+        """`demonstrated` holds actions to stay close to. Returns the critic's loss."""
         actor, critic, config = self.actor, self._critic, self._config.learner
         with torch.no_grad():
             next_actions = actor.target(batch.next_inputs).tanh()
-            targets = batch.targets(
-                critic.target(torch.cat([batch.next_inputs, next_actions], 1)), config.discount
-            )
+            next_values = critic.target(torch.cat([batch.next_inputs, next_actions], 1))
+            targets = batch.targets(next_values, config.discount)
         critic_loss = mse_loss(critic(torch.cat([batch.inputs, batch.actions], 1)), targets)
         critic.descend(critic_loss, config.target_rate)
 
         actions = actor(batch.inputs).tanh()
-        actor_loss = (
-            config.action_penalty * actions.square().mean()
-            - critic(torch.cat([batch.inputs, actions], 1)).mean()
-        )
-        if shown:
-            actor_loss = actor_loss + self._config.demonstrations.weight * mse_loss(
-                actor(shown.inputs).tanh(), shown.actions
-            )
+        penalty = config.action_penalty * actions.square().mean()
+        q_values = critic(torch.cat([batch.inputs, actions], 1))
+        actor_loss = penalty - q_values.mean()
+        if demonstrated:
+            cloning_loss = mse_loss(actor(demonstrated.inputs).tanh(), demonstrated.actions)
+            actor_loss = actor_loss + self._config.demonstrations.weight * cloning_loss
         actor.descend(actor_loss, config.target_rate)
         return critic_loss.detach()
 
@@ -66,10 +108,10 @@ class Dqn:
         self._config, hidden = config.learner, [config.network.width] * config.network.depth
         copies = interface.output_size if config.network.one_per_action else 1
         sizes = [interface.input_size, *hidden, interface.output_size // copies]
-        self.actor = Network(sizes, config.learner.rate, rng, device, copies)  # it acts by its largest value
+        self.actor = MlpWithTarget(sizes, config.learner.rate, rng, device, copies)  # the Q-network
         self.networks = {"actor": self.actor}
 
-    def update(self, batch: Batch, shown: Batch | None) -> Tensor:
+    def update(self, batch: Batch, demonstrated: Batch | None) -> Tensor:
         values = self.actor
         with torch.no_grad():
             best = values(batch.next_inputs).argmax(1, keepdim=True)

@@ -1,7 +1,6 @@
 """DQN and DDPG, with or without hindsight, as an `Algorithm`. Only training needs torch."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,11 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.network import holds_network
 from ...analysis.figures import figure
-from ...envs.episodes import EnvAlgorithm, score_episodes
+from ...envs.episodes import EnvAlgorithm, mean_measures
+from ...envs.network_policy import NetworkPolicy
 from ...envs.policy import EnvPolicy
 from ..protocol import Algorithm, Snapshot, Trainer
 from .config import DeepConfig
-from .policy import NetworkPolicy
 
 _REPORT_EPISODES = 50
 
@@ -41,14 +40,11 @@ class OffPolicy(EnvAlgorithm):
                     if column in metrics:
                         known = np.isfinite(metrics[column])
                         each.plot(metrics["steps"][known], metrics[column][known], ".-", label=label)
-                each.set(
-                    title=name.replace("_", " "),
-                    xlabel="steps",
-                    **({"ylim": (-0.03, 1.03)} if name == "success" else {}),
-                )
+                each.set(title=name.replace("_", " "), xlabel="steps")
+                if name == "success":
+                    each.set_ylim(-0.03, 1.03)
             axes["A"].legend()
-        with closing(config.open_env()) as env:
-            result = score_episodes(config, env, NetworkPolicy.load(snapshot), _REPORT_EPISODES)
+        result = mean_measures(config, self.load(snapshot), _REPORT_EPISODES)
         return {name: result[name] for name in ("success", "return") if name in result}
 
     def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
@@ -61,7 +57,7 @@ class OffPolicy(EnvAlgorithm):
         )
 
     def load(self, snapshot: Snapshot) -> EnvPolicy:
-        return EnvPolicy(NetworkPolicy.load(snapshot), snapshot.about)
+        return NetworkPolicy(snapshot)
 
 
 ALGORITHM: Algorithm[DeepConfig, EnvPolicy] = OffPolicy()

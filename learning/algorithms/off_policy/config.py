@@ -8,10 +8,12 @@ from gymnasium.spaces import Discrete
 from ....core.schema import Since, Table, setting
 from ...config import Use
 from ...envs.config import Env, EnvConfig, missing_for_goals
+from ...envs.network_policy import GoalInputs
 
 Strategy = Literal["future", "final", "episode", "random", "off"]
-GoalInputs = Literal["gap", "gap_and_size", "none"]
 _CONTINUOUS_KEYS, _DISCRETE_KEYS = ("learner.noise", "learner.action_penalty"), ("network.one_per_action",)
+_ACTION_KEYS = (*_CONTINUOUS_KEYS, *_DISCRETE_KEYS)
+_TRAINING_TABLES = ("her", "network", "learner", "demonstrations", "test")
 _SELECTING_KEYS = ("test.keep_best", "test.stop_at_return")
 
 
@@ -84,21 +86,8 @@ class DeepConfig(EnvConfig):
     learner: LearnerConfig = LearnerConfig()
     demonstrations: DemonstrationConfig = DemonstrationConfig()
     test: TestConfig = TestConfig()
-    training_keys: ClassVar[tuple[str, ...]] = (
-        "device",
-        "threads",
-        "her",
-        "network",
-        "learner",
-        "demonstrations",
-        "test",
-    )
-    env_dependent_keys: ClassVar[tuple[str, ...]] = (
-        *EnvConfig.env_dependent_keys,
-        "her",
-        *_CONTINUOUS_KEYS,
-        *_DISCRETE_KEYS,
-    )
+    training_keys: ClassVar[tuple[str, ...]] = ("device", "threads", *_TRAINING_TABLES)
+    env_dependent_keys: ClassVar[tuple[str, ...]] = (*EnvConfig.env_dependent_keys, "her", *_ACTION_KEYS)
 
     def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
         idle = super().idle_keys(named, training)

@@ -9,7 +9,7 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.errors import InputError
 from ...envs.config import Env, StepResult
-from .interface import Interface
+from ...envs.network_policy import Interface
 
 UNSEEN = 1e30  # stands for infinity, which JSON lacks
 _PROBE_REPEATS = 7
@@ -22,8 +22,7 @@ class GoalMethod:
 
     def __init__(self, env: Env, name: str, interface: Interface, achieved: Array, desired: Array) -> None:
         """Raises whatever the method does for one pair of goals and an empty `info`."""
-        self._method, self._shape = env.get_wrapper_attr(name), interface.goal_shape
-        self._dtype = interface.observation_space["desired_goal"].dtype
+        self._method, self._space = env.get_wrapper_attr(name), interface.observation_space["desired_goal"]
         self._batch_info = None
         probe = np.array([achieved, desired, achieved] * _PROBE_REPEATS)
         goals = np.broadcast_to(desired, probe.shape).copy()
@@ -38,14 +37,12 @@ class GoalMethod:
         self._batch_info = None
 
     def _shaped(self, rows: Array) -> Array:
-        return rows.reshape(-1, *self._shape).astype(self._dtype, copy=False)
+        return rows.reshape(-1, *self._space.shape).astype(self._space.dtype, copy=False)
 
     def reads_success(self, achieved: Array, desired: Array) -> bool:
         """Whether it goes by the success in `info`, which holds for the real goal only."""
-        pair, success = (
-            [self._shaped(goal)[0] for goal in (achieved, desired)],
-            {"is_success": 1, "success": 1},
-        )
+        pair = [self._shaped(goal)[0] for goal in (achieved, desired)]
+        success = {"is_success": 1, "success": 1}
         return not np.array_equal(self._method(*pair, success), self._method(*pair, {}))
 
     def __call__(self, achieved: Array, goals: Array) -> Array:

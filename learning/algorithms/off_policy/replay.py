@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.errors import InputError
-from .config import Strategy
+from ....core.errors import BisamError, InputError
+from ...envs.config import StepResult
+from ...envs.network_policy import Interface, Parts
+from .config import DeepConfig, Strategy
+from .goals import GoalRules
 
 MAX_BUFFER_BYTES = 8 * 2**30
 # From rows of achieved goals and of goals, to rewards and whether each row ends its episode.
@@ -107,3 +110,45 @@ class Replay:
     def load(self, arrays: Mapping[str, Array]) -> None:
         kept, self.count = len(arrays["rows"]), int(arrays["count"][0])
         self.rows[:kept], self.spans[:kept] = arrays["rows"], arrays["spans"]
+
+
+_MAX_DEMONSTRATED_STEPS = 200_000
+
+
+class Experience:
+    """What the learner remembers: its own steps, and any demonstrated ones."""
+
+    def __init__(self, config: DeepConfig, interface: Interface, rules: GoalRules | None) -> None:
+        self._config, self._interface, self.rules = config.her, interface, rules
+        action_size = 1 if interface.is_discrete else interface.output_size
+        sizes, capacity = (interface.state_size, interface.goal_size, action_size), config.learner.buffer
+        self.replay = Replay.empty(capacity, *sizes)
+        most_demonstrated = _MAX_DEMONSTRATED_STEPS if config.demonstrations.episodes else 1
+        self.demonstrated = Replay.empty(min(capacity, most_demonstrated), *sizes)
+        self._episode: list[Transition] = []
+
+    def record(self, parts: Parts, output: Any, step: StepResult, demonstrated: Array | None) -> Parts:
+        """Stores a step taken from the observation `parts`, and returns the next observation's."""
+        after = next_state, next_achieved, _ = self._interface.split(step.observation)
+        if not np.isfinite(np.concatenate(after)).all():
+            raise BisamError("the environment gave an observation that is not finite")
+        reward = self.rules.observe(step, next_achieved, parts[2]) if self.rules else step.reward
+        transition = Transition(
+            *parts, output, next_state, next_achieved, np.array(reward), np.array(step.terminated)
+        )
+        self._episode.append(transition)
+        if demonstrated is not None:
+            self.demonstrated.add_episode([transition._replace(action=demonstrated)])
+        # Only hindsight needs to know how an episode ends.
+        if step.ends_episode or not self.rules or len(self._episode) == len(self.replay.rows):
+            self.replay.add_episode(self._episode)
+            self._episode = []
+        return after
+
+    def sample(self, size: int, rng: np.random.Generator) -> Transition:
+        if not self.rules:
+            return self.replay.sample(size, rng)
+        return self.replay.sample(size, rng, self._config.strategy, self._config.share, self.rules.judge)
+
+    def buffers(self) -> dict[str, Any]:
+        return {"replay": self.replay, "shown": self.demonstrated}

@@ -1,7 +1,6 @@
 """PPO on any environment, as an `Algorithm`. Only training needs torch."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,11 @@ from scipy.ndimage import uniform_filter1d
 from ....core.arrays import Array
 from ....core.network import holds_network
 from ...analysis.figures import figure
-from ...envs.episodes import EnvAlgorithm, score_episodes
+from ...envs.episodes import EnvAlgorithm, mean_measures
+from ...envs.network_policy import NetworkPolicy
 from ...envs.policy import EnvPolicy
 from ..protocol import Algorithm, Snapshot, Trainer
 from .config import PpoConfig, PpoRun
-from .policy import PpoPolicy
 
 _EPISODES = 50
 
@@ -60,14 +59,13 @@ class Ppo(EnvAlgorithm):
         return open_trainer(config, start)
 
     def load(self, snapshot: Snapshot) -> EnvPolicy:
-        return EnvPolicy(PpoPolicy(snapshot), snapshot.about)
+        return NetworkPolicy(snapshot)
 
     def report(
         self, config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
     ) -> dict[str, Any]:
         plot_training(f"PPO on {config.env}", metrics, path)
-        with closing(config.open_env()) as env:
-            return {"return": score_episodes(config, env, PpoPolicy(snapshot), _EPISODES // 2)["return"]}
+        return {"return": mean_measures(config, self.load(snapshot), _EPISODES // 2)["return"]}
 
     def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
         return holds_actor(snapshot) and "source" not in snapshot.about

@@ -63,6 +63,9 @@ class PpoRun(Protocol):
     has_curriculum: ClassVar[bool]
 
     @property
+    def env(self) -> str: ...
+
+    @property
     def ppo(self) -> PpoSettings: ...
 
     def open_training_env(self) -> Env: ...

@@ -1,16 +1,15 @@
-"""Networks that treat left and right alike, where an environment says what a mirror does to its numbers.
+"""Networks that treat left and right alike, where an environment says what a mirror does to its numbers."""
 
-Mirroring reverses the order of a hidden layer's units. Weights that start symmetric stay so under symmetric gradients,
-and the result is still a plain network.
-"""
+from typing import Protocol, runtime_checkable
 
 import gymnasium
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ....core.arrays import Array
 from ...envs.config import Env
+from ..torch_mlp import Mlp
 
 Mirror = tuple[Array, Array]  # mirrored[i] = signs[i] * plain[sources[i]]
 _TRANSPARENT = (  # wrappers that change neither observations nor actions
@@ -22,11 +21,19 @@ _TRANSPARENT = (  # wrappers that change neither observations nor actions
 )
 
 
+@runtime_checkable
+class SymmetricEnv(Protocol):
+    """An environment that behaves the same with left and right swapped."""
+
+    # First of the flat observation followed by `info["truth"]`, then of the flat action. None turns symmetry off.
+    mirrors: tuple[Mirror, Mirror] | None
+
+
 def mirrors_of(env: Env) -> tuple[Mirror, Mirror] | None:
     """Of the critic's inputs and of the action. Those of an environment do not hold behind any other wrapper."""
     while isinstance(env, _TRANSPARENT):
         env = env.env
-    return getattr(env, "mirrors", None)
+    return env.mirrors if isinstance(env, SymmetricEnv) else None
 
 
 def mirrored(values: Array, mirror: Mirror) -> Array:
@@ -34,27 +41,28 @@ def mirrored(values: Array, mirror: Mirror) -> Array:
 
 
 class Symmetry:
-    def __init__(self, network: nn.Sequential, inputs: Mirror, outputs: Mirror) -> None:
-        layers = [layer for layer in network if isinstance(layer, nn.Linear)]
-        hidden = [(np.arange(layer.out_features)[::-1], np.ones(layer.out_features)) for layer in layers[:-1]]
+    """Makes a network's weights symmetric, and then keeps them so by averaging each gradient with its mirror image.
+
+    Mirroring reverses the order of a hidden layer's units, so the result is still a plain network.
+    """
+
+    def __init__(self, network: Mlp, inputs: Mirror, outputs: Mirror) -> None:
+        weights, biases = network.parameters[::2], network.parameters[1::2]
+        hidden = [(np.arange(len(bias))[::-1], np.ones(len(bias))) for bias in biases[:-1]]
         self._parts: list[tuple[Tensor, Tensor, Tensor]] = []
-        for layer, (columns, column_signs), (rows, row_signs) in zip(
-            layers, [inputs, *hidden], [*hidden, outputs], strict=True
-        ):
-            for parameter, sources, signs in (
-                (layer.weight, rows[:, None] * len(columns) + columns, np.outer(row_signs, column_signs)),
-                (layer.bias, rows.copy(), row_signs),
-            ):
-                self._parts.append(
-                    (parameter, torch.tensor(sources, device=parameter.device), parameter.new_tensor(signs))
-                )
-        self._impose(gradients=False)
+        layers = zip(weights, biases, [inputs, *hidden], [*hidden, outputs], strict=True)
+        for weight, bias, (columns, column_signs), (rows, row_signs) in layers:
+            self._add(weight, rows[:, None] * len(columns) + columns, np.outer(row_signs, column_signs))
+            self._add(bias, rows.copy(), row_signs)
+        self.impose(on_gradients=False)
 
-    def impose_on_gradients(self) -> None:
-        self._impose(gradients=True)
+    def _add(self, parameter: Tensor, sources: Array, signs: Array) -> None:
+        self._parts.append(
+            (parameter, torch.tensor(sources, device=parameter.device), parameter.new_tensor(signs))
+        )
 
-    def _impose(self, gradients: bool) -> None:
+    def impose(self, on_gradients: bool) -> None:
         for parameter, sources, signs in self._parts:
-            values = parameter.grad if gradients else parameter.data
+            values = parameter.grad if on_gradients else parameter.data
             assert values is not None
             values.add_(values.take(sources) * signs).div_(2)

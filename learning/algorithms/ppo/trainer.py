@@ -1,4 +1,4 @@
-"""PPO's rounds: the workers collect under one actor, and then it is updated."""
+"""PPO's training loop: the workers collect rollouts under one actor, which is then updated."""
 
 import math
 from collections.abc import Callable
@@ -15,12 +15,11 @@ from ....core.seeds import Stream, generator
 from ...envs.config import take_step
 from ...envs.spaces import spaces_to_json
 from ..protocol import Snapshot
-from ..torch_state import load_optimiser, open_device, optimiser_arrays
+from ..torch_mlp import arrays_of, load_optimiser, load_tensors, open_device, optimiser_arrays
 from .config import PpoRun
-from .rollouts import Order, Roller, Segment
+from .rollouts import Rollout, RolloutCollector, RolloutRequest, Workers
 from .symmetry import mirrored, mirrors_of
-from .update import ActorAndCritic, advantages, update
-from .workers import Workers
+from .update import GaussianActorCritic, gae, update
 
 _FIRST_DIFFICULTY, _LEAST_DIFFICULTY = 0.5, 0.1
 _WANTED_FALLS = 0.35  # of the episodes: the curriculum grows harder while fewer end in a fall
@@ -36,33 +35,25 @@ class _Progress:
 class PpoTrainer:
     def __init__(self, config: PpoRun, start: Snapshot | None) -> None:
         self._config, self._rng, self.steps = config, generator(config.seed, Stream.LEARNER), 0
-        self._device, self._progress, self._workers = (
-            open_device(config.ppo.device, threads=1),
-            _Progress(),
-            None,
-        )
+        self._device, self._progress = open_device(config.ppo.device, threads=1), _Progress()
+        self._workers: Workers | None = None
         # One step here, so that a fault in the task shows before a run folder is made.
-        trial = Roller(config, 0)
+        trial = RolloutCollector(config, 0)
         with closing(trial.env) as env:
             inputs = len(trial.start_episode(generator(config.seed, Stream.TRAINING_TEST), 0))
-            self._terms = list(
-                take_step(env, trial.actions(np.zeros(len(trial.actions.low)))).info.get("reward_terms", ())
-            )
+            action = trial.interface.action(np.zeros(trial.interface.output_size))
+            self._terms = list(take_step(env, action).info.get("reward_terms", ()))
             self._spaces = spaces_to_json(env.observation_space, env.action_space)
             self._mirrors = mirrors_of(env)
         self.columns = [
             "reward", "return", "length", "terminated", *["difficulty"] * config.has_curriculum,
             *(f"reward_{term}" for term in self._terms), "noise", "value_loss", "divergence", "workers_replaced",
         ]  # fmt: skip
-        network, self._normaliser = config.ppo.network, Normaliser.identity(inputs)
-        actor = [trial.observation_size, *network.hidden, len(trial.actions.low)]
-        critic = [inputs, *network.critic_hidden, 1]
-        self._model = ActorAndCritic(
-            actor, critic, network.activation, config.ppo.learner.noise, self._rng
-        ).to(self._device)
-        self._optimiser = torch.optim.Adam(
-            self._model.parameters(), eps=1e-5, fused=self._device.type in ("cpu", "cuda")
-        )
+        self._normaliser = Normaliser.identity(inputs)
+        sizes = trial.interface.state_size, inputs, trial.interface.output_size
+        self._model = GaussianActorCritic(config.ppo, sizes, self._rng, self._device)
+        fused = self._device.type in ("cpu", "cuda")
+        self._optimiser = torch.optim.Adam(self._model.tensors.values(), eps=1e-5, fused=fused)
         if start:
             self._start_from(start)
         if self._mirrors:
@@ -79,23 +70,15 @@ class PpoTrainer:
                 f"but this config has {own.sizes} with {own.activation}"
             )
         arrays = [array for weights, bias in given.layers for array in (weights.T, bias)]
-        for parameter, array in zip(self._model.actor.parameters(), arrays, strict=True):
+        for parameter, array in zip(self._model.actor.parameters, arrays, strict=True):
             parameter.data[:] = torch.tensor(array)
         self._normaliser.assume(given.mean, given.deviation)
 
     def _actor(self) -> Network:
-        mean, deviation = (
-            each[: self._model.seen].copy() for each in (self._normaliser.mean, self._normaliser.deviation)
-        )
-        return Network(mean, deviation, self._model.actor_layers(), self._config.ppo.network.activation)
-
-    def order(self) -> Order:
-        return Order(
-            self._actor(),
-            self._model.log_noise.exp().numpy(force=True),
-            self.steps,
-            self._progress.difficulty,
-        )
+        size, normaliser = self._model.observation_size, self._normaliser
+        mean, deviation = normaliser.mean[:size].copy(), normaliser.deviation[:size].copy()
+        layers = [(weights.copy(), bias.copy()) for weights, bias in self._model.actor.layers()]
+        return Network(mean, deviation, layers, self._config.ppo.network.activation)
 
     @property
     def workers(self) -> Workers:
@@ -103,42 +86,43 @@ class PpoTrainer:
         return self._workers
 
     def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
-        order = self.order()
-        segments = self.workers.collect(order, interrupted)
-        if segments is None:
+        std = self._model.log_std.exp().numpy(force=True)
+        request = RolloutRequest(self._actor(), std, self.steps, self._progress.difficulty)
+        rollouts = self.workers.collect(request, interrupted)
+        if rollouts is None:
             return {}
-        row = self._learn(segments) | {"noise": float(order.noise.mean()), "difficulty": order.difficulty}
-        count = sum(len(each.rewards) for each in segments)
-        episodes = [one for each in segments for one in each.episodes]
+        row = self._learn(rollouts) | {"noise": float(request.std.mean()), "difficulty": request.difficulty}
+        count = sum(len(each.rewards) for each in rollouts)
+        episodes = [one for each in rollouts for one in each.episodes]
         self.steps += count
         surplus = sum(_WANTED_FALLS - terminated for _, _, terminated in episodes)
         self._progress.difficulty = min(
-            1, max(_LEAST_DIFFICULTY, order.difficulty + _CURRICULUM_RATE * surplus)
+            1, max(_LEAST_DIFFICULTY, request.difficulty + _CURRICULUM_RATE * surplus)
         )
         means = np.mean(episodes, axis=0).tolist() if episodes else [math.nan] * 3
         row |= dict(zip(("return", "length", "terminated"), means, strict=True))
         row |= {
-            f"reward_{term}": sum(each.reward_terms[term] for each in segments) / count
+            f"reward_{term}": sum(each.reward_terms[term] for each in rollouts) / count
             for term in self._terms
         }
         return row | {
-            "reward": sum(each.rewards.sum() for each in segments) / count,
+            "reward": sum(each.rewards.sum() for each in rollouts) / count,
             "workers_replaced": self.workers.replaced,
         }
 
-    def _learn(self, segments: list[Segment]) -> dict[str, float]:
+    def _learn(self, rollouts: list[Rollout]) -> dict[str, float]:
         config, progress = self._config.ppo.learner, self._progress
         raw, outputs, rewards, terminated, cut, after = (
-            np.concatenate([getattr(each, name) for each in segments])
+            np.concatenate([getattr(each, name) for each in rollouts])
             for name in ("inputs", "outputs", "rewards", "terminated", "cut", "inputs_after_cuts")
         )
-        seen = np.concatenate([raw, mirrored(raw, self._mirrors[0])]) if self._mirrors else raw
+        samples = np.concatenate([raw, mirrored(raw, self._mirrors[0])]) if self._mirrors else raw
         if not progress.return_scale:
-            plain = advantages(rewards, 0 * rewards, 0 * rewards, cut, config.discount, 1)
-            progress.return_scale = float(np.sqrt(np.mean(plain**2))) / 2 or 1.0
+            returns = gae(rewards, 0 * rewards, 0 * rewards, cut, config.discount, 1)
+            progress.return_scale = float(np.sqrt(np.mean(returns**2))) / 2 or 1.0
             # The untrained actor ignores its inputs, so they may change.
             if not self._normaliser.sums[0].all():
-                self._normaliser.learn(seen)
+                self._normaliser.learn(samples)
 
         def tensor(array: Array) -> torch.Tensor:
             return torch.tensor(array, dtype=torch.float32, device=self._device)
@@ -150,54 +134,33 @@ class PpoTrainer:
             )
         next_values = np.roll(values, -1)
         next_values[cut] = at_cuts
-        advantage = advantages(
-            rewards / progress.return_scale,
-            values,
-            next_values * ~terminated,
-            cut,
-            config.discount,
-            config.trace_decay,
-        )
+        rewards, next_values = rewards / progress.return_scale, next_values * ~terminated
+        advantages = gae(rewards, values, next_values, cut, config.discount, config.trace_decay)
         done = min(1, self.steps / self._config.steps)
         self._optimiser.param_groups[0]["lr"] = config.rate * (1 - 0.9 * done)
-        row = update(
-            self._model,
-            self._optimiser,
-            config,
-            self._rng,
-            inputs,
-            *map(tensor, (outputs, advantage, advantage + values)),
-        )
+        batch = map(tensor, (outputs, advantages, advantages + values))
+        row = update(self._model, self._optimiser, config, self._rng, inputs, *batch)
         # The actor will run without noise, so it must not come to count on any.
-        self._model.log_noise.data.clamp_(
+        self._model.log_std.data.clamp_(
             max=(1 - done) * math.log(config.noise) + done * math.log(config.final_noise)
         )
-        self._normaliser.learn(seen)
+        self._normaliser.learn(samples)
         return row
 
     def policy(self) -> Snapshot:
-        about = (
-            self._spaces | {"activation": self._config.ppo.network.activation} | self._config.about_policy()
-        )
-        return Snapshot(self._actor().arrays(), about)
+        about = self._spaces | {"activation": self._config.ppo.network.activation}
+        return Snapshot(self._actor().arrays(), about | self._config.about_policy())
 
     def checkpoint(self) -> Snapshot:
-        arrays = {
-            f"model/{name}": each.numpy(force=True).copy() for name, each in self._model.state_dict().items()
-        }
-        arrays |= optimiser_arrays(self._optimiser) | {
-            name: each.copy() for name, each in vars(self._normaliser).items()
-        }
+        arrays = arrays_of(self._model.tensors) | optimiser_arrays(self._optimiser) | asdict(self._normaliser)
         return Snapshot(arrays, asdict(self._progress) | {"rng": self._rng.bit_generator.state})
 
     def restore(self, checkpoint: Snapshot, steps: int) -> None:
         """The learner continues exactly. Episodes that were under way start afresh."""
         arrays, about = checkpoint.arrays, dict(checkpoint.about)
-        self._model.load_state_dict(
-            {name: torch.tensor(arrays[f"model/{name}"]) for name in self._model.state_dict()}
-        )
+        load_tensors(self._model.tensors, arrays)
         load_optimiser(self._optimiser, arrays)
-        self._normaliser = Normaliser(**{name: arrays[name].copy() for name in vars(self._normaliser)})
+        self._normaliser = Normaliser.from_arrays(arrays)
         self.steps, self._rng.bit_generator.state = steps, about.pop("rng")
         self._progress = _Progress(**about)
 

@@ -1,4 +1,4 @@
-"""PPO's update, in torch."""
+"""PPO's actor and critic, and the update that improves them from a batch of rollouts, in torch."""
 
 import math
 from collections.abc import Sequence
@@ -6,106 +6,96 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ....core.arrays import Array
-from ....core.network import Activation
-from .config import LearnerConfig
+from ..torch_mlp import Mlp
+from .config import LearnerConfig, PpoSettings
 from .symmetry import Mirror, Symmetry
 
-_ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU, "tanh": nn.Tanh, "silu": nn.SiLU}
-_MAX_GRADIENT = 1.0
-_MAX_DIVERGENCE = 0.04  # from the policy that collected the steps; the remaining epochs are skipped beyond it
+_MAX_GRAD_NORM = 1.0
+_TARGET_KL = 0.04  # from the policy that collected the steps; the remaining epochs are skipped beyond it
 
 
-def advantages(
-    rewards: Array, values: Array, next_values: Array, cut: Array, discount: float, trace_decay: float
+def gae(
+    rewards: Array, values: Array, next_values: Array, cut: Array, gamma: float, gae_lambda: float
 ) -> Array:
     """Generalised advantage estimates. `next_values` is zero after a termination, but not after a time-out."""
-    result, later = rewards + discount * next_values - values, 0.0
-    for index, carries in zip(range(len(result) - 1, -1, -1), (~cut[::-1]).tolist(), strict=True):
-        later = result[index] = result[index] + discount * trace_decay * carries * later
-    return result
+    advantages, later = rewards + gamma * next_values - values, 0.0
+    for index, continues in zip(range(len(cut) - 1, -1, -1), (~cut[::-1]).tolist(), strict=True):
+        later = advantages[index] = advantages[index] + gamma * gae_lambda * continues * later
+    return advantages
 
 
-def _layers(
-    sizes: Sequence[int], activation: Activation, last_gain: float, rng: np.random.Generator
-) -> nn.Sequential:
-    modules: list[nn.Module] = []
-    for index, (inputs, outputs) in enumerate(pairwise(sizes), 2):
-        layer, gain = nn.Linear(inputs, outputs), last_gain if index == len(sizes) else 1
-        layer.weight.data[:] = torch.tensor(rng.normal(0, gain / math.sqrt(inputs), (outputs, inputs)))
-        layer.bias.data[:] = 0
-        modules += [layer, _ACTIVATIONS[activation]()]
-    return nn.Sequential(*modules[:-1])
+def _initial_arrays(sizes: Sequence[int], last_std: float, rng: np.random.Generator) -> list[Array]:
+    arrays = []
+    for count, (inputs, outputs) in enumerate(pairwise(sizes), 2):
+        std = (last_std if count == len(sizes) else 1) / math.sqrt(inputs)
+        arrays += [rng.normal(0, std, (outputs, inputs)), np.zeros(outputs)]
+    return arrays
 
 
-class ActorAndCritic(nn.Module):
-    """Both take normalised inputs, of which the actor sees only the first. The actor starts near zero."""
+class GaussianActorCritic:
+    """Both networks take normalised inputs, of which the actor sees only the observation. It starts near zero."""
 
     def __init__(
-        self,
-        actor: Sequence[int],
-        critic: Sequence[int],
-        activation: Activation,
-        noise: float,
-        rng: np.random.Generator,
+        self, config: PpoSettings, sizes: tuple[int, int, int], rng: np.random.Generator, device: torch.device
     ) -> None:
-        super().__init__()
-        self.seen = actor[0]
-        self.actor, self.critic = _layers(actor, activation, 0.01, rng), _layers(critic, activation, 1, rng)
-        self.log_noise = nn.Parameter(torch.full((actor[-1],), math.log(noise)))
-
+        """`sizes` are those of the observation, of the critic's inputs and of the action."""
+        self.observation_size, inputs, actions = sizes
+        actor = _initial_arrays([self.observation_size, *config.network.hidden, actions], 0.01, rng)
+        critic = _initial_arrays([inputs, *config.network.critic_hidden, 1], 1, rng)
+        self.actor = Mlp(actor, config.network.activation, device, transposed=True)
+        self.critic = Mlp(critic, config.network.activation, device, transposed=True)
+        self.log_std = torch.full(
+            (actions,), math.log(config.learner.noise), device=device, requires_grad=True
+        )
         self.symmetries: list[Symmetry] = []
+        self.tensors = {"model/log_noise": self.log_std}  # by their names in a checkpoint, in Adam's order
+        for name, network in (("actor", self.actor), ("critic", self.critic)):
+            for index, tensor in enumerate(network.parameters):
+                self.tensors[f"model/{name}.{index // 2 * 2}.{('weight', 'bias')[index % 2]}"] = tensor
 
     def make_symmetric(self, inputs: Mirror, outputs: Mirror) -> None:
-        seen = inputs[0][: self.seen], inputs[1][: self.seen]
-        self.symmetries = [
-            Symmetry(self.actor, seen, outputs),
-            Symmetry(self.critic, inputs, (np.zeros(1, int), np.ones(1))),
-        ]
+        observed = inputs[0][: self.observation_size], inputs[1][: self.observation_size]
+        unchanged = np.zeros(1, int), np.ones(1)
+        self.symmetries = [Symmetry(self.actor, observed, outputs), Symmetry(self.critic, inputs, unchanged)]
 
-    def log_chance(self, inputs: Tensor, outputs: Tensor) -> Tensor:
+    def log_prob(self, inputs: Tensor, actions: Tensor) -> Tensor:
         """Up to a constant."""
-        surprise = (outputs - self.actor(inputs[:, : self.seen])) / self.log_noise.exp()
-        return -(surprise.square() / 2 + self.log_noise).sum(1)
+        z_score = (actions - self.actor(inputs[:, : self.observation_size])) / self.log_std.exp()
+        return -(z_score.square() / 2 + self.log_std).sum(1)
 
     def value(self, inputs: Tensor) -> Tensor:
         return self.critic(inputs)[:, 0]
 
-    def actor_layers(self) -> list[tuple[Array, Array]]:
-        linear = [layer for layer in self.actor if isinstance(layer, nn.Linear)]
-        return [
-            (layer.weight.numpy(force=True).T.copy(), layer.bias.numpy(force=True).copy()) for layer in linear
-        ]
-
 
 def update(
-    model: ActorAndCritic, optimiser: torch.optim.Optimizer, config: LearnerConfig, rng: np.random.Generator,
-    inputs: Tensor, outputs: Tensor, advantage: Tensor, returns: Tensor,
+    model: GaussianActorCritic, optimiser: torch.optim.Optimizer, config: LearnerConfig, rng: np.random.Generator,
+    inputs: Tensor, actions: Tensor, advantages: Tensor, returns: Tensor,
 ) -> dict[str, float]:  # fmt: skip
+    """Descends PPO's clipped loss for a few epochs, and returns the last one's metrics."""
     with torch.no_grad():
-        before = model.log_chance(inputs, outputs)
-    advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
-    divergence = value_loss = 0.0
+        old_log_prob = model.log_prob(inputs, actions)
+    advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    minibatches, approx_kl, value_loss = max(1, len(inputs) // config.minibatch), 0.0, 0.0
     for _ in range(config.epochs):
-        seen = []
-        for rows in torch.tensor(rng.permutation(len(inputs))).tensor_split(
-            max(1, len(inputs) // config.minibatch)
-        ):
-            batch = inputs[rows]
-            log_ratio = model.log_chance(batch, outputs[rows]) - before[rows]
-            ratio, gain = log_ratio.exp(), advantage[rows]
-            clipped = torch.minimum(ratio * gain, ratio.clamp(1 - config.clip, 1 + config.clip) * gain).mean()
-            error = (model.value(batch) - returns[rows]).square().mean()
+        metrics = []
+        for rows in torch.tensor(rng.permutation(len(inputs))).tensor_split(minibatches):
+            batch, advantage = inputs[rows], advantages[rows]
+            log_ratio = model.log_prob(batch, actions[rows]) - old_log_prob[rows]
+            ratio = log_ratio.exp()
+            surrogates = ratio * advantage, ratio.clamp(1 - config.clip, 1 + config.clip) * advantage
+            pg_loss = -torch.minimum(*surrogates).mean()
+            v_loss = (model.value(batch) - returns[rows]).square().mean()
             optimiser.zero_grad()
-            (error / 2 - clipped - config.entropy * model.log_noise.sum()).backward()
+            (v_loss / 2 + pg_loss - config.entropy * model.log_std.sum()).backward()
             for symmetry in model.symmetries:
-                symmetry.impose_on_gradients()
-            nn.utils.clip_grad_norm_(model.parameters(), _MAX_GRADIENT, foreach=True)
+                symmetry.impose(on_gradients=True)
+            torch.nn.utils.clip_grad_norm_(model.tensors.values(), _MAX_GRAD_NORM, foreach=True)
             optimiser.step()
-            seen.append(((ratio - 1 - log_ratio).mean().item(), error.item()))
-        divergence, value_loss = np.mean(seen, axis=0).tolist()
-        if divergence > _MAX_DIVERGENCE:
+            metrics.append(((ratio - 1 - log_ratio).mean().item(), v_loss.item()))
+        approx_kl, value_loss = np.mean(metrics, axis=0).tolist()
+        if approx_kl > _TARGET_KL:
             break
-    return {"value_loss": value_loss, "divergence": divergence}
+    return {"value_loss": value_loss, "divergence": approx_kl}
