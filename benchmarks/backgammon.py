@@ -14,8 +14,7 @@ import gnubg_nn
 import numpy as np
 
 from bisam.core.arrays import Array
-from bisam.learning.algorithms.td_gammon.matches import Mover, match, random_mover
-from bisam.learning.algorithms.td_gammon.player import Player
+from bisam.learning.algorithms.td_gammon.player import Mover, Player, match, random_mover
 from bisam.learning.policies import open_policy, resolve
 from bisam.tasks.backgammon.positions import plays_from
 from bisam.tasks.backgammon.rules import START, points_won, roll

@@ -58,6 +58,7 @@ class Normaliser:
 
 
 def layers_of(arrays: Mapping[str, Array]) -> Layers:
+    """Reads the layers from the arrays of a stored policy."""
     count = sum(name.startswith("weight.") for name in arrays)
     return [(arrays[f"weight.{index}"], arrays[f"bias.{index}"]) for index in range(count)]
 

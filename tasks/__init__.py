@@ -17,24 +17,14 @@ def _register(name: str, entry_point: str, description: str, max_steps: int | No
 _register("Crawl", "gait.crawl_env:CrawlEnv", "shift the body so that three feet carry each step", 200)
 _register("Walk", "gait.walk_env:WalkEnv", "correct the trot, against terrain and pushes", 450)
 for _arm in ("Panda", "Iiwa"):
-    _robot = _arm.lower()
-    _register(f"{_arm}Reach", "arms.reach:Reach", "move the tool to a goal", 50, robot=_robot)
-    _register(f"{_arm}ReachJoints", "arms.reach:ReachJoints", "the same by turning joints", 50, robot=_robot)
-    _register(f"{_arm}Push", "arms.cubes:Push", "push a cube to a goal", 50, robot=_robot)
-    _register(
-        f"{_arm}PickPlace",
-        "arms.cubes:PickPlace",
-        "carry a cube to a goal, also in the air",
-        50,
-        robot=_robot,
-    )
-    _register(
-        f"{_arm}Gather",
-        "arms.gather:Gather",
-        "three cubes into a tray, for a pick-place policy",
-        240,
-        robot=_robot,
-    )
+    for _task, _module, _description, _steps in (
+        ("Reach", "reach", "move the tool to a goal", 50),
+        ("ReachJoints", "reach", "the same by turning joints", 50),
+        ("Push", "cubes", "push a cube to a goal", 50),
+        ("PickPlace", "cubes", "carry a cube to a goal, also in the air", 50),
+        ("Gather", "cubes", "three cubes into a tray, for a pick-place policy", 240),
+    ):
+        _register(_arm + _task, f"arms.{_module}:{_task}", _description, _steps, robot=_arm.lower())
 _register("PointWorld", "worlds.point:PointWorld", "steer a point to a small goal", 50)
 _register("BitFlipping", "worlds.bits:BitFlipping", "flip bits until they match a goal", None)
 _register("Maze", "worlds.mazes:Maze", "from any cell of a maze to any other", 60)

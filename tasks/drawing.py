@@ -1,4 +1,4 @@
-"""Flat pictures of small worlds."""
+"""A canvas on which the small two-dimensional tasks render themselves."""
 
 from collections.abc import Sequence
 

@@ -10,7 +10,7 @@ from ..core.seeds import Stream, generator
 from ..learning.algorithms.elevator.config import ElevatorConfig
 from ..learning.algorithms.elevator.dispatcher import ElevatorPolicy
 from ..tasks.elevator.building import GIVE_UP_S, measures, new_state
-from ..tasks.elevator.picture import picture
+from ..tasks.elevator.env import picture
 from ..tasks.elevator.traffic import draw_passengers
 from .picture_window import PictureWindow
 from .playback import PLAYBACK_KEYS, Playback

@@ -10,8 +10,7 @@ from ...core.errors import InputError
 from ...learning.algorithms.td_gammon.network import OUTPUTS
 from ...learning.algorithms.td_gammon.player import Player, Ranked
 from ...learning.policies import open_policy
-from ...tasks.backgammon.notation import describe
-from ...tasks.backgammon.positions import position_id
+from ...tasks.backgammon.positions import describe, position_id
 from ...tasks.backgammon.rules import BAR, CHECKERS
 
 _STACK = 5

@@ -7,8 +7,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...learning.algorithms.td_gammon.player import Player
-from ...tasks.backgammon.notation import describe, parse
-from ...tasks.backgammon.positions import board_of, plays_from, position_id
+from ...tasks.backgammon.positions import board_of, describe, parse, plays_from, position_id
 from ...tasks.backgammon.rules import START, points_won, roll
 from .display import board_text, ranking
 

@@ -65,6 +65,7 @@ def load_tensors(tensors: Mapping[str, torch.Tensor], arrays: Mapping[str, Array
 
 
 def open_device(name: str, threads: int) -> torch.device:
+    """Returns the torch device of that name, or refuses one that is not available."""
     torch.set_num_threads(threads)
     try:
         return torch.zeros(1, device=name).device
@@ -73,11 +74,13 @@ def open_device(name: str, threads: int) -> torch.device:
 
 
 def optimiser_arrays(optimiser: torch.optim.Optimizer) -> dict[str, Array]:
+    """Copies Adam's state into arrays for a checkpoint."""
     states = optimiser.state_dict()["state"].items()
     return arrays_of({f"{name}.{index}": state[name] for index, state in states for name in _ADAM_STATE})
 
 
 def load_optimiser(optimiser: torch.optim.Optimizer, arrays: Mapping[str, Array]) -> None:
+    """Restores Adam's state from a checkpoint's arrays."""
     state = {
         index: {name: torch.tensor(arrays[f"{name}.{index}"]) for name in _ADAM_STATE[1:]}
         | {"step": torch.tensor(arrays[f"step.{index}"]).reshape(())}

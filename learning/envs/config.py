@@ -119,6 +119,7 @@ class StepResult:
 
 
 def take_step(env: Env, action: Any) -> StepResult:
+    """Steps the environment, and refuses a reward that is not finite."""
     observation, reward, terminated, truncated, info = env.step(action)
     if not np.isfinite(float(reward)):
         raise BisamError(f"the environment gave a reward of {reward}")
@@ -126,7 +127,7 @@ def take_step(env: Env, action: Any) -> StepResult:
 
 
 def play(env: Env, act: Act, observation: Any) -> Iterator[StepResult]:
-    """The rest of an episode."""
+    """Plays from an observation to the end of its episode, and yields each step."""
     while True:
         step = take_step(env, act(observation))
         yield step
@@ -136,6 +137,7 @@ def play(env: Env, act: Act, observation: Any) -> Iterator[StepResult]:
 
 
 def missing_for_goals(env: Env) -> list[str]:
+    """Lists what the environment lacks to be a goal environment, if anything."""
     space = env.observation_space
     keys = space.keys() if isinstance(space, gymnasium.spaces.Dict) else ()
     missing = [f"the observation key {key}" for key in GOAL_KEYS if key not in keys]

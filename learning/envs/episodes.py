@@ -19,7 +19,7 @@ _SCORED_EPISODES = 100
 
 
 def measures_of(steps: Sequence[StepResult]) -> dict[str, float]:
-    """Success, distance and a task's own `measures` are those at the episode's end, where it has them."""
+    """Measures an episode: its return and length, and any success, distance and `measures` of its last step."""
     last, found = steps[-1], {}
     if not math.isnan(last.success):
         found["success"] = last.success
@@ -33,6 +33,7 @@ def measures_of(steps: Sequence[StepResult]) -> dict[str, float]:
 def episode_measures(
     config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
 ) -> dict[str, list[float]]:
+    """Plays seeded episodes, and lists the values of each measure."""
     seen: dict[str, list[float]] = defaultdict(list)
     for episode in range(episodes):
         steps = list(play(env, act, config.start_episode(env, stream, episode)))
@@ -42,6 +43,7 @@ def episode_measures(
 
 
 def summarise(measures: Mapping[str, Sequence[float]]) -> dict[str, Any]:
+    """The mean of each measure, with the return's confidence interval and the number of episodes."""
     means = {name: float(np.mean(values)) for name, values in measures.items()}
     return means | {"return_ci95": half_interval(measures["return"]), "episodes": len(measures["return"])}
 
@@ -62,7 +64,7 @@ def mean_measures(config: EnvConfig, policy: EnvPolicy, episodes: int) -> dict[s
 
 
 def random_actions(env: Env, seed: int) -> Act:
-    """The baseline that every policy must beat."""
+    """A seeded random policy, which is the baseline that every policy must beat."""
     policy = RandomPolicy(seed)
     policy.prepare(env)
     return policy.act

@@ -10,7 +10,7 @@ from ...core.errors import InputError
 
 
 def space_to_json(space: Space[Any]) -> dict[str, Any]:
-    """Bounds are text, since JSON has no infinity."""
+    """Describes a space as JSON. Bounds are text, since JSON has no infinity."""
     if isinstance(space, spaces.Box):
         return {"type": "box", "shape": list(space.shape), "dtype": str(space.dtype)} | {
             name: [repr(float(value)) for value in np.ravel(getattr(space, name))] for name in ("low", "high")
@@ -29,6 +29,7 @@ def space_to_json(space: Space[Any]) -> dict[str, Any]:
 
 
 def space_from_json(table: dict[str, Any]) -> Space[Any]:
+    """Rebuilds the space that `space_to_json` described."""
     match table["type"]:
         case "box":
             low, high = (
@@ -56,11 +57,12 @@ def _form_of(table: Any) -> Any:
 
 
 def spaces_to_json(observations: Space[Any], actions: Space[Any]) -> dict[str, Any]:
+    """Describes both spaces, under the keys that a stored policy uses."""
     return {"observations": space_to_json(observations), "actions": space_to_json(actions)}
 
 
 def require_fit(stored: Mapping[str, Any], env: Env[Any, Any]) -> None:
-    """`stored` holds a policy's `spaces_to_json`."""
+    """Refuses an environment whose spaces differ from a stored policy's `spaces_to_json`."""
     for name, table in spaces_to_json(env.observation_space, env.action_space).items():
         if _form_of(table) != _form_of(stored[name]):
             raise InputError(

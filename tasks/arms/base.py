@@ -9,8 +9,8 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from ...robots.arms.model import load_arm
 from ...robots.layout import XYZ, Field, Layout
+from ..checks import checked_number
 from ..goals import GoalTask
-from ..settings import checked_number
 
 if TYPE_CHECKING:
     from ...simulation.arms.table import Table

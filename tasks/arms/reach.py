@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...robots.layout import Field, Layout
-from ..actions import checked_action
+from ..checks import checked_action
 from .base import MOVE, TOOL, ArmTask
 
 MAX_TURN_RAD = 0.1

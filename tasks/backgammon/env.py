@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from ...core.arrays import Array
-from ..actions import checked_choice
+from ..checks import checked_choice
 from ..drawing import AGENT, INK, PALE, RENDERING, WALL, Canvas
 from .positions import plays_from, position_id
 from .rules import BAR, CHECKERS, START, points_won, roll
@@ -15,6 +15,7 @@ MOST_PLAYS = 2220
 
 
 def spaces() -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
+    """The observation space and the action space."""
     return gymnasium.spaces.Box(0, CHECKERS, (52,), np.int8), gymnasium.spaces.Discrete(MOST_PLAYS)
 
 

@@ -65,7 +65,7 @@ def _extend(board: Array, plays: Array, first: int, last: int, die: int, level: 
 
 @njit(cache=True)
 def legal_plays(board: Array, first_die: int, second_die: int, plays: Array) -> Array:
-    """The rows of the workspace `plays` that are legal. With no legal move, that is the one empty play."""
+    """Lists the legal plays for a roll, as rows of the workspace `plays`. With no legal move, that is one empty play."""
     low = high = 0
     for point in range(BAR + 1):
         low, high = _added(low, high, point, np.int64(board[1, point]))  # pyright: ignore[reportArgumentType]
@@ -104,7 +104,7 @@ def apply_play(board: Array, low: int, high: int, after: Array) -> None:
 
 @njit(cache=True)
 def points_won(board: Array) -> int:
-    """By the side that has just moved: 0 while the game goes on, 1, 2 for a gammon, or 3 for a backgammon."""
+    """The points won by the side that has just moved: 0 so far, 1, 2 for a gammon, or 3 for a backgammon."""
     for point in range(BAR + 1):
         if board[0, point]:
             return 0
@@ -115,7 +115,7 @@ def points_won(board: Array) -> int:
 
 @njit(cache=True)
 def roll(rng: np.random.Generator, opening: bool) -> tuple[int, int]:
-    """The opening roll is never a double."""
+    """Rolls two dice. The opening roll is never a double."""
     while True:
         first, second = divmod(int(rng.random() * 36), 6)
         if first != second or not opening:
@@ -123,4 +123,5 @@ def roll(rng: np.random.Generator, opening: bool) -> tuple[int, int]:
 
 
 def workspace() -> Array:
+    """Allocates the array that `legal_plays` writes into."""
     return np.empty((MAX_PLAYS, 3), np.int64)

@@ -34,7 +34,7 @@ STATE = np.dtype(
 
 
 def new_state(config: BuildingConfig, people: Array, squared_cost: bool = True) -> Array:
-    """An array of one record. The cars start empty, spread over the shaft and rising."""
+    """The state at the start of an hour, as an array of one record. The cars are empty, spread out and rising."""
     states = np.zeros(1, STATE)
     for name, value in config.model_dump(include={"floors", "cars", "floor_s", "stop_s", "turn_s"}).items():
         states[name] = value
@@ -67,6 +67,7 @@ def _pass_time(s: State, until_s: float) -> None:
 
 @njit(cache=True)
 def another_stands_at(s: State, car: int, floor: int) -> bool:
+    """Whether another car is standing at the floor."""
     for other in range(s.cars):  # noqa: SIM110 (Numba has no any)
         if other != car and s.standing[other] and s.floor[other] == floor:
             return True
@@ -152,7 +153,7 @@ def _serve(s: State, people: People, car: int) -> None:
 
 @njit(cache=True)
 def next_event(s: State, people: People) -> int:
-    """Returns the car that must now choose, or NO_CHOICE, or FINISHED."""
+    """Simulates one event. Returns the car that must now choose, or NO_CHOICE, or FINISHED."""
     if s.delivered == s.until or s.now_s > GIVE_UP_S:
         return FINISHED
     car = 0
@@ -177,11 +178,13 @@ def next_event(s: State, people: People) -> int:
 
 @njit(cache=True)
 def next_event_s(s: State, people: People) -> float:
+    """The time of the next event."""
     return min(s.due_s[: s.cars].min(), people[s.arrived].arrives_s if s.arrived < s.until else math.inf)
 
 
 @njit(cache=True)
 def next_choice(s: State, people: People) -> int:
+    """Simulates until a car must choose, and returns that car, or FINISHED."""
     car = NO_CHOICE
     while car == NO_CHOICE:
         car = next_event(s, people)
@@ -197,7 +200,7 @@ def take_cost(s: State, car: int) -> tuple[float, float]:
 
 
 def measures(people: Array) -> dict[str, float]:
-    """The paper's four. Whoever was never served counts with the time until the simulation gave up."""
+    """An hour's waiting and journey times. Whoever was never served counts until the simulation gave up."""
     waits, totals = (
         np.nan_to_num(people[name], nan=GIVE_UP_S) - people["arrives_s"]
         for name in ("boarded_s", "delivered_s")

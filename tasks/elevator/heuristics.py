@@ -80,7 +80,7 @@ def _cost_to_empty(states: Array, people: Array, car: int, stop: bool) -> float:
 
 @njit(cache=True)
 def stops(heuristic: int, states: Array, people: Array, car: int) -> bool:
-    """ESA plays the future out in `people`, so give it a copy."""
+    """Whether a fixed dispatcher stops the car here. ESA plays the future out in `people`, so give it a copy."""
     if heuristic == ESA:
         return _cost_to_empty(states, people, car, True) <= _cost_to_empty(states, people, car, False)
     if heuristic in (SECTOR, DLB):
@@ -90,6 +90,7 @@ def stops(heuristic: int, states: Array, people: Array, car: int) -> bool:
 
 @njit(cache=True)
 def run_hour(heuristic: int, states: Array, people: Array) -> None:
+    """Simulates an hour under a fixed dispatcher."""
     scratch = people.copy()
     car = next_choice(states[0], people)
     while car != FINISHED:

@@ -60,7 +60,7 @@ def _place_other(s: State, other: int, floor: int, inputs: Array) -> None:
 
 @njit(cache=True)
 def observe(s: State, car: int, inputs: Array) -> None:
-    """Like a real controller, it knows the buttons and the cars, but not how many people wait."""
+    """Writes a car's observation to `inputs`: the buttons and the cars, but not how many people wait."""
     floor, top, oldest = s.floor[car], s.floor[car], True
     inputs[:] = 0
     for other in range(1, s.floors):
@@ -83,12 +83,13 @@ def observe(s: State, car: int, inputs: Array) -> None:
 
 
 def truth_count(floors: int) -> int:
+    """The number of values that `observe_truth` writes."""
     return 7 * floors + len(DOWN_PROFILE) + 6
 
 
 @njit(cache=True)
 def observe_truth(s: State, people: People, car: int, inputs: Array) -> None:
-    """What no real controller knows, for a critic: the queues, every car's place and load, and the time of the hour."""
+    """Writes the ground truth for a critic: the queues, every car's place and load, and the time of the hour."""
     floors = s.floors
     inputs[:] = 0
     for floor in range(floors):

@@ -34,7 +34,7 @@ class BuildingConfig(Table):
 
 
 def draw_passengers(config: BuildingConfig, rng: np.random.Generator) -> Array:
-    """In order of arrival. They are drawn in advance, so that every dispatcher can be given the same ones."""
+    """Draws an hour's passengers in order of arrival, in advance, so that every dispatcher can get the same ones."""
     upper, intervals = config.floors - 1, len(DOWN_PROFILE)
     down = upper * config.traffic_scale * np.array(DOWN_PROFILE)
     rates = [
@@ -54,6 +54,7 @@ def draw_passengers(config: BuildingConfig, rng: np.random.Generator) -> Array:
 def passenger_list(
     times_s: Array, origins: Array, destinations: Array, boarding_s: Array, leaving_s: Array
 ) -> Array:
+    """Builds passenger records in order of arrival, each linked to the next in its queue."""
     people, order = np.zeros(len(times_s), PASSENGER), np.argsort(times_s)
     for name, values in zip(
         PASSENGER.names or (), (times_s, origins, destinations, boarding_s, leaving_s), strict=False

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...controllers.actor import OBSERVATION, OBSERVATION_LIMIT, idle_actor
 from ...core.arrays import Array
-from ..actions import checked_action
+from ..checks import checked_action
 from .decisions import Decisions, ShiftTask
 from .env import WalkingEnv
 from .walk import SimulatedWalk

@@ -19,7 +19,7 @@ from ...core.schema import Table, part, setting
 from ...robots.layout import XYZ
 from ...robots.model import GRAVITY_M_S2
 from ...robots.robot_file import LEGS
-from ..actions import checked_action
+from ..checks import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
 from .mirroring import mirror_of

@@ -38,7 +38,7 @@ def _sticking(total: int, showing: int, natural: bool) -> Iterator[tuple[float, 
 
 
 def blackjack_table() -> tuple[dict[int, dict[int, list[Outcome]]], list[float], list[tuple[int, int, int]]]:
-    """Outcomes, start chances, and each state's observation. A natural is a state of its own that looks like any soft 21."""
+    """The outcomes, start chances and observation of each state. A natural is its own state, which looks like a soft 21."""
     hands = [(total, 0) for total in range(4, 22)] + [(total, 1) for total in range(12, 22)]
     states = [
         (hand, showing, natural)

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 from gymnasium.spaces import Discrete, Tuple
 
-from ..actions import checked_choice
+from ..checks import checked_choice
 from ..drawing import AGENT, DANGER, RENDERING, WALL, Canvas
 
 _PLAN = ("........", ".##...#.", ".#....#.", "....#...", "...##...", ".#......", ".##..##.", "........")

@@ -1,8 +1,8 @@
 """A walk with no choices, for learning values alone: it pays 1 at the right end and 0 at the left."""
 
 from ...core.arrays import Array
+from ..checks import checked_count
 from ..drawing import AGENT, GOAL, PALE, Canvas
-from ..settings import checked_count
 from .table_task import Outcome, TableTask
 
 

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from ...core.arrays import Array
-from ..actions import checked_choice
+from ..checks import checked_choice
 from ..drawing import RENDERING
 
 Outcome = tuple[float, int, float, bool]  # probability, next state, reward, whether the episode ends

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 from gymnasium.spaces import Discrete, Tuple
 
-from ..actions import checked_choice
+from ..checks import checked_choice
 from ..drawing import AGENT, GOAL, ITEM, RENDERING, Canvas
 
 _STOPS, _TAXIS = 7, 2

@@ -5,10 +5,9 @@ from typing import Any
 from gymnasium.spaces import Box, Discrete
 
 from ...core.arrays import Array
-from ..actions import checked_choice
+from ..checks import checked_choice, checked_count
 from ..drawing import AGENT, GOAL, RENDERING, Canvas
 from ..goals import GoalObservation, GoalTask
-from ..settings import checked_count
 
 
 class BitFlipping(GoalTask):

@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from ...core.arrays import Array
-from ..actions import checked_choice
+from ..checks import checked_choice
 from ..drawing import AGENT, GOAL, ITEM, RENDERING, WALL, Canvas
 from ..goals import GoalTask
-from ..reference.maps import MOVES
+from ..reference.grid import MOVES
 
 Cell = tuple[int, int]
 _HELD_OUT_SHARE = 0.2

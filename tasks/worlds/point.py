@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ...core.arrays import Array
-from ..actions import checked_action
+from ..checks import checked_action
 from ..drawing import AGENT, GOAL, RENDERING, Canvas
 from ..goals import GoalTask
 

@@ -12,7 +12,7 @@ from helpers import ROOT, bisam, config_and_spec, trained
 from bisam.core.errors import InputError
 from bisam.core.keys import dotted_keys
 from bisam.core.schema import idle_among
-from bisam.learning.algorithms.tabular.config import Algorithm
+from bisam.learning.algorithms.tabular.config import UpdateRule
 from bisam.learning.policies import open_policy, resolve, shipped_policies
 from bisam.learning.runs.folder import write_config
 from bisam.sim_configs import parse_assignments, presets
@@ -139,7 +139,7 @@ _TABULAR = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("algorithm", get_args(Algorithm))
+@pytest.mark.parametrize("algorithm", get_args(UpdateRule))
 def test_a_tabular_key_is_idle_exactly_if_it_leaves_the_table_as_it_is(algorithm):
     base = {"learner.algorithm": algorithm, "steps": 300, "learner.rate": 0.5, "learner.trace_decay": 0.8}
     base |= {"learner.planning": 3, "task.step_reward": -1}

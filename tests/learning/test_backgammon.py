@@ -9,12 +9,10 @@ from hypothesis import strategies as st
 from bisam.core.errors import InputError
 from bisam.learning import load_policy
 from bisam.learning.algorithms.td_gammon import network, self_play
-from bisam.learning.algorithms.td_gammon.matches import match, random_mover
-from bisam.learning.algorithms.td_gammon.player import Player
+from bisam.learning.algorithms.td_gammon.player import Player, match, random_mover
 from bisam.learning.policies import open_policy
 from bisam.tasks.backgammon import START_ID, successors
-from bisam.tasks.backgammon.notation import describe, parse
-from bisam.tasks.backgammon.positions import board_of, plays_from, position_id
+from bisam.tasks.backgammon.positions import board_of, describe, parse, plays_from, position_id
 from bisam.tasks.backgammon.rules import START, points_won, roll
 
 pytestmark = pytest.mark.xdist_group("backgammon")

@@ -169,10 +169,14 @@ def test_a_resumed_run_equals_an_unbroken_one_and_its_policy_keeps_the_normalise
     ).read_bytes()
     with closing(config.open_env()) as env:
         observation = env.reset(seed=1)[0]
-    assert abs(trainer._policy.normaliser.mean[0] - 0.45) < 0.2
-    assert np.array_equal(load_policy(tmp_path / "resumed")(observation), trainer._policy(observation))
+    assert abs(trainer._normaliser.mean[0] - 0.45) < 0.2
+    assert np.array_equal(
+        load_policy(tmp_path / "resumed")(observation), NetworkPolicy(trainer.policy())(observation)
+    )
     with closing(DeepTrainer(config, trainer.policy())) as continued:
-        assert np.array_equal(continued._policy(observation), trainer._policy(observation))
+        assert np.array_equal(
+            NetworkPolicy(continued.policy())(observation), NetworkPolicy(trainer.policy())(observation)
+        )
 
 
 @pytest.mark.parametrize(

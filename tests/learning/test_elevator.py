@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 
 from bisam.learning import load_policy
-from bisam.learning.algorithms.elevator.algorithm import evaluate
+from bisam.learning.algorithms.elevator.algorithm import ALGORITHM
 from bisam.tasks.elevator import building, heuristics
 from bisam.tasks.elevator.building import FINISHED, choose, measures, new_state, next_choice, next_event
 from bisam.tasks.elevator.traffic import DOWN, UP, BuildingConfig, draw_passengers, passenger_list
@@ -149,7 +149,8 @@ def test_the_environment_is_the_same_simulation():
 def test_a_team_learns(changes):
     config, policy, rows = trained("elevator", {"steps": 3000} | changes)
     assert (
-        evaluate(config, policy, 20)["dispatchers"]["learned"]["squared_wait"] < rows[0]["squared_wait"] / 2
+        ALGORITHM.evaluate(config, ALGORITHM.load(policy), 20)["dispatchers"]["learned"]["squared_wait"]
+        < rows[0]["squared_wait"] / 2
     )
 
 

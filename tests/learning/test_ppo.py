@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from contextlib import closing
 
 import gymnasium
@@ -18,7 +20,7 @@ from bisam.export.bundle import export_bundle
 from bisam.export.check import make
 from bisam.learning import load_policy
 from bisam.learning.algorithms.ppo.symmetry import mirrored
-from bisam.learning.algorithms.ppo.update import advantages
+from bisam.learning.algorithms.ppo.update import gae
 from bisam.learning.envs.episodes import score_episodes
 from bisam.learning.envs.network_policy import NetworkPolicy
 from bisam.learning.policies import StoredPolicy, resolve
@@ -39,7 +41,7 @@ def test_advantages_match_a_calculation_by_hand_and_stop_at_an_episodes_end():
     rewards, values = np.array([1.0, 2, 3, 4]), np.array([10.0, 20, 30, 40])
     next_values = np.array([20.0, 0, 40, 50])
     cut = np.array([False, True, False, True])  # terminated, then timed out
-    assert advantages(rewards, values, next_values, cut, 0.5, 0.5).tolist() == [
+    assert gae(rewards, values, next_values, cut, 0.5, 0.5).tolist() == [
         1 - 18 / 4,
         -18,
         -7 - 11 / 4,
@@ -92,6 +94,31 @@ def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, number):
     )
     steps = int(read_metrics(run)["steps"][-1]) + 64
     assert bisam_json("train", "--resume", "--out", run, "--set", f"steps={steps}")["steps"] == steps
+
+
+SCRIPT = """
+import gymnasium
+from gymnasium.envs.classic_control import PendulumEnv
+from bisam import api
+
+REWARD = 7.0
+
+class Mine(PendulumEnv):
+    def step(self, action):
+        return super().step(action)[0], REWARD, False, False, {{}}
+
+gymnasium.register("Inner-v0", Mine)
+gymnasium.register("Mine-v0", {creator}, max_episode_steps=8)
+api.train("ppo", out="run", settings={settings})
+"""
+
+
+@pytest.mark.parametrize("creator", ["Mine", "'__main__:Mine'", "lambda: gymnasium.make('Inner-v0')"])
+def test_a_script_without_a_main_guard_trains_on_its_own_environment(tmp_path, creator):
+    settings = SMALL | {"env": "Mine-v0", "steps": 64}
+    (tmp_path / "script.py").write_text(SCRIPT.format(creator=creator, settings=settings))
+    subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True, timeout=120)
+    assert read_metrics(tmp_path / "run")["reward"].tolist() == [7]
 
 
 def test_own_reward_terms_are_logged_and_copied_but_never_run_by_loading(tmp_path):
@@ -251,7 +278,7 @@ def test_the_shipped_network_is_symmetric_and_outlasts_the_unlearned_trot():
 def test_torch_numpy_and_onnx_agree_on_each_activation(activation):
     import torch
 
-    from bisam.export.onnx_graph import box_actor_model
+    from bisam.export.onnx_graph import onnx_model
 
     algorithm, config = resolve("ppo", None, {"network.activation": activation, "network.hidden": [5, 7]})
     trainer = algorithm.trainer(config, None)
@@ -260,9 +287,7 @@ def test_torch_numpy_and_onnx_agree_on_each_activation(activation):
     assert policy.network(inputs) == pytest.approx(
         trainer._model.actor(torch.tensor(inputs)).detach().numpy(), abs=1e-7
     )
-    session = onnxruntime.InferenceSession(
-        box_actor_model(policy.network, *policy.actions.scales).SerializeToString()
-    )
+    session = onnxruntime.InferenceSession(onnx_model(policy.network, policy.interface).SerializeToString())
     assert session.run(None, {"observation": inputs})[0] == pytest.approx(
         np.array([policy(row) for row in inputs]), abs=1e-6
     )

@@ -12,14 +12,12 @@ from tabular_rigs import random_table, steps_until_optimal
 
 from bisam.core.errors import InputError
 from bisam.learning import load_policy
-from bisam.learning.algorithms.tabular.config import ExplorationConfig, LearnerConfig
-from bisam.learning.algorithms.tabular.evaluation import evaluate
-from bisam.learning.algorithms.tabular.exact import KnownModel
-from bisam.learning.algorithms.tabular.exploration import Explorer, power_weights
-from bisam.learning.algorithms.tabular.many_steps import ForwardLambda, NStep, Sarsa
-from bisam.learning.algorithms.tabular.one_step import BackwardReplay
+from bisam.learning.algorithms.tabular.algorithm import ALGORITHM
+from bisam.learning.algorithms.tabular.config import ExplorationConfig, TabularLearnerConfig
+from bisam.learning.algorithms.tabular.exact import KnownModel, known_model
 from bisam.learning.algorithms.tabular.report import first_episode_values
-from bisam.learning.algorithms.tabular.trainer import TabularTrainer
+from bisam.learning.algorithms.tabular.temporal_difference import BackwardReplay, ForwardLambda, NStep, Sarsa
+from bisam.learning.algorithms.tabular.trainer import Explorer, TabularTrainer, power_weights
 from bisam.learning.policies import resolve
 
 UP, RIGHT, DOWN, LEFT = range(4)
@@ -96,7 +94,7 @@ def test_on_random_mdps_the_learners_reach_the_values_of_value_iteration(algorit
 @given(st.integers(0, 10**6), st.floats(0, 1), st.floats(0.5, 1), st.booleans())
 def test_the_forward_and_backward_views_agree_offline(seed, trace_decay, discount, timed_out):
     rng, config = np.random.default_rng(seed), {"rate": 0.1, "discount": discount, "trace_decay": trace_decay}
-    config = LearnerConfig(**config, traces="accumulating", offline=True)
+    config = TabularLearnerConfig(**config, traces="accumulating", offline=True)
     learners = [kind(config, 5, 2, Random(0)) for kind in (ForwardLambda, Sarsa)]
     for _ in range(4):
         length = rng.integers(1, 30)
@@ -113,7 +111,7 @@ def test_the_forward_and_backward_views_agree_offline(seed, trace_decay, discoun
 
 
 def after_one_episode(kind, path, **config):
-    learner = kind(LearnerConfig(discount=0.5, **config), 4, 1, Random(0))
+    learner = kind(TabularLearnerConfig(discount=0.5, **config), 4, 1, Random(0))
     for state, next_state in zip(path, [*path[1:], None], strict=True):
         learner.learn(state, 0, 8.0 * (next_state is None), next_state, 0)
     learner.end_episode()
@@ -138,7 +136,7 @@ def test_one_episode_changes_one_value_without_traces_and_the_whole_path_with_th
 
 
 def test_only_live_traces_are_kept():
-    learner = Sarsa(LearnerConfig(discount=0.9, trace_decay=0.5), 5000, 1, Random(0))
+    learner = Sarsa(TabularLearnerConfig(discount=0.9, trace_decay=0.5), 5000, 1, Random(0))
     for state in range(4999):
         learner.learn(state, 0, 0, state + 1, 0)
     assert len(learner.traces) < 40
@@ -188,7 +186,7 @@ def test_dyna_adapts_when_the_maze_changes():
 
 def test_the_lake_is_solved_within_three_percent():
     config, policy, _ = trained("q-learning", {"steps": 400_000})
-    result = evaluate(config, policy, 2)
+    result = ALGORITHM.evaluate(config, ALGORITHM.load(policy), 2)
     assert result["optimal"]["exact_value"] == pytest.approx(0.542026, abs=1e-6)
     assert result["learned"]["exact_value"] > 0.97 * 0.542026
 
@@ -252,7 +250,7 @@ def test_a_drawn_map_trains_resumes_and_plays_without_its_file(tmp_path):
 @pytest.mark.parametrize("preset", ["mitchell", "value-iteration"])
 def test_without_discounting_the_optimal_policy_still_goes_to_the_goal(preset):
     config, policy, _ = trained(preset, {"learner.discount": 1, "steps": 30})
-    results = evaluate(config, policy, 3)
+    results = ALGORITHM.evaluate(config, ALGORITHM.load(policy), 3)
     assert results["optimal"]["exact_value"] > 99 > results["optimal"]["length"]
 
 
@@ -261,3 +259,15 @@ def test_a_task_without_choices_is_judged_by_the_error_of_its_values():
     errors = policy.arrays["q"][1:20, 0] - np.arange(1, 20) / 20
     assert rows[-1]["rms_error"] == pytest.approx(np.sqrt(np.mean(errors**2)), abs=1e-6)
     assert rows[-1]["rms_error"] < rows[0]["rms_error"] / 2
+
+
+def test_the_known_model_is_rebuilt_only_when_the_map_changes(monkeypatch):
+    config = resolve("grid", None, {"task.map": ["S1G", ".2."], "task.change_at": 25, "steps": 500})[1]
+    trainer, built_at = TabularTrainer(config, None), []
+    monkeypatch.setattr(
+        "bisam.learning.algorithms.tabular.trainer.known_model",
+        lambda *arguments: built_at.append(trainer.steps) or known_model(*arguments),
+    )
+    while trainer.steps < 60:
+        trainer.advance(60, lambda: False)
+    assert built_at == [30]

@@ -11,7 +11,7 @@ from helpers import bisam, bisam_json, trained
 from PIL import Image
 
 from bisam.core.errors import InputError
-from bisam.export.onnx_bundle import onnx_model
+from bisam.export.onnx_graph import onnx_model
 from bisam.learning import load_policy
 from bisam.learning.envs.config import play
 from bisam.learning.envs.episodes import score_episodes
@@ -100,7 +100,7 @@ def test_onnxruntime_gives_the_policys_actions(tmp_path):
 def test_other_networks_export_too(preset, settings):
     config, snapshot, _ = trained(preset, settings | {"steps": 250, "test.episodes": 0})
     policy = NetworkPolicy(snapshot)
-    session = onnxruntime.InferenceSession(onnx_model(policy).SerializeToString())
+    session = onnxruntime.InferenceSession(onnx_model(policy.network, policy.interface).SerializeToString())
     with closing(config.open_env()) as env:
         for seed in range(20):
             observation = env.reset(seed=seed)[0]

@@ -6,10 +6,10 @@ import pytest
 from helpers import trained
 
 from bisam.core.errors import InputError
-from bisam.learning.algorithms.tabular.evaluation import evaluate
+from bisam.learning.algorithms.tabular.algorithm import ALGORITHM
 from bisam.learning.algorithms.tabular.exact import known_model
 from bisam.learning.algorithms.tabular.states import Numbering
-from bisam.tasks.reference.maps import MAPS, checked_map, read_map
+from bisam.tasks.reference.grid import MAPS, checked_map, read_map
 
 
 def with_model(name, **arguments):
@@ -57,14 +57,14 @@ def test_steps_follow_the_table(name, arguments):
 
 def test_the_office_robots_best_policy_delivers_and_is_never_stranded():
     config, policy, _ = trained("office-robot", {"learner.algorithm": "value-iteration", "steps": 500})
-    result = evaluate(config, policy, 20)
+    result = ALGORITHM.evaluate(config, ALGORITHM.load(policy), 20)
     assert (result["learned"]["length"], result["learned"]["return"] > 100) == (200, True)
     assert result["random"]["length"] < 100
 
 
 def test_the_mouse_learns_to_get_cheese():
     config, policy, _ = trained("cat-and-mouse", {"steps": 600_000})
-    result = evaluate(config, policy, 1000)
+    result = ALGORITHM.evaluate(config, ALGORITHM.load(policy), 1000)
     assert result["learned"]["cheese"] > 1.5 * result["random"]["cheese"]
 
 
@@ -80,7 +80,7 @@ def test_a_taxis_wait_matches_a_calculation_by_hand():
 
 def test_learned_dispatch_beats_the_nearest_free_taxi_on_the_same_requests():
     config, policy, _ = trained("taxi-dispatch", {"steps": 400_000})
-    learned = evaluate(config, policy, 100)["learned"]
+    learned = ALGORITHM.evaluate(config, ALGORITHM.load(policy), 100)["learned"]
     assert learned["gain_over_baseline"] > learned["gain_ci95"]
 
 

@@ -18,7 +18,7 @@ from ...analysis.intervals import half_interval
 from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
 from .config import ElevatorConfig
 from .dispatcher import Dispatcher, ElevatorPolicy, Heuristic
-from .networks import weight_count
+from .team import weight_count
 from .trainer import ElevatorTrainer
 
 _HOURS = 200
@@ -36,16 +36,10 @@ _PUBLISHED = {
 
 
 def _published(name: str, building: BuildingConfig) -> dict[str, float]:
-    if (
-        name not in _PUBLISHED
-        or building.up_per_minute not in (0, 2, 4)
-        or building != BuildingConfig(up_per_minute=building.up_per_minute)
-    ):
+    up = building.up_per_minute
+    if name not in _PUBLISHED or up not in (0, 2, 4) or building != BuildingConfig(up_per_minute=up):
         return {}
-    return {
-        f"published_{measure}": float(value)
-        for measure, value in zip(MEASURES, _PUBLISHED[name][int(building.up_per_minute) // 2], strict=True)
-    }
+    return dict(zip(MEASURES, map(float, _PUBLISHED[name][int(up) // 2]), strict=True))
 
 
 class ElevatorTeam:
@@ -86,17 +80,14 @@ class ElevatorTeam:
             for measure in MEASURES:
                 values = [row[measure] for row in rows]
                 result |= {measure: float(np.mean(values)), f"{measure}_ci95": half_interval(values)}
-                result |= {key: value for key, value in published.items() if key == f"published_{measure}"}
+                if published:
+                    result[f"published_{measure}"] = published[measure]
             result["undelivered"] = undelivered
         return {"hours": len(hours), "dispatchers": results}
 
     def score(self, config: ElevatorConfig, policy: ElevatorPolicy) -> Score:
-        return Score(
-            "elevators",
-            "squared_wait",
-            self.evaluate(config, policy, None)["dispatchers"]["learned"]["squared_wait"],
-            lower_is_better=True,
-        )
+        learned = self.evaluate(config, policy, None)["dispatchers"]["learned"]
+        return Score("elevators", "squared_wait", learned["squared_wait"], lower_is_better=True)
 
     def report(
         self, config: ElevatorConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path

@@ -1,4 +1,4 @@
-"""Every key of the elevators."""
+"""The settings of the elevator task and its learner."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from ....tasks.elevator.traffic import BuildingConfig, draw_passengers
 from ...config import SIMULATING_USES, RunConfig, Use
 
 
-class LearnerConfig(Table):
+class TeamLearnerConfig(Table):
     shared: bool = setting(True, "", "one network for all cars, or false for one each")
     hidden: int = setting(20, "", "sigmoid units", 1, 512)
     cost: Literal["squared", "plain"] = setting(
@@ -32,7 +32,7 @@ class ElevatorConfig(RunConfig):
         "huff", "", "what `sim` shows without a policy"
     )
     building: BuildingConfig = BuildingConfig()
-    learner: LearnerConfig = LearnerConfig()
+    learner: TeamLearnerConfig = TeamLearnerConfig()
 
     def idle_in(self, use: Use, has_policy: bool) -> dict[str, str]:
         idle = super().idle_in(use, has_policy)

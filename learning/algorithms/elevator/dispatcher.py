@@ -12,8 +12,7 @@ from ....tasks.elevator.heuristics import HEURISTICS, stops
 from ....tasks.elevator.observation import INPUTS, observe
 from ....tasks.elevator.traffic import BuildingConfig
 from ..protocol import Act, Snapshot
-from .networks import costs
-from .team import run_greedily
+from .team import costs, run_greedily
 
 
 class ElevatorPolicy:

@@ -1,4 +1,4 @@
-"""How the cars choose, and learn from an hour of choices, compiled.
+"""The elevator cars' networks: how they choose, and how they learn from an hour of choices, compiled by Numba.
 
 A car's network gives the expected cost of its situation, and how much more stopping costs than passing. That
 difference is far smaller than the swings of the traffic, so it is learned against a critic that sees the whole
@@ -15,7 +15,96 @@ from ....core.arrays import Array
 from ....tasks.elevator.building import FINISHED, choose, next_choice, take_cost
 from ....tasks.elevator.observation import INPUTS, observe, observe_truth, truth_count
 from ....tasks.elevator.traffic import MAX_CARS
-from .networks import Networks, costs, descend
+
+_BATCH = 64
+_EXTRA_SCALE = 0.1  # the second output is a small difference, so it gets a finer scale
+_MEAN_MEMORY, _SQUARE_MEMORY = 0.9, 0.999
+
+
+class Networks(NamedTuple):
+    """Each is one flat row: input weights (inputs by hidden), output weights (2 by hidden), then two biases."""
+
+    weights: Array
+    # For Adam, by network: the gradient summed so far, its running mean and mean square, and the count of decisions.
+    gradients: Array
+    means: Array
+    squares: Array
+    counts: Array
+
+
+def weight_count(inputs: int, hidden: int) -> int:
+    """The number of weights in one network."""
+    return (inputs + 2) * hidden + 2
+
+
+def new_networks(count: int, inputs: int, hidden: int, rng: np.random.Generator) -> Networks:
+    """Makes randomly initialised networks, with a fresh state for Adam."""
+    weights = rng.uniform(-0.3, 0.3, (count, weight_count(inputs, hidden))).astype(np.float32)
+    weights[:, inputs * hidden :] *= 0.01
+    weights[:, -2] = 1  # costs are scaled to average one
+    gradients, means = np.zeros_like(weights), np.zeros_like(weights)
+    return Networks(weights, gradients, means, np.ones_like(weights), np.zeros(count, np.int64))
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def costs(weights: Array, inputs: Array, hidden: Array) -> tuple[float, float]:
+    """Runs a network: the expected cost, and how much more stopping costs than passing. It fills `hidden`."""
+    units = len(hidden)
+    hidden[:] = 0
+    for index in range(len(inputs)):
+        level = inputs[index]
+        if level:
+            row = weights[index * units : (index + 1) * units]
+            for unit in range(units):
+                hidden[unit] += level * row[unit]
+    outputs, expected, extra = weights[len(inputs) * units :], weights[-2], weights[-1]
+    for unit in range(units):
+        hidden[unit] = np.float32(1) / (np.float32(1) + math.exp(-max(hidden[unit], np.float32(-30))))
+        expected += outputs[unit] * hidden[unit]
+        extra += outputs[units + unit] * hidden[unit]
+    return expected, _EXTRA_SCALE * extra
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def descend(
+    networks: Networks,
+    network: int,
+    inputs: Array,
+    hidden: Array,
+    error: np.float32,
+    extra_error: np.float32,
+    rate: float,
+) -> None:
+    """Adds the gradient of one past choice, and takes an Adam step after each batch. It overwrites `hidden`."""
+    weights, gradient, units = networks.weights[network], networks.gradients[network], len(hidden)
+    first = len(inputs) * units
+    gradient[-2] += error
+    gradient[-1] += extra_error
+    for unit in range(units):
+        gradient[first + unit] += error * hidden[unit]
+        gradient[first + units + unit] += extra_error * hidden[unit]
+        hidden[unit] *= (error * weights[first + unit] + extra_error * weights[first + units + unit]) * (
+            np.float32(1) - hidden[unit]
+        )
+    for index in range(len(inputs)):
+        level = inputs[index]
+        if level:
+            row = gradient[index * units : (index + 1) * units]
+            for unit in range(units):
+                row[unit] += level * hidden[unit]
+    networks.counts[network] += 1
+    if networks.counts[network] % _BATCH == 0:
+        means, squares, step = networks.means[network], networks.squares[network], np.float32(rate)
+        for index in range(len(weights)):
+            means[index] += np.float32(1 - _MEAN_MEMORY) * (
+                gradient[index] + np.float32(1e-20) - means[index]
+            )
+            squares[index] += np.float32(1 - _SQUARE_MEMORY) * (
+                gradient[index] ** 2 + np.float32(1e-8) - squares[index]
+            )
+            weights[index] += step * means[index] / np.sqrt(squares[index])
+            gradient[index] = 0
+
 
 CRITIC_UNITS = 32
 _EXTRA_EMPHASIS = 30.0  # the difference decides everything, so it has most of the say in the hidden layer
@@ -39,6 +128,7 @@ class Memory(NamedTuple):
 
 
 def new_memory(choices: int, floors: int, hidden: int) -> Memory:
+    """Allocates room for an hour's choices."""
     a, b, c, d = (
         np.zeros((choices, size), np.float32) for size in (INPUTS, hidden, truth_count(floors), CRITIC_UNITS)
     )
@@ -47,7 +137,7 @@ def new_memory(choices: int, floors: int, hidden: int) -> Memory:
 
 @njit(cache=True)
 def run_greedily(weights: Array, inputs: Array, hidden: Array, states: Array, people: Array) -> None:
-    """A team has one network that all cars share, or one for each."""
+    """Runs an hour without exploration, under one network for all cars or one for each."""
     s = states[0]
     car = next_choice(s, people)
     while car != FINISHED:
@@ -119,15 +209,8 @@ def learn(
             descend(critic, 0, memory.truths[index], memory.critic_hidden[index], error, np.float32(0), rate)
             own_error = _relative(value - memory.expected[index], value)
             extra_error = np.float32(_EXTRA_EMPHASIS * surprise * error)
-            descend(
-                team,
-                car % len(team.weights),
-                memory.inputs[index],
-                memory.hidden[index],
-                own_error,
-                extra_error,
-                rate,
-            )
+            network, inputs, hidden = car % len(team.weights), memory.inputs[index], memory.hidden[index]
+            descend(team, network, inputs, hidden, own_error, extra_error, rate)
             onwards, errors = value + trace_decay * unexplained, errors + abs(float(error))
         targets[car] = cost_scale * memory.costs[index] + memory.discounts[index] * onwards
     return errors / max(count, 1)

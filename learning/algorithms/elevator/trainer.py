@@ -1,4 +1,4 @@
-"""Learning to dispatch, one simulated hour after another."""
+"""The training loop of the elevator team, one simulated hour after another."""
 
 from collections.abc import Callable
 
@@ -11,8 +11,7 @@ from ....tasks.elevator.traffic import draw_passengers
 from ..protocol import Snapshot, end_of_row
 from .config import ElevatorConfig
 from .dispatcher import Dispatcher
-from .networks import new_networks
-from .team import CRITIC_UNITS, explore, learn, new_memory
+from .team import CRITIC_UNITS, explore, learn, new_memory, new_networks
 
 _HOURS_A_ROW = 200
 _SCALE_HOURS = 100
@@ -49,15 +48,8 @@ class ElevatorTrainer:
             people = draw_passengers(config.building, self._rng)
             states = new_state(config.building, people, learner.cost == "squared")
             count = explore(self._team, self._critic, states, people, temperature, self._rng, self._memory)
-            error = learn(
-                self._team,
-                self._critic,
-                self._memory,
-                count,
-                rate,
-                learner.trace_decay,
-                self._cost_scale(count),
-            )
+            scale = self._cost_scale(count)
+            error = learn(self._team, self._critic, self._memory, count, rate, learner.trace_decay, scale)
             rows.append(measures(people) | {"td_error": error, "temperature": temperature})
             self.steps += 1
         return {name: sum(row[name] for row in rows) / max(len(rows), 1) for name in self.columns}
@@ -69,10 +61,8 @@ class ElevatorTrainer:
         return 1 / max(self._typical_cost, 1e-9)
 
     def policy(self) -> Snapshot:
-        return Snapshot(
-            {"weights": self._team.weights.copy()},
-            {"floors": self._config.building.floors, "hidden": self._config.learner.hidden},
-        )
+        about = {"floors": self._config.building.floors, "hidden": self._config.learner.hidden}
+        return Snapshot({"weights": self._team.weights.copy()}, about)
 
     def _arrays(self) -> dict[str, Array]:
         return {

@@ -1,4 +1,4 @@
-"""Every key of the off-policy learners."""
+"""The settings of DQN, DDPG and hindsight experience replay."""
 
 from collections.abc import Collection
 from typing import ClassVar, Literal
@@ -29,7 +29,7 @@ class HindsightConfig(Table):
     )
 
 
-class NetworkConfig(Table):
+class DeepNetworkConfig(Table):
     width: int = setting(128, "", "units in each hidden layer", 1, 4096)
     depth: int = setting(2, "", "hidden layers", 1, 10)
     one_per_action: bool = setting(
@@ -38,7 +38,7 @@ class NetworkConfig(Table):
     normalise: bool = setting(True, "", "scale each input by its running mean and deviation")
 
 
-class LearnerConfig(Table):
+class DeepLearnerConfig(Table):
     rate: float = setting(1e-3, "", "Adam's learning rate", 0, 1)
     discount: float = setting(0.95, "", "weight of the next state's value", 0, 0.9999)
     batch: int = setting(256, "", "transitions in an update", 1, 65536)
@@ -82,8 +82,8 @@ class DeepConfig(EnvConfig):
     device: str = setting("cpu", "", "torch's name for where updates run, such as cuda")
     threads: int = setting(1, "", "that torch may use", 1, 256)
     her: HindsightConfig = HindsightConfig()
-    network: NetworkConfig = NetworkConfig()
-    learner: LearnerConfig = LearnerConfig()
+    network: DeepNetworkConfig = DeepNetworkConfig()
+    learner: DeepLearnerConfig = DeepLearnerConfig()
     demonstrations: DemonstrationConfig = DemonstrationConfig()
     test: TestConfig = TestConfig()
     training_keys: ClassVar[tuple[str, ...]] = ("device", "threads", *_TRAINING_TABLES)

@@ -1,4 +1,4 @@
-"""Reward and termination for any goal, worked out from what the environment offers and does."""
+"""The reward and termination that a step would have had under another goal, which hindsight relabelling needs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

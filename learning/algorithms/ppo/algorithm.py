@@ -20,12 +20,14 @@ _EPISODES = 50
 
 
 def open_trainer(config: PpoRun, start: Snapshot | None) -> Trainer:
+    """Makes PPO's trainer, and only then loads torch."""
     from .trainer import PpoTrainer
 
     return PpoTrainer(config, start)
 
 
 def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
+    """Draws a PPO run's learning curves into an image file."""
     panels = {
         "Return of an episode, while exploring": ["return"],
         "Episodes that ended early, and the curriculum": ["terminated", "difficulty"],
@@ -47,6 +49,7 @@ def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
 
 
 def holds_actor(policy: Snapshot) -> bool:
+    """Whether a stored policy holds a whole PPO actor."""
     return policy.about.keys() >= {"observations", "actions", "activation"} and holds_network(policy.arrays)
 
 

@@ -1,4 +1,4 @@
-"""Every key of PPO."""
+"""The settings of PPO."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Protocol, Self
@@ -13,13 +13,13 @@ _Sizes = Annotated[list[Annotated[int, Field(ge=1, le=4096)]], Field(max_length=
 _MAX_BATCH = 2**20
 
 
-class NetworkConfig(Table):
+class PpoNetworkConfig(Table):
     hidden: _Sizes = setting([64, 64], "", "units in each hidden layer of the actor")
     critic_hidden: _Sizes = setting([128, 128], "", "and of the critic")
     activation: Activation = setting("elu", "", "elu, relu, tanh or silu")
 
 
-class LearnerConfig(Table):
+class PpoLearnerConfig(Table):
     envs: int = setting(16, "", "copies of the environment, shared out among the workers", 1, 4096)
     horizon: int = setting(256, "steps", "that each copy takes between two updates", 2, 65536)
     epochs: int = setting(5, "", "passes over those steps", 1, 100)
@@ -51,8 +51,8 @@ class PpoSettings(Table):
     )
     patience_s: float = setting(600.0, "s", "a worker that is silent for this long counts as dead", 1, 1e6)
     device: str = setting("cpu", "", "torch's name for where updates run, such as cuda")
-    network: NetworkConfig = NetworkConfig()
-    learner: LearnerConfig = LearnerConfig()
+    network: PpoNetworkConfig = PpoNetworkConfig()
+    learner: PpoLearnerConfig = PpoLearnerConfig()
 
 
 class PpoRun(Protocol):

@@ -23,13 +23,13 @@ from ...walking.policy import POLICY_KEYS, UNLEARNED, WalkingPolicy, controller_
 from ...walking.scorecard import course_run
 from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
 from .algorithm import holds_actor, open_trainer, plot_training
-from .config import LearnerConfig, PpoSettings
+from .config import PpoLearnerConfig, PpoSettings
 
 _SCORED_RUNS = 10
 _REWARD_NAME = "reward_terms.py"
 
 
-class GaitLearner(LearnerConfig):
+class GaitLearner(PpoLearnerConfig):
     noise: float = setting(
         0.25, "", "the actions' deviation at first, where they span -1 to 1; it is then learned", 0.001, 2
     )

@@ -62,9 +62,8 @@ class RolloutCollector:
 
     def _inputs_of(self, observation: Any, info: dict[str, Any]) -> Array:
         try:
-            flat = np.reshape(
-                spaces.flatten(self.interface.state_space, observation), self.interface.state_size
-            )
+            flat = np.asarray(spaces.flatten(self.env.observation_space, observation))
+            flat = flat.reshape(self.interface.state_size)
         except MISFIT_ERRORS as error:
             raise InputError(
                 f"an observation does not fit the environment's {self.env.observation_space}: {observation!r:.200}. "
@@ -82,8 +81,10 @@ class RolloutCollector:
         rng = generator(self._config.seed, Stream.TRAINING_WORLD, self._index, request.steps)
         inputs = self.start_episode(rng, request.difficulty) if self._inputs is None else self._inputs
         noise = (request.std * rng.standard_normal((horizon, len(request.std)))).astype(np.float32)
-        flags = np.zeros((2, horizon), bool)
-        rollout = Rollout(np.zeros((horizon, len(inputs)), np.float32), noise, np.zeros(horizon), *flags)
+        terminated, cut = np.zeros((2, horizon), bool)
+        rollout = Rollout(
+            np.zeros((horizon, len(inputs)), np.float32), noise, np.zeros(horizon), terminated, cut
+        )
         for index in range(horizon):
             rollout.inputs[index] = inputs
             rollout.outputs[index] += request.actor(inputs[: self.interface.state_size])

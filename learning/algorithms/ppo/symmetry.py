@@ -30,13 +30,14 @@ class SymmetricEnv(Protocol):
 
 
 def mirrors_of(env: Env) -> tuple[Mirror, Mirror] | None:
-    """Of the critic's inputs and of the action. Those of an environment do not hold behind any other wrapper."""
+    """An environment's mirrors, or None if it has none or a wrapper may change what they apply to."""
     while isinstance(env, _TRANSPARENT):
         env = env.env
     return env.mirrors if isinstance(env, SymmetricEnv) else None
 
 
 def mirrored(values: Array, mirror: Mirror) -> Array:
+    """Swaps left and right in a vector, or in each row."""
     return values[..., mirror[0]] * mirror[1]
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ....core.arrays import Array
 from ..torch_mlp import Mlp
-from .config import LearnerConfig, PpoSettings
+from .config import PpoLearnerConfig, PpoSettings
 from .symmetry import Mirror, Symmetry
 
 _MAX_GRAD_NORM = 1.0
@@ -71,7 +71,7 @@ class GaussianActorCritic:
 
 
 def update(
-    model: GaussianActorCritic, optimiser: torch.optim.Optimizer, config: LearnerConfig, rng: np.random.Generator,
+    model: GaussianActorCritic, optimiser: torch.optim.Optimizer, config: PpoLearnerConfig, rng: np.random.Generator,
     inputs: Tensor, actions: Tensor, advantages: Tensor, returns: Tensor,
 ) -> dict[str, float]:  # fmt: skip
     """Descends PPO's clipped loss for a few epochs, and returns the last one's metrics."""

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Array
 from ...analysis.intervals import half_interval
 from ...envs.episodes import EnvAlgorithm, episode_measures, random_actions, summarise
 from ...envs.policy import EnvPolicy
@@ -23,6 +21,7 @@ from .trainer import TabularTrainer
 class Tabular(EnvAlgorithm):
     config = TabularConfig
     usual_episodes = 1000
+    report = staticmethod(report)
 
     def trainer(self, config: TabularConfig, start: Snapshot | None) -> Trainer:
         return TabularTrainer(config, start)
@@ -43,21 +42,16 @@ class Tabular(EnvAlgorithm):
             policy.prepare(env)
             number = Numbering(env.observation_space, env.action_space)
             contestants: dict[str, Act] = {"learned": policy.act}
-            results: dict[str, dict[str, Any]] = {}
+            exact: dict[str, float] = {}
             if model := known_model(env, number):
                 best = model.as_table(model.optimal_q(discount), number.states)
                 spaces = spaces_to_json(env.observation_space, env.action_space)
                 contestants["optimal"] = TablePolicy(Snapshot({"q": best}, spaces)).act
-                tables = ({"learned": policy.q} if isinstance(policy, TablePolicy) else {}) | {
-                    "optimal": best
-                }
-                results = {
-                    name: {"exact_value": model.start_value(q, discount)} for name, q in tables.items()
-                }
+                if isinstance(policy, TablePolicy):
+                    exact["learned"] = model.start_value(policy.q, discount)
+                exact["optimal"] = model.start_value(best, discount)
                 evenly = np.full(model.rewards.shape, 1 / number.actions)
-                results["random"] = {
-                    "exact_value": float(model.starts @ model.values_under(evenly, discount))
-                }
+                exact["random"] = float(model.starts @ model.values_under(evenly, discount))
             if env.has_wrapper_attr("baseline"):
                 contestants["baseline"] = env.get_wrapper_attr("baseline")
             contestants["random"] = random_actions(env, config.seed)
@@ -65,6 +59,7 @@ class Tabular(EnvAlgorithm):
             measures = {
                 name: episode_measures(config, env, act, episodes) for name, act in contestants.items()
             }
+        results = {name: {"exact_value": value} for name, value in exact.items()}
         results = {name: results.get(name, {}) | summarise(each) for name, each in measures.items()}
         if "baseline" in measures:  # on the same episodes, so their luck cancels
             gains = np.subtract(measures["learned"]["return"], measures["baseline"]["return"])
@@ -73,11 +68,6 @@ class Tabular(EnvAlgorithm):
                 "gain_ci95": half_interval(gains),
             }
         return results
-
-    def report(
-        self, config: TabularConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
-    ) -> dict[str, Any]:
-        return report(config, snapshot, metrics, path)
 
 
 ALGORITHM: Algorithm[TabularConfig, EnvPolicy] = Tabular()

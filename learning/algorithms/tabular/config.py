@@ -1,4 +1,4 @@
-"""Every key of the tabular learners."""
+"""The settings of the tabular learners."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -8,7 +8,7 @@ from ....core.schema import Table, setting
 from ...config import Use
 from ...envs.config import EnvConfig
 
-Algorithm = Literal[
+UpdateRule = Literal[
     "value-iteration",
     "td-model",
     "q-learning",
@@ -22,7 +22,7 @@ Algorithm = Literal[
 _PLANNERS = ("dyna-q", "prioritised-sweeping")
 _AVERAGERS = ("td-model", "q-learning", "backward-replay", "sarsa", "n-step", "forward-lambda")
 # The keys that only some algorithms read.
-_READ_BY: dict[str, tuple[Algorithm, ...]] = {
+_READ_BY: dict[str, tuple[UpdateRule, ...]] = {
     "learner.rate": ("value-iteration", *_AVERAGERS),
     "learner.rate_halving": _AVERAGERS,
     "learner.trace_decay": ("sarsa", "forward-lambda"),
@@ -36,8 +36,8 @@ _READ_BY: dict[str, tuple[Algorithm, ...]] = {
 }
 
 
-class LearnerConfig(Table):
-    algorithm: Algorithm = setting("q-learning", "", "docs/reference-tasks.md explains each")
+class TabularLearnerConfig(Table):
+    algorithm: UpdateRule = setting("q-learning", "", "docs/reference-tasks.md explains each")
     discount: float = setting(0.99, "", "weight of the next state's value", 0, 1)
     rate: float = setting(
         1.0, "", "share of the error that an update removes; 1 is hard replacement", 1e-9, 1
@@ -75,16 +75,13 @@ class ExplorationConfig(Table):
 
 
 class TabularConfig(EnvConfig):
-    learner: LearnerConfig = LearnerConfig()
+    learner: TabularLearnerConfig = TabularLearnerConfig()
     exploration: ExplorationConfig = ExplorationConfig()
     training_keys: ClassVar[tuple[str, ...]] = ("learner", "exploration")
 
     def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
-        idle, algorithm, rule = (
-            super().idle_keys(named, training),
-            self.learner.algorithm,
-            self.exploration.rule,
-        )
+        idle = super().idle_keys(named, training)
+        algorithm, rule = self.learner.algorithm, self.exploration.rule
         level = "k" if rule == "epsilon" else "epsilon"
         idle |= {f"exploration.{level}_{end}": f"exploration.rule is {rule}" for end in ("start", "end")}
         if not self.learner.trace_decay:
@@ -101,12 +98,14 @@ class TabularConfig(EnvConfig):
         idle = super().idle_in(use, has_policy)
         if use == "eval":  # its exact values are discounted
             cause = idle.pop("learner")
-            idle |= {f"learner.{name}": cause for name in LearnerConfig.model_fields if name != "discount"}
+            idle |= {
+                f"learner.{name}": cause for name in TabularLearnerConfig.model_fields if name != "discount"
+            }
         return idle
 
     def stored_table(self, folder: Path) -> dict[str, Any]:
         """A map is stored as its rows."""
-        from ....tasks.reference.maps import read_map
+        from ....tasks.reference.grid import read_map
 
         table = super().stored_table(folder)
         if self.env.startswith("bisam/") and isinstance(name := self.task.get("map"), str):

@@ -1,4 +1,4 @@
-"""Exact answers, for an environment whose outcomes are known."""
+"""Exact values by dynamic programming, for an environment whose transition probabilities are known."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -40,12 +40,8 @@ class KnownModel:
             (chance * (1 - ends), (pair.astype(int), after.astype(int))), (states * actions, states)
         )
         rewards = np.bincount(pair.astype(int), chance * reward, states * actions).reshape(states, actions)
-        return cls(
-            onwards,
-            rewards,
-            np.asarray(starts, float),
-            np.arange(states) if observed is None else np.asarray(observed),
-        )
+        observed = np.arange(states) if observed is None else np.asarray(observed)
+        return cls(onwards, rewards, np.asarray(starts, float), observed)
 
     def action_values(self, values: Array, discount: float) -> Array:
         return self.rewards + min(discount, _ALMOST_ONE) * (self.onwards @ values).reshape(self.rewards.shape)
@@ -93,13 +89,13 @@ class KnownModel:
 
 
 def known_model(env: Env, number: Numbering) -> KnownModel | None:
+    """The environment's transition model, or None if it does not publish one."""
     task: Any = env.unwrapped
     if isinstance(task, BlackjackEnv) and task.sab:
         table, starts, observations = blackjack_table()
         return KnownModel.from_table(table, starts, [number(observation) for observation in observations])
     outcomes = getattr(task, "P", ())
     if len(outcomes) == number.states and not number.first_action:
-        return KnownModel.from_table(
-            outcomes, getattr(task, "initial_state_distrib", np.full(number.states, 1 / number.states))
-        )
+        starts = getattr(task, "initial_state_distrib", np.full(number.states, 1 / number.states))
+        return KnownModel.from_table(outcomes, starts)
     return None

@@ -1,4 +1,4 @@
-"""Learners that keep a model of what they have seen, and so need fewer real steps."""
+"""Dyna-Q and prioritised sweeping, which plan in a learned model and so need fewer real steps."""
 
 import heapq
 import math
@@ -10,8 +10,8 @@ from random import Random
 import numpy as np
 
 from ....core.arrays import Array
-from .config import LearnerConfig
-from .one_step import Learner
+from .config import TabularLearnerConfig
+from .temporal_difference import Learner, NextState
 
 Pair = tuple[int, int]
 _FORGOTTEN = 1e-9
@@ -26,13 +26,10 @@ class Outcomes:
     onwards: dict[int, float] = field(default_factory=dict)  # chances of the states that it went on in
     tried_at: int = 0
 
-    def add(self, reward: float, next_state: int | None, share: float) -> None:
+    def add(self, reward: float, next_state: NextState, share: float) -> None:
         self.reward += share * (reward - self.reward)
-        self.onwards = {
-            state: (1 - share) * chance
-            for state, chance in self.onwards.items()
-            if (1 - share) * chance > _FORGOTTEN
-        }
+        kept, chances = 1 - share, self.onwards.items()
+        self.onwards = {state: kept * chance for state, chance in chances if kept * chance > _FORGOTTEN}
         if next_state is not None:
             self.onwards[next_state] = self.onwards.get(next_state, 0) + share
 
@@ -40,33 +37,29 @@ class Outcomes:
 class Planner(Learner):
     """An update replaces a value by the model's expectation, so the learning rate plays no part."""
 
-    def __init__(self, config: LearnerConfig, states: int, actions: int, rng: Random) -> None:
+    def __init__(self, config: TabularLearnerConfig, states: int, actions: int, rng: Random) -> None:
         super().__init__(config, states, actions, rng)
         self.model: dict[Pair, Outcomes] = {}
         self.tried: list[Pair] = []
         self.leading_to: dict[int, dict[Pair, None]] = defaultdict(dict)  # ordered sets
         self.time = 0
 
-    def remember(self, state: int, action: int, reward: float, next_state: int | None) -> None:
+    def remember(self, state: int, action: int, reward: float, next_state: NextState) -> None:
         if (state, action) not in self.model:
             self.model[state, action] = Outcomes()
             self.tried.append((state, action))
         self.time += 1
         self.visits[state][action] += 1
-        self.model[state, action].add(
-            reward, next_state, 1 / min(self.visits[state][action], self.config.model_memory)
-        )
+        share = 1 / min(self.visits[state][action], self.config.model_memory)
+        self.model[state, action].add(reward, next_state, share)
         self.model[state, action].tried_at = self.time
         if next_state is not None:
             self.leading_to[next_state][state, action] = None
 
     def error(self, state: int, action: int) -> float:
         outcomes, q = self.model[state, action], self.q
-        return (
-            outcomes.reward
-            + self.discount * sum(chance * max(q[after]) for after, chance in outcomes.onwards.items())
-            - q[state][action]
-        )
+        next_value = sum(chance * max(q[after]) for after, chance in outcomes.onwards.items())
+        return outcomes.reward + self.discount * next_value - q[state][action]
 
     def arrays(self) -> dict[str, Array]:
         pairs = [(*pair, each.reward, each.tried_at) for pair, each in self.model.items()]
@@ -90,9 +83,7 @@ class Planner(Learner):
 class DynaQ(Planner):
     """After each real step, it updates pairs at random. Curiosity sends it back to what it has not tried for long."""
 
-    def learn(
-        self, state: int, action: int, reward: float, next_state: int | None, next_action: int
-    ) -> float:
+    def learn(self, state: int, action: int, reward: float, next_state: NextState, next_action: int) -> float:
         self.remember(state, action, reward, next_state)
         error = self.error(state, action)
         self.q[state][action] += error
@@ -105,14 +96,12 @@ class DynaQ(Planner):
 class PrioritisedSweeping(Planner):
     """It updates the pair with the largest error first, and then looks at the pairs that lead to it."""
 
-    def __init__(self, config: LearnerConfig, states: int, actions: int, rng: Random) -> None:
+    def __init__(self, config: TabularLearnerConfig, states: int, actions: int, rng: Random) -> None:
         super().__init__(config, states, actions, rng)
         self._queue: list[tuple[float, Pair]] = []
         self._priority: dict[Pair, float] = {}
 
-    def learn(
-        self, state: int, action: int, reward: float, next_state: int | None, next_action: int
-    ) -> float:
+    def learn(self, state: int, action: int, reward: float, next_state: NextState, next_action: int) -> float:
         self.remember(state, action, reward, next_state)
         error = self.error(state, action)
         self._update(state, action)

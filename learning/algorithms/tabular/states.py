@@ -15,6 +15,8 @@ MAX_ENTRIES = 10_000_000
 
 
 class Numbering:
+    """Gives each discrete observation its row in a table."""
+
     def __init__(self, observations: Space[Any], actions: Space[Any]) -> None:
         parts = _discrete_parts(observations)
         if parts is None or not isinstance(actions, spaces.Discrete):
@@ -55,14 +57,13 @@ def _discrete_parts(space: Space[Any]) -> list[tuple[int, int]] | None:
     if isinstance(space, spaces.MultiDiscrete) and space.nvec.ndim == 1:
         return list(zip(space.nvec.tolist(), space.start.tolist(), strict=True))
     items: Any = space.spaces if isinstance(space, spaces.Tuple) else [space]
-    return (
-        [(int(item.n), int(item.start)) for item in items]
-        if all(isinstance(item, spaces.Discrete) for item in items)
-        else None
-    )
+    if not all(isinstance(item, spaces.Discrete) for item in items):
+        return None
+    return [(int(item.n), int(item.start)) for item in items]
 
 
 def numbering_of(policy: Snapshot) -> Numbering:
+    """The numbering of states and actions that a stored policy's table uses."""
     return Numbering(space_from_json(policy.about["observations"]), space_from_json(policy.about["actions"]))
 
 

@@ -1,7 +1,7 @@
-"""Stepping an environment under a tabular learner, or sweeping its model."""
+"""The training loop of the tabular learners, and how they explore."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any
 
@@ -10,16 +10,15 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.errors import BisamError, InputError
 from ....core.seeds import Stream, generator
+from ....tasks.reference.table_task import TableTask
 from ...envs.config import Env, age_world
 from ...envs.spaces import require_fit, spaces_to_json
 from ..protocol import Snapshot, end_of_row
-from .config import TabularConfig
-from .exact import known_model
-from .exploration import Explorer
-from .many_steps import ForwardLambda, NStep, Sarsa
-from .one_step import BackwardReplay, Learner, QLearning, TdWithModel
+from .config import ExplorationConfig, TabularConfig
+from .exact import KnownModel, known_model
 from .planning import DynaQ, PrioritisedSweeping
 from .states import Numbering
+from .temporal_difference import BackwardReplay, ForwardLambda, Learner, NStep, QLearning, Sarsa, TdWithModel
 
 LEARNERS: dict[str, type[Learner]] = {
     "q-learning": QLearning,
@@ -36,6 +35,37 @@ _STEPS_BETWEEN_CHECKS = 256
 # Called after each step with the observation, the state's number, the action, the reward and the TD error.
 # It also gets the table from before the step.
 Observer = Callable[[Any, int, int, float, float, Array], None]
+
+
+def power_weights(values: Sequence[float], log_k: float) -> list[float]:
+    """Weighs each action by k^Q, relative to the best, which keeps every power at or below one."""
+    best = max(values)
+    return [math.exp(log_k * (value - best)) for value in values]
+
+
+class Explorer:
+    """Chooses an action from its values. Epsilon falls linearly over the schedule, and k rises geometrically."""
+
+    def __init__(self, config: ExplorationConfig, total_steps: int, rng: Random) -> None:
+        self._rng = rng
+        self._by_power = config.rule == "power"
+        self._steps = max(config.schedule * total_steps, 1)
+        self._start, self._end = config.epsilon_start, config.epsilon_end
+        if self._by_power:
+            self._start, self._end = math.log(config.k_start), math.log(config.k_end)
+
+    def choose(self, values: list[float], steps: int) -> int:
+        rng, level = self._rng, self._end
+        if steps < self._steps:
+            level = self._start + (self._end - self._start) * steps / self._steps
+        if self._by_power:
+            return rng.choices(range(len(values)), power_weights(values, level))[0]
+        if rng.random() < level:
+            return int(rng.random() * len(values))
+        best = max(values)
+        if values.count(best) == 1:
+            return values.index(best)
+        return rng.choice([action for action, value in enumerate(values) if value == best])
 
 
 class TabularTrainer:
@@ -56,6 +86,7 @@ class TabularTrainer:
                 f"These need none: {', '.join(LEARNERS)}"
             )
         self._model, self._sweeps = model, algorithm == "value-iteration"
+        self._modelled = getattr(self.env.unwrapped, "P", None)
         exact = model.measure(np.zeros((number.states, number.actions)), 0) if model else ()
         self.columns = [*exact, *["train_return"] * (not self._sweeps), "td_error", "episodes"]
         self.steps = self.episodes = 0
@@ -79,19 +110,23 @@ class TabularTrainer:
         until_steps, first = end_of_row(self.steps, row_steps, until_steps), self.steps
         returns, errors, stride = [], 0.0, 1 if self.on_step or self.observer else _STEPS_BETWEEN_CHECKS
         while self.steps < until_steps and not interrupted():
-            errors += (
-                self._sweep() if self._sweeps else self._walk(min(until_steps, self.steps + stride), returns)
-            )
+            stop = min(until_steps, self.steps + stride)
+            errors += self._sweep() if self._sweeps else self._walk(stop, returns)
         if not math.isfinite(errors):
             raise BisamError(
                 "the values are no longer finite; check the environment's rewards, or lower learner.rate"
             )
         row = {"train_return": float(np.mean(returns)) if returns else math.nan, "episodes": self.episodes}
-        if self.env.has_wrapper_attr("age"):  # such a world may have changed
-            self._model = known_model(self.env, self.number)
-        if model := self._model:
+        if model := self._current_model():
             row |= model.measure(self.learner.arrays()["q"], self._config.learner.discount)
         return row | {"td_error": errors / max(self.steps - first, 1)}
+
+    def _current_model(self) -> KnownModel | None:
+        """A world that ages may have changed. Our own tasks show that by a new table `P`."""
+        table = task.P if isinstance(task := self.env.unwrapped, TableTask) else None
+        if self.env.has_wrapper_attr("age") and (table is None or table is not self._modelled):
+            self._model, self._modelled = known_model(self.env, self.number), table
+        return self._model
 
     def _sweep(self) -> float:
         """One step of value iteration, over all states at once."""
@@ -109,9 +144,8 @@ class TabularTrainer:
         errors = 0.0
         if self._now is None:
             age_world(self.env, self.steps)
-            self._now = self._first_step(
-                self._config.start_episode(self.env, Stream.TRAINING_WORLD, self.steps)
-            )
+            start = self._config.start_episode(self.env, Stream.TRAINING_WORLD, self.steps)
+            self._now = self._first_step(start)
         observation, state, action = self._now
         for steps in range(self.steps + 1, until_steps + 1):
             seen, reward, terminated, truncated, _ = take(action + number.first_action)

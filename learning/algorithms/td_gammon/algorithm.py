@@ -18,9 +18,8 @@ from ...envs.spaces import spaces_to_json
 from ...policies import open_policy
 from ..protocol import Algorithm, Score, Snapshot, Trainer, end_of_row
 from .config import BackgammonConfig
-from .matches import match, random_mover
 from .network import INPUTS, OUTPUTS, Net, new_activity, new_net
-from .player import Player
+from .player import Player, match, random_mover
 from .self_play import learn_from_games
 
 _GAMES_A_ROW = 1000
@@ -57,13 +56,8 @@ class SelfPlayTrainer:
             )
             self.steps += games
         (turns, gammons, squares), games = totals, max(self.steps - first, 1)
-        return dict(
-            zip(
-                self.columns,
-                ((squares / max(turns, 1)) ** 0.5, turns / games, gammons / games, rate),
-                strict=True,
-            )
-        )
+        values = (squares / max(turns, 1)) ** 0.5, turns / games, gammons / games, rate
+        return dict(zip(self.columns, values, strict=True))
 
     def policy(self) -> Snapshot:
         return Snapshot(

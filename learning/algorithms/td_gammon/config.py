@@ -1,4 +1,4 @@
-"""Every key of TD-Gammon."""
+"""The settings of TD-Gammon."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Tesauro's 198 inputs and one sigmoid layer, compiled.
+"""TD-Gammon's network (Tesauro's 198 inputs, one sigmoid layer) and its search for the best play, compiled by Numba.
 
 The network always judges a position for the side that has just moved, so one set of weights serves both colours.
 """
@@ -10,7 +10,7 @@ from numba import njit
 from numpy import float32 as f32
 
 from ....core.arrays import Array
-from ....tasks.backgammon.rules import BAR, CHECKERS, points_won
+from ....tasks.backgammon.rules import BAR, CHECKERS, apply_play, legal_plays, points_won, roll
 
 INPUTS = 198
 OUTPUTS = ("win", "gammon", "lose_gammon")
@@ -35,12 +35,14 @@ class Activity(NamedTuple):
 
 
 def new_net(hidden: int, rng: np.random.Generator) -> Net:
+    """Makes a randomly initialised network."""
     shapes = (INPUTS, hidden), (len(OUTPUTS), hidden)
     first, second = (rng.uniform(-0.1, 0.1, shape).astype(np.float32) for shape in shapes)
     return Net(first, second, np.array([0, -1.5, -1.5], np.float32))
 
 
 def new_activity(net: Net) -> Activity:
+    """Allocates the scratch space that `judge` needs."""
     return Activity(
         np.zeros(INPUTS, np.int64),
         *(np.zeros(size, np.float32) for size in (INPUTS, net.hidden_weights.shape[1], len(OUTPUTS))),
@@ -49,7 +51,7 @@ def new_activity(net: Net) -> Activity:
 
 @njit(cache=True)
 def encode(board: Array, active: Array, levels: Array) -> int:
-    """List the inputs that are not zero, and return how many there are."""
+    """Lists the network's inputs that are not zero for a board, and returns how many there are."""
     count = 0
     for side in range(2):
         first, left = side * _PER_SIDE, CHECKERS - board[side, BAR]
@@ -69,7 +71,7 @@ def encode(board: Array, active: Array, levels: Array) -> int:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def sigmoid(x: np.float32) -> np.float32:
-    """By a continued fraction of tanh, within 1e-4. Unlike exp, it runs on all units at once."""
+    """The logistic function within 1e-4, by a continued fraction that vectorises where exp does not."""
     t = min(max(f32(0.5) * x, f32(-4.97)), f32(4.97))
     s = t * t
     above = f32(135135) + s * (f32(17325) + s * (f32(378) + s))
@@ -79,7 +81,7 @@ def sigmoid(x: np.float32) -> np.float32:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def judge(net: Net, board: Array, activity: Activity) -> int:
-    """Fill `activity.outputs`, exactly where the game is over. Returns the number of active inputs."""
+    """Evaluates a board into `activity.outputs`, exactly if the game is over. Returns the number of active inputs."""
     active, levels, hidden, outputs = activity
     points = points_won(board)
     if points:
@@ -103,5 +105,50 @@ def judge(net: Net, board: Array, activity: Activity) -> int:
 
 @njit(cache=True, inline="always")
 def equity(outputs: Array) -> float:
-    """Expected points, counting a backgammon as a gammon."""
+    """The expected points from the network's outputs, counting a backgammon as a gammon."""
     return 2 * outputs[0] - 1 + outputs[1] - outputs[2]
+
+
+@njit(cache=True)
+def play_best(
+    net: Net, board: Array, dice: tuple[int, int], space: Array, activity: Activity, after: Array
+) -> float:
+    """Writes the position after the best play for the dice to `after`, and returns its equity."""
+    plays = legal_plays(board, dice[0], dice[1], space)
+    best, best_equity = 0, -np.inf
+    for index in range(len(plays)):
+        apply_play(board, plays[index, 0], plays[index, 1], after)
+        judge(net, after, activity)
+        value = points_won(after) or equity(activity.outputs)
+        if value > best_equity:
+            best, best_equity = index, value
+    apply_play(board, plays[best, 0], plays[best, 1], after)
+    return best_equity
+
+
+@njit(cache=True)
+def equity_after_replies(net: Net, board: Array, space: Array, activity: Activity) -> float:
+    """The equity of the side that has just moved, averaged over the opponent's best reply to each roll."""
+    if points_won(board):
+        return points_won(board)
+    total, after = 0.0, np.empty_like(board)
+    for first in range(1, 7):
+        for second in range(1, first + 1):
+            chance = (1 if first == second else 2) / 36
+            total -= chance * play_best(net, board, (first, second), space, activity, after)
+    return total
+
+
+@njit(cache=True)
+def roll_out(
+    net: Net, start: Array, games: int, rng: np.random.Generator, space: Array, activity: Activity
+) -> Array:
+    """The points that the side that has just moved wins in each game, with the network playing both sides."""
+    results = np.zeros(games)
+    for game in range(games):
+        board, after, sign = start.copy(), np.empty_like(start), 1
+        while not points_won(board):
+            play_best(net, board, roll(rng, False), space, activity, after)
+            board, after, sign = after, board, -sign
+        results[game] = sign * points_won(board)
+    return results

@@ -1,18 +1,18 @@
-"""A trained network as a player."""
+"""Backgammon players, a trained one and a random one, and matches between any two."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ....core.arrays import Array
 from ....tasks.backgammon.positions import Play, board_of, checked_dice, plays_from, position_id
-from ....tasks.backgammon.rules import points_won, workspace
+from ....tasks.backgammon.rules import START, apply_play, legal_plays, points_won, roll, workspace
+from ...analysis.intervals import half_interval
 from ...envs.policy import EnvPolicy
 from ..protocol import Snapshot
-from .network import Net, equity, judge, new_activity
-from .search import equity_after_replies, play_best, roll_out
+from .network import Net, equity, equity_after_replies, judge, new_activity, play_best, roll_out
 
 _DEEPER_CANDIDATES = 8
 
@@ -38,22 +38,13 @@ class Player(EnvPolicy):
         ranked, activity = [], self._scratch[1]
         for play in plays_from(board, dice):
             judge(self._net, play.board, activity)
-            ranked.append(
-                Ranked(
-                    play,
-                    float(points_won(play.board) or equity(activity.outputs)),
-                    activity.outputs.copy(),
-                    1,
-                )
-            )
+            value = float(points_won(play.board) or equity(activity.outputs))
+            ranked.append(Ranked(play, value, activity.outputs.copy(), 1))
         ranked.sort(key=lambda each: -each.equity)
         if self._plies == 2:
             deeper = [
-                Ranked(
-                    each.play,
-                    equity_after_replies(self._net, each.play.board, *self._scratch),
-                    each.chances,
-                    2,
+                replace(
+                    each, equity=equity_after_replies(self._net, each.play.board, *self._scratch), plies=2
                 )
                 for each in ranked[:_DEEPER_CANDIDATES]
             ]
@@ -80,3 +71,37 @@ class Player(EnvPolicy):
         return next(
             index for index, play in enumerate(plays_from(board, dice)) if np.array_equal(play.board, best)
         )
+
+
+Mover = Callable[[Array, tuple[int, int]], Array]  # from board and dice to the next board
+
+
+def random_mover(rng: np.random.Generator) -> Mover:
+    """A player who picks evenly among the legal plays."""
+    space = workspace()
+
+    def move(board: Array, dice: tuple[int, int]) -> Array:
+        plays, after = legal_plays(board, *dice, space), np.empty_like(board)
+        low, high, _ = plays[rng.integers(len(plays))]
+        apply_play(board, low, high, after)
+        return after
+
+    return move
+
+
+def match(first: Mover, second: Mover, games: int, rng: np.random.Generator) -> dict[str, Any]:
+    """Plays games and returns the first player's results. They take turns to open; a backgammon counts three points."""
+    points = np.zeros(games)
+    for game in range(games):
+        board, turn = START, game % 2
+        while not points_won(board):
+            board = (second if turn % 2 else first)(board, roll(rng, turn == game % 2))
+            turn += 1
+        points[game] = points_won(board) * (1 if turn % 2 else -1)
+    shares = {"wins": points > 0, "gammons_won": points > 1, "gammons_lost": points < -1}
+    result = {name: float(values.mean()) for name, values in shares.items()}
+    return result | {
+        "points_per_game": float(points.mean()),
+        "points_ci95": half_interval(points),
+        "games": games,
+    }

@@ -5,8 +5,7 @@ from numba import njit
 
 from ....core.arrays import Array
 from ....tasks.backgammon.rules import START, points_won, roll
-from .network import Activity, Net, judge
-from .search import play_best
+from .network import Activity, Net, judge, play_best
 
 
 @njit(cache=True, fastmath=True)
@@ -58,7 +57,10 @@ def learn_from_games(
     space: Array,
     activity: Activity,
 ) -> tuple[int, int, float]:
-    """`net`'s arrays are views of `weights`. Returns the turns played, the gammons, and the summed squared TD error."""
+    """Trains by self-play, and returns the turns played, the gammons and the summed squared TD error.
+
+    `net`'s arrays are views of `weights`.
+    """
     traces, slopes = np.zeros((3, len(weights)), np.float32), np.zeros_like(activity.hidden)
     before, now, errors = np.zeros(3, np.float32), np.zeros(3, np.float32), np.zeros(3, np.float32)
     turns, gammons, squares = 0, 0, 0.0
@@ -69,11 +71,8 @@ def learn_from_games(
             play_best(net, board, roll(rng, turn == 0), space, activity, after)
             board, after, mover = after, board, turn % 2
             count, outputs = judge(net, board, activity), activity.outputs
-            now[0], now[1], now[2] = (
-                1 - outputs[0] if mover else outputs[0],
-                outputs[1 + mover],
-                outputs[2 - mover],
-            )
+            now[0] = 1 - outputs[0] if mover else outputs[0]
+            now[1], now[2] = outputs[1 + mover], outputs[2 - mover]
             if turn:
                 for output in range(3):
                     errors[output] = rate * (now[output] - before[output])
