@@ -23,7 +23,7 @@ from bisam.learning.algorithms.ppo.symmetry import mirrored
 from bisam.learning.algorithms.ppo.update import gae
 from bisam.learning.envs.episodes import score_episodes
 from bisam.learning.envs.network_policy import NetworkPolicy
-from bisam.learning.policies import StoredPolicy, resolve
+from bisam.learning.policies import StoredPolicy, open_policy, resolve
 from bisam.learning.runs.folder import read_metrics
 from bisam.learning.walking.policy import deployment_of
 from bisam.tasks.gait.courses import COURSES, on_course, run_course
@@ -257,7 +257,8 @@ def test_a_mirrored_walk_gives_mirrored_observations():
 
 def test_the_shipped_network_is_symmetric_and_outlasts_the_unlearned_trot():
     act, columns = load_policy("gait-ppo"), input_layout(3).columns
-    inputs = act.network.mean + act.network.deviation * np.random.default_rng(0).normal(size=len(columns))
+    network = NetworkPolicy(open_policy("gait-ppo").snapshot).network
+    inputs = network.mean + network.deviation * np.random.default_rng(0).normal(size=len(columns))
     assert act(mirrored(inputs, mirror_of(columns))) == pytest.approx(
         mirrored(act(inputs), mirror_of(OUTPUTS.columns)), abs=1e-3
     )
@@ -311,7 +312,8 @@ def test_the_shipped_network_exports_whole_and_passes_the_check(tmp_path):
     bisam("export", "gait-ppo", "--out", bundle)
     assert bisam_json("check", bundle)["passed"]
     shipped, exported = load_policy("gait-ppo"), load_policy(bundle)
-    inputs = (shipped.network.mean + shipped.network.deviation).astype(np.float32)
+    network = NetworkPolicy(open_policy("gait-ppo").snapshot).network
+    inputs = (network.mean + network.deviation).astype(np.float32)
     assert np.array_equal(shipped(inputs), exported(inputs))
     from_onnx = onnxruntime.InferenceSession(bundle / "policy.onnx").run(None, {"observation": inputs[None]})[
         0
