@@ -1,4 +1,4 @@
-"""Correction: what a network may see of the sensors, and what its outputs change in the trot.
+"""The residual policy: what its network may see of the sensors, and how its outputs correct the trot.
 
 The network runs outside this function, which would otherwise grow by a line of C for every weight. Whenever the state's
 `consulting` is 1, it reads the state's `history` and writes the state's `correction`.
@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..robots.layout import XY, XYZ, Field, Layout
-from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, low_pass, where
 from .behaviour import Intent
 from .estimation import Estimate
-from .graph import Graph
+from .gaits import Footwork
+from .graph import ROLL_PITCH, VELOCITY, Graph, State, kept, shown, ticks_while
 from .modes import Mode, is_in
 
 NETWORK_FIELDS = ("consulting", "history", "correction")
-_ROLL_PITCH = ("roll", "pitch")
+_INPUTS = "inputs"  # an axis whose labels depend on the history
 _SWAY_MEMORY_S = 0.3
 _OUTWARDS = ca.DM([[0, 0, 0, 0], [1, -1, 1, -1]])
 _MAX_WEIGHTS, _MAX_HISTORY, _MAX_WIDTH = 20_000, 5, 256
@@ -30,13 +30,13 @@ OUTPUTS = Layout(
         Field("foothold", "", "times correction.foothold_m", (("front", "hind"), XY)),
         Field("clearance", "", "times correction.clearance_m"),
         Field("height", "", "times correction.height_m"),
-        Field("attitude", "", "times correction.attitude_rad", (_ROLL_PITCH,)),
+        Field("attitude", "", "times correction.attitude_rad", (ROLL_PITCH,)),
         Field("timing", "", "times correction.timing"),
     ]
 )
 FRAME = Layout(
     [
-        Field("attitude", "rad", "of the root link", (_ROLL_PITCH,)),
+        Field("attitude", "rad", "of the root link", (ROLL_PITCH,)),
         Field("angular_rate", "rad/s", "in the level frame", (XYZ,)),
         Field("sway", "m/s", "the measured acceleration, summed with a short memory", (XYZ,)),
         Field("load", "", "share of the weight on each foot", (LEGS,)),
@@ -45,9 +45,9 @@ FRAME = Layout(
 )
 PLAN = Layout(
     [
-        Field("velocity", "m/s, rad/s", "the command after its ramps", (("vx", "vy", "yaw_rate"),)),
+        Field("velocity", "m/s, rad/s", "the command after its ramps", (VELOCITY,)),
         Field("phase", "", "of lf's cycle", (("sin", "cos"),)),
-        Field("planned_attitude", "rad", "of the root link", (_ROLL_PITCH,)),
+        Field("planned_attitude", "rad", "of the root link", (ROLL_PITCH,)),
         Field(
             "foot",
             "m",
@@ -60,7 +60,7 @@ PLAN = Layout(
 
 
 def input_layout(history: int) -> Layout:
-    """The plan, and then the frames from the newest to the oldest."""
+    """The network's inputs: the plan, and then the frames from the newest to the oldest."""
     frames = (
         Field(f"{age}.{each.name}", each.unit, each.meaning, each.axes)
         for age in range(history)
@@ -70,11 +70,12 @@ def input_layout(history: int) -> Layout:
 
 
 def history_for(inputs: int) -> int:
+    """The number of frames among so many inputs."""
     return (inputs - len(PLAN)) // len(FRAME)
 
 
 def why_not_exportable(sizes: list[int]) -> str | None:
-    """For a network with these layers, the inputs first."""
+    """Why a microcontroller cannot hold a network with layers of these sizes, the inputs first; None if it can."""
     weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
     if weights > _MAX_WEIGHTS:
         return f"it has {weights} weights, and 224 KB of flash holds {_MAX_WEIGHTS} beside the controller"
@@ -85,29 +86,65 @@ def why_not_exportable(sizes: list[int]) -> str | None:
 
 @dataclass(frozen=True)
 class Correction:
+    """What is added to the trot's plan, in the path frame."""
+
     shift_m: Expr = 0
     velocity: Expr = 0
     footholds_m: Expr = 0
     clearance_m: Expr = 0
     height_m: Expr = 0
     attitude_rad: Expr = 0
-    haste: Expr = 0
+    frequency_share: Expr = 0
 
 
-def correct(g: Graph, history: int, estimate: Estimate, intent: Intent) -> Correction:
-    if not history:
-        return Correction()
-    config, active = g.config.correction, g.trotting * is_in(intent.mode, Mode.WALKING)
-    asked = g.keep(
-        "correction", g.last("correction", len(OUTPUTS)), "", "the network's latest outputs", OUTPUTS.columns
-    )
+class Residual(State):
+    output: Expr = shown("output", "", "the network's outputs, filtered", OUTPUTS.columns)
+    raw_output: Expr = kept("", "the network's latest outputs", OUTPUTS.columns, name="correction")
+    inputs: Expr = kept("", "the network's inputs", _INPUTS, name="history")
+    due: Expr = kept("", "1 when the network must decide", name="consulting")
+    waited_ticks: Expr = kept("ticks", "since the network's last decision", name="since_consulting")
+    sway_m_s: Expr = kept("m/s", FRAME.fields["sway"].meaning, XYZ)
+
+
+def last_residual(g: Graph, history: int) -> Residual:
+    """The state of the tick before, for a network that sees `history` frames."""
+    g.labels[_INPUTS] = input_layout(history).columns
+    return g.previous(Residual)
+
+
+def run_residual(
+    g: Graph, last: Residual, estimate: Estimate, intent: Intent, footwork: Footwork
+) -> Residual:
+    """Filter the network's latest outputs, and gather its next inputs."""
+    config, active = g.config.correction, intent.gait.dynamic * is_in(intent.mode, Mode.WALKING)
     # Out of the trot it fades slowly, since the body must not jump.
     smoothing_s = where(active, config.smoothing_s, g.config.trot.period_s)
-    filtered = low_pass(g.last("output", len(OUTPUTS)), active * clip(asked, -1, 1), smoothing_s, g.period_s)
-    outputs = OUTPUTS.split(
-        g.show("output", filtered, "", "the network's outputs, filtered", OUTPUTS.columns)
-    )
-    _remember(g, history, estimate, intent, filtered)
+    output = low_pass(last.output, active * clip(last.raw_output, -1, 1), smoothing_s, g.period_s)
+    sway = low_pass(last.sway_m_s, estimate.acceleration_m_s2 * _SWAY_MEMORY_S, _SWAY_MEMORY_S, g.period_s)
+    frame = {
+        "attitude": estimate.attitude_rad,
+        "angular_rate": estimate.angular_rate_rad_s,
+        "sway": sway,
+        "load": estimate.load_n / g.weight_n,
+        "foot_height": estimate.feet_in_root_m[2, :],
+    }
+    angle = 2 * math.pi * (1 - footwork.until_lift_off_s[0] / intent.gait.config.period_s)
+    plan = {
+        "velocity": intent.wished_velocity,
+        "phase": ca.vertcat(ca.sin(angle), ca.cos(angle)),
+        "planned_attitude": footwork.attitude_rad,
+        "foot": footwork.ground_in_path_m - ca.vertcat(intent.homes_in_path_m, ca.SX.zeros(1, 4)),
+        "output": output,
+    }
+    waited_ticks = ticks_while(1 - last.due, last.waited_ticks)
+    due, frames = waited_ticks + 1 >= g.ticks(config.interval_s), last.inputs[len(PLAN) :]
+    frames = where(due, ca.vertcat(FRAME.join(frame), frames)[: frames.numel()], frames)
+    return Residual(output, last.raw_output, ca.vertcat(PLAN.join(plan), frames), due, waited_ticks, sway)
+
+
+def scale_outputs(g: Graph, output: Expr) -> Correction:
+    """The network's outputs, each from -1 to 1, in the units of what they change."""
+    config, outputs = g.config.correction, OUTPUTS.split(output)
     return Correction(
         shift_m=config.shift_m * outputs["shift"],
         velocity=ca.vertcat(config.speed_m_s * outputs["speed"], 0),
@@ -116,32 +153,5 @@ def correct(g: Graph, history: int, estimate: Estimate, intent: Intent) -> Corre
         clearance_m=config.clearance_m * outputs["clearance"],
         height_m=config.height_m * outputs["height"],
         attitude_rad=config.attitude_rad * outputs["attitude"],
-        haste=config.timing * outputs["timing"],
+        frequency_share=config.timing * outputs["timing"],
     )
-
-
-def _remember(g: Graph, history: int, estimate: Estimate, intent: Intent, output: Expr) -> None:
-    sway = low_pass(g.last("sway", 3), estimate.acceleration * _SWAY_MEMORY_S, _SWAY_MEMORY_S, g.period_s)
-    frame = {
-        "attitude": estimate.attitude,
-        "angular_rate": estimate.angular_rate,
-        "sway": g.keep("sway", sway, "m/s", FRAME.fields["sway"].meaning, XYZ),
-        "load": estimate.load / (g.model.mass_kg * GRAVITY_M_S2),
-        "foot_height": estimate.feet_in_root[2, :],
-    }
-    angle = 2 * math.pi * (1 - g.last("until_lift_off", 4)[0] / g.gait.period_s)
-    plan = {
-        "velocity": intent.wished_velocity,
-        "phase": ca.vertcat(ca.sin(angle), ca.cos(angle)),
-        "planned_attitude": g.last("planned_attitude", 2),
-        "foot": g.last("ground", 3, 4) - ca.vertcat(intent.homes, ca.SX.zeros(1, 4)),
-        "output": output,
-    }
-    waited = g.count("since_consulting", 1 - g.last("consulting"), "since the network's last decision") + 1
-    due = g.keep(
-        "consulting", waited >= g.ticks(g.config.correction.interval_s), "", "1 when the network must decide"
-    )
-    columns = input_layout(history).columns
-    frames = g.last("history", len(columns))[len(PLAN) :]
-    frames = where(due, ca.vertcat(FRAME.join(frame), frames)[: frames.numel()], frames)
-    g.keep("history", ca.vertcat(PLAN.join(plan), frames), "", "the network's inputs", columns)

@@ -1,41 +1,75 @@
-"""What the layers write their equations into: named parameters, memory and signals."""
+"""The expression graph of one tick, and how a layer declares the state that it carries to the next.
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+A layer is a function from its `State` of the tick before, and other layers' results, to its next `State`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Literal, TypeVar, dataclass_transform
 
 from ..core.schema import Table
 from ..robots.layout import Field, Layout
-from ..robots.model import RobotModel
+from ..robots.model import GRAVITY_M_S2, RobotModel
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, where
-from .config import ControllerConfig, GaitConfig
+from .config import ControllerConfig
 
-_T = TypeVar("_T", bound=Table)
+JOINTS, TRUNK = "joints", "trunk"  # axes whose labels depend on the robot
+ROLL_PITCH = ("roll", "pitch")
+VELOCITY = ("vx", "vy", "yaw_rate")
 _MAX_COUNT = 2**23  # whole numbers up to here are exact in a 32-bit float
 
 
+def kept(unit: str, meaning: str, *axes: Sequence[str], name: str = "") -> Expr:
+    """Declare a field that the next tick may read. Unless given, its flat name is the attribute's without the unit."""
+    return field(metadata={"name": name, "about": (unit, meaning, axes), "signal": False})
+
+
+def shown(name: str, unit: str, meaning: str, *axes: Sequence[str]) -> Expr:
+    """Like `kept`, and the field is also the signal `name`, which learners and recordings see."""
+    return field(metadata={"name": name, "about": (unit, meaning, axes), "signal": True})
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(kept, shown))
+class State:
+    """A frozen dataclass of what a layer works out in a tick. LEGS, XYZ means a 3x4 matrix, with a column for each leg.
+
+    Fields that are `kept`, `shown` or another `State` outlast the tick, and start at zero. Any other is None in the
+    state of the tick before. On a robot that lacks the sensors that it `needs`, the whole state is zero and has no names.
+    """
+
+    needs: ClassVar[str | None]
+
+    def __init_subclass__(cls, needs: Literal["encoders", "foot_forces"] | None = None) -> None:
+        dataclass(frozen=True)(cls)
+        cls.needs = needs
+
+
+def ticks_while(condition: Expr, last_ticks: Expr) -> Expr:
+    """For how many ticks in a row `condition` has held, this one included."""
+    return where(condition, ca.fmin(last_ticks + 1, _MAX_COUNT), 0)
+
+
+_S = TypeVar("_S", bound=State)
+_T = TypeVar("_T", bound=Table)
+
+
 class Graph:
-    """One tick of the controller. `config` has the shape of a `ControllerConfig`, with symbols for numbers."""
+    """Collects one tick's parameters, state and signals. `config` is a `ControllerConfig` with symbols for numbers."""
 
     def __init__(self, model: RobotModel, rate_hz: int) -> None:
         self.model = model
         self.period_s = 1 / rate_hz
+        self.weight_n = model.mass_kg * GRAVITY_M_S2
+        self.labels: dict[str, Sequence[str]] = {JOINTS: model.joints, TRUNK: model.file.trunk}
         self._parameters: dict[Field, Expr] = {}
         self._values: dict[str, tuple[Field, Expr]] = {}
         self._signals: list[Field] = []
-        self._memory: dict[str, Expr] = {}
+        self._last: dict[str, Expr] = {}
         sections: dict[str, Any] = {
             name: self._symbols(name, table) for name, table in ControllerConfig() if name != "control"
         }
         self.config = ControllerConfig.model_construct(**sections)
-        self.trotting = self.last("trotting")
-        shared = {
-            name: self.by_gait(value, getattr(self.config.trot, name)) for name, value in self.config.gait
-        }
-        self.gait = GaitConfig.model_construct(**shared)  # the one that it walks with now
-
-    def by_gait(self, crawl: Expr, trot: Expr) -> Expr:
-        return where(self.trotting, trot, crawl)
 
     def _symbols(self, section: str, table: _T) -> _T:
         symbols: dict[str, Any] = {
@@ -47,19 +81,65 @@ class Graph:
         return table.model_construct(**symbols)
 
     def parameter(self, name: str, unit: str, meaning: str, *axes: Sequence[str]) -> Expr:
-        field = Field(name, unit, meaning, tuple(map(tuple, axes)))
-        symbol = self._parameters.setdefault(field, ca.SX.sym(name, len(field.columns)))
-        return field.shaped(symbol)
+        """A number, or an array of them, that may be changed between ticks."""
+        about = Field(name, unit, meaning, tuple(map(tuple, axes)))
+        return about.shaped(self._parameters.setdefault(about, ca.SX.sym(name, len(about.columns))))
 
-    def last(self, name: str, rows: int = 1, columns: int = 1) -> Expr:
-        """The value that `name` had a tick ago, zero at the start. Asking for it makes it part of the state."""
-        return self._memory.setdefault(name, ca.SX.sym(name, rows, columns))
+    def ticks(self, seconds: Expr) -> Expr:
+        """A time in whole ticks, so that timers in `float` and `double` switch on the same one."""
+        return ca.floor(seconds / self.period_s + 0.5001)
+
+    def previous(self, kind: type[_S], present: bool = True) -> _S:
+        """A layer's state of the tick before. Only the fields that something reads take up memory."""
+        present = present and self._has_sensors_for(kind)
+        values = dict.fromkeys(kind.__annotations__)
+        for attribute, about, _ in self._declared(kind):
+            if isinstance(about, Field):
+                values[attribute] = (
+                    self.last(about.name, *_shape(about)) if present else ca.SX.zeros(_shape(about))
+                )
+            else:
+                values[attribute] = self.previous(about, present)
+        return kind(**values)
+
+    def commit(self, *states: State) -> None:
+        """Make `states` what `previous` gives in the next tick. Signals come in the order of their commits."""
+        for state in (each for each in states if self._has_sensors_for(type(each))):
+            for attribute, about, signal in self._declared(type(state)):
+                if isinstance(about, Field):
+                    write = self.show if signal else self.keep
+                    write(about.name, getattr(state, attribute), about.unit, about.meaning, *about.axes)
+                else:
+                    self.commit(getattr(state, attribute))
+
+    def _has_sensors_for(self, kind: type[State]) -> bool:
+        return kind.needs is None or getattr(self.model, f"has_{kind.needs}")
+
+    def _declared(self, kind: Any) -> Iterator[tuple[str, Field | type[State], bool]]:
+        for each in fields(kind):
+            if each.metadata:
+                unit, meaning, axes = each.metadata["about"]
+                suffix = "" if unit == "ticks" else "_" + unit.lower().replace("/", "_").replace("^", "")
+                labels = tuple(self.labels[axis] if isinstance(axis, str) else axis for axis in axes)
+                name = each.metadata["name"] or each.name.removesuffix(suffix)
+                yield each.name, Field(name, unit, meaning, labels), each.metadata["signal"]
+            elif isinstance(each.type, type) and issubclass(each.type, State):
+                yield each.name, each.type, False
+
+    def last(self, name: str, rows: int | None = None, columns: int = 1) -> Expr:
+        """For a user's layer: the value that `name` had a tick ago, zero at the start. A new name needs its shape."""
+        symbol = self._last.setdefault(name, ca.SX.sym(name, 1 if rows is None else rows, columns))
+        if rows is not None and symbol.shape != (rows, columns):
+            raise ValueError(f"{name!r} has the shape {symbol.shape}, but is read as {(rows, columns)}")
+        return symbol
 
     def keep(self, name: str, value: Expr, unit: str, meaning: str, *axes: Sequence[str]) -> Expr:
-        """Name a value so that the next tick can read it."""
+        """For a user's layer: name a value so that the next tick can read it with `last`."""
+        about = Field(name, unit, meaning, axes)
         if name in self._values:
             raise ValueError(f"two layers name a value {name!r}")
-        self._values[name] = Field(name, unit, meaning, axes), value
+        _check_shape(about, ca.SX(value), "written")
+        self._values[name] = about, value
         return value
 
     def show(self, name: str, value: Expr, unit: str, meaning: str, *axes: Sequence[str]) -> Expr:
@@ -68,29 +148,39 @@ class Graph:
         self._signals.append(self._values[name][0])
         return value
 
-    def ticks(self, seconds: Expr) -> Expr:
-        """Timers count whole ticks, so that `float` and `double` switch on the same one."""
-        return ca.floor(seconds / self.period_s + 0.5001)
-
-    def count(self, name: str, condition: Expr, meaning: str) -> Expr:
-        """For how many ticks in a row `condition` has held, this one included."""
-        return self.keep(
-            name, where(condition, ca.fmin(self.last(name) + 1, _MAX_COUNT), 0), "ticks", meaning
-        )
-
     def parameters(self) -> tuple[Layout, Expr]:
+        """The parameters' layout, and their symbols."""
         return Layout(self._parameters), ca.vertcat(*self._parameters.values())
 
     def state(self) -> tuple[Layout, Expr, Expr]:
         """The state's layout, its symbols, and its value after the tick."""
-        if unkept := sorted(self._memory.keys() - self._values.keys()):
+        if unkept := sorted(self._last.keys() - self._values.keys()):
             raise ValueError(f"{', '.join(unkept)}: read with `last`, but never named with `keep` or `show`")
-        layout = Layout(self._values[name][0] for name in self._memory)
-        return layout, layout.join(self._memory), self._joined(layout)
+        for name, symbol in self._last.items():
+            _check_shape(self._values[name][0], symbol, "read")
+        read = set(map(hash, ca.symvar(self._joined(Layout(about for about, _ in self._values.values())))))
+        layout = Layout(
+            self._values[name][0]
+            for name, symbol in self._last.items()
+            if read & set(map(hash, ca.symvar(symbol)))
+        )
+        return layout, layout.join(self._last), self._joined(layout)
 
     def signals(self) -> tuple[Layout, Expr]:
+        """The signals' layout, and their values."""
         layout = Layout(self._signals)
         return layout, self._joined(layout)
 
     def _joined(self, layout: Layout) -> Expr:
-        return layout.join({field.name: self._values[field.name][1] for field in layout})
+        return layout.join({about.name: self._values[about.name][1] for about in layout})
+
+
+def _shape(about: Field) -> tuple[int, int]:
+    return about.shaped(ca.SX(len(about.columns), 1)).shape
+
+
+def _check_shape(about: Field, value: Expr, verb: str) -> None:
+    if value.shape != _shape(about):
+        raise ValueError(
+            f"{about.name!r} has the shape {_shape(about)} by its axes, but is {verb} as {value.shape}"
+        )

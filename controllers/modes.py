@@ -58,4 +58,10 @@ FAULT_MEANINGS = {
 
 
 def is_in(mode: Expr, *modes: Mode) -> Expr:
+    """1 if `mode` is one of `modes`."""
     return sum(mode == int(each) for each in modes)
+
+
+def numbered(kinds: type[IntEnum]) -> str:
+    """The meaning of a signal that holds one of `kinds`, such as "0 off, 1 aligning"."""
+    return ", ".join(f"{each.value} {each.name.lower().replace('_', ' ')}" for each in kinds)

@@ -35,11 +35,12 @@ class Polygon:
 
 
 def all_feet(feet: Expr) -> Polygon:
+    """The quadrilateral of the four feet."""
     return Polygon.through([feet[:2, leg] for leg in ANTICLOCKWISE])
 
 
 def triangle_without(feet: Expr, lifted: Expr) -> Polygon:
-    """`lifted` is 1 for one leg and 0 for the others."""
+    """The triangle of three feet. `lifted` is 1 for the fourth, and 0 for the others."""
     around = ANTICLOCKWISE * 2
     return Polygon.through(
         [
@@ -50,11 +51,13 @@ def triangle_without(feet: Expr, lifted: Expr) -> Polygon:
 
 
 def incentre(triangle: Polygon) -> Expr:
+    """The point that is farthest from all three sides."""
     opposite = triangle.sides_m[1:] + triangle.sides_m[:1]
     return sum(side * corner for side, corner in zip(opposite, triangle.corners, strict=True)) / sum(opposite)
 
 
 def inradius(triangle: Polygon) -> Expr:
+    """The largest margin that any point has, kept above zero so that it can divide."""
     return ca.fmax(triangle.distances(incentre(triangle))[0], 1e-3)
 
 

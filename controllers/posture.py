@@ -1,4 +1,4 @@
-"""Posture, part two: the body's height and attitude over the ground, and the bend of its trunk.
+"""Posture: the body's height and attitude over the ground, and the bend of its trunk.
 
 Plans are made in the path frame: level, and moving at the planned velocity. The body sits above
 its origin, displaced by the shift.
@@ -13,7 +13,8 @@ from ..robots.symbolic import Expr, ca, clip, constant, evaluate, low_pass, rota
 from .behaviour import Intent
 from .config import ControllerConfig
 from .correction import Correction
-from .graph import Graph
+from .gaits import Footwork
+from .graph import ROLL_PITCH, TRUNK, Graph, State, kept, shown
 from .modes import Mode, is_in
 
 _SMOOTHING_S = 0.5
@@ -26,37 +27,38 @@ class Plane:
     slope: Expr  # rise along x and y
 
     def height_at(self, points: Expr) -> Expr:
+        """The plane's z over each column of `points`."""
         return self.centre[2] + self.slope.T @ (points[:2, :] - self.centre[:2])
 
 
 @dataclass(frozen=True)
 class Body:
-    position: Expr
-    attitude: Expr
+    """The planned pose of the root link, which a user's layer may change."""
+
+    position: Expr  # m, in the path frame
+    attitude: Expr  # rad, roll and pitch
     trunk_rad: Expr
-    ground: Plane
+    ground: Plane  # through the feet, in the path frame
 
     def to_root(self, points: Expr) -> Expr:
+        """Each column of `points`, from the path frame into the root frame."""
         return rotation_from_rpy(self.attitude[0], self.attitude[1]).T @ (points - self.position)
 
 
+class Posture(State):
+    height_m: Expr = shown("height", "m", "planned, of the root above the foot centres")
+    attitude_rad: Expr = shown("planned_attitude", "rad", "of the root link", ROLL_PITCH)
+    trunk_bend_rad: Expr = kept("rad", "the part of the trunk's angles that turns and bumps ask for", TRUNK)
+    body: Body
+
+
 def smooth_step(share: Expr) -> Expr:
+    """From 0 to 1 as `share` is, with no speed at either end."""
     share = clip(share, 0, 1)
     return share**2 * (3 - 2 * share)
 
 
-def com_gain(model: RobotModel) -> float:
-    """How far the COM follows a shift of the body: a link halfway down a leg moves half as far."""
-    pose, height_m = model.pose(constant(model.rest_pose)), model.rest_height_m
-    gain = 0.0
-    for name, link in model.tree.links.items():
-        z_m = evaluate(pose.position[name] + pose.rotation[name] @ constant(link.com_in_link))[2]
-        in_leg = set(model.tree.driven_joints_above(name)) - set(model.file.trunk)
-        gain += link.mass_kg / model.mass_kg * (np.clip(1 + z_m / height_m, 0, 1) if in_leg else 1)
-    return float(gain)
-
-
-def fit_plane(points: Expr) -> Plane:
+def _fit_plane(points: Expr) -> Plane:
     centre = ca.sum2(points) / 4
     arms = points - centre
     spread = arms[:2, :] @ arms[:2, :].T + 1e-6 * ca.SX.eye(2)
@@ -89,40 +91,35 @@ def trunk_angles(
     )
 
 
-def carry_body(g: Graph, shift_m: Expr, intent: Intent, correction: Correction) -> Body:
-    model, config = g.model, g.config
-    on = 1 - is_in(intent.mode, Mode.OFF)
-    ground = g.last("ground", 3, 4)
-    plane = fit_plane(ground)
+def carry_body(
+    g: Graph,
+    last: Posture,
+    intent: Intent,
+    footwork: Footwork,
+    shift_m: Expr,
+    correction: Correction,
+    climbing: Expr,
+) -> Posture:
+    """Hold the body at its height over the plane through the feet, and bend the trunk into turns and over bumps."""
+    model, config, gait, ground = g.model, g.config, intent.gait, footwork.ground_in_path_m
+    on, plane = 1 - is_in(intent.mode, Mode.OFF), _fit_plane(ground)
     parallel = ca.vertcat(ca.atan(plane.slope[1]), -ca.atan(plane.slope[0]))
     # Lying down, the belly must meet the ground flat whatever the setting.
     following = 1 + (config.posture.slope_following - 1) * intent.risen
     # A foot that climbs is not on the ground, so the body does not follow it.
-    wanted = where(g.last("climbs"), g.last("planned_attitude", 2), following * parallel)
-    attitude = on * low_pass(g.last("planned_attitude", 2), wanted, _SMOOTHING_S, g.period_s)
+    wanted = where(climbing, last.attitude_rad, following * parallel)
+    attitude = on * low_pass(last.attitude_rad, wanted, _SMOOTHING_S, g.period_s)
 
     lying_m = model.lying_height_m
     height_m = lying_m + (intent.height_m - lying_m) * smooth_step(intent.risen) + correction.height_m
     bumps_m = (ground[2, :] - plane.height_at(ground)).T
-    bend_rad = (
-        g.by_gait(config.posture.spine_turn, config.trot.spine_turn) * intent.velocity[2] * g.gait.stance_s
+    spine_turn = where(gait.dynamic, config.trot.spine_turn, config.posture.spine_turn)
+    bent = trunk_angles(
+        model, config, 0, spine_turn * intent.velocity[2] * gait.config.stance_s, bumps_m * intent.risen
     )
-    bent = trunk_angles(model, config, 0, bend_rad, bumps_m * intent.risen)
-    bent = on * low_pass(g.last("trunk_bend", len(model.file.trunk)), bent, _SMOOTHING_S, g.period_s)
-    g.keep(
-        "trunk_bend",
-        bent,
-        "rad",
-        "the part of the trunk's angles that turns and bumps ask for",
-        model.file.trunk,
-    )
-    return Body(
-        position=ca.vertcat(
-            shift_m + correction.shift_m,
-            g.show("height", height_m, "m", "planned, of the root above the foot centres"),
-        ),
-        attitude=g.show("planned_attitude", attitude, "rad", "of the root link", ("roll", "pitch"))
-        + correction.attitude_rad,
-        trunk_rad=bent + trunk_angles(model, config, shift_m[1], 0, np.zeros(4)),
-        ground=plane,
+    bent = on * low_pass(last.trunk_bend_rad, bent, _SMOOTHING_S, g.period_s)
+    trunk_rad = bent + trunk_angles(model, config, shift_m[1], 0, np.zeros(4))
+    position = ca.vertcat(shift_m + correction.shift_m, height_m)
+    return Posture(
+        height_m, attitude, bent, Body(position, attitude + correction.attitude_rad, trunk_rad, plane)
     )

@@ -1,6 +1,8 @@
-"""The layers, joined into one pure function that Python evaluates and that is exported as C."""
+"""The layers, joined into one pure function that Python evaluates and that is exported as C.
 
-from collections.abc import Callable
+`_tick` is the whole data flow. Every `last_*` in it, and `footwork`, is feedback from the tick before.
+"""
+
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -8,34 +10,22 @@ from typing import Any
 from ..robots.interface import sensor_layout
 from ..robots.layout import XY, Field, Layout
 from ..robots.model import RobotModel
-from ..robots.symbolic import ca
-from . import (
-    balance,
-    behaviour,
-    correction,
-    estimation,
-    feedforward,
-    force_check,
-    imu_check,
-    inverse_kinematics,
-    legs,
-    odometry,
-    posture,
-    reflexes,
-    rhythm,
-    safety,
-    shifting,
-)
+from ..robots.symbolic import Expr, ca, where
 from .actor import Shifter
-from .graph import Graph
+from .balance import Balance, carried_share, support_body
+from .behaviour import Intent, decide
+from .estimation import Estimate, estimate_state
+from .feedforward import FeedForward, lead_plan
+from .force_check import ForceCheck, check_forces
+from .gaits import choose_gait
+from .graph import VELOCITY, Graph
+from .imu_check import ImuCheck, check_imu
+from .locomotion import CpgLocomotion, Layer, Locomotion
+from .safety import Plan, Targets, Watch, is_blind, joint_limits, limit_plan, limit_targets, screen, watch
 
-# A user's own layer, which may move the body before the legs and the safety limits follow it.
-Layer = Callable[[Graph, estimation.Estimate, behaviour.Intent, posture.Body], posture.Body]
 COMMAND = Layout(
     [
-        Field(
-            "velocity", "m/s, rad/s", "forwards, to the left, and turning left", (("vx", "vy", "yaw_rate"),)
-        ),
+        Field("velocity", "m/s, rad/s", "forwards, to the left, and turning left", (VELOCITY,)),
         Field("stand", "", "1 to stand up and walk; 0 to lie down, release the servos and clear a fault"),
         Field(
             "stop", "", "1 stops the gait at once; the robot then holds, lies down and releases its servos"
@@ -61,48 +51,52 @@ class Program:
 def build_program(
     model: RobotModel, rate_hz: int, shifter: Shifter, history: int, layers: tuple[Layer, ...]
 ) -> Program:
-    """`history` is the number of frames that a correcting network sees, or 0 if there is none."""
-    g = Graph(model, rate_hz)
-    sensors_layout = sensor_layout(model.joints)
-    raw_sensors, raw_command = ca.SX.sym("sensors", len(sensors_layout)), ca.SX.sym("command", len(COMMAND))
-
-    screened, usable = safety.screen(
-        ca.vertcat(estimation.without_absent(g, sensors_layout, raw_sensors), raw_command)
-    )
-    sensors, command = sensors_layout.split(screened), COMMAND.split(screened[len(sensors_layout) :])
-    limits = safety.joint_limits(g)
-    estimate = estimation.estimate(g, sensors)
-    force_fault, weighing = force_check.check_forces(g, estimate)
-    contradiction = ca.fmax(force_fault, imu_check.check_imu(g, estimate))
-    fault = safety.watch(g, sensors, command, usable, estimate, limits, contradiction)
-    intent = behaviour.decide(g, command, estimate, fault)
-    corrected = correction.correct(g, history, estimate, intent)
-    hanging, waiting = reflexes.find_hanging(g, estimate, intent.mode)
-    shift = shifting.shift_body(
-        g, shifter, command["exploration"], estimate, intent, ca.fmax(waiting, weighing)
-    )
-    body = posture.carry_body(g, shift.offset_m, intent, corrected)
-    for layer in layers:
-        body = layer(g, estimate, intent, body)
-    oscillators = rhythm.oscillate(g, intent.mode, corrected.haste)
-    held, skipped = reflexes.hold_lift_off(g, oscillators.due * (1 - intent.pausing), shift.safe_to_lift)
-    beat = rhythm.advance(g, oscillators, held, intent.pausing, intent.mode)
-    steps = reflexes.touch_down(g, beat, skipped, hanging, estimate, intent.mode)
-    feet = legs.place_feet(g, estimate, intent, body, steps, corrected)
-    angles = inverse_kinematics.solve_joints(
-        g, feet, body, intent, limits.lower_rad + limits.gap_rad, limits.upper_rad - limits.gap_rad
-    )
-    plan = safety.limit_plan(g, angles, sensors, intent.mode, fault, limits)
-    motion = odometry.follow_motion(g, estimate, intent, body)
-    trust = feedforward.feedback_trust(g, estimate, intent.mode)
-    support = balance.support_torques_nm(g, estimate, body, motion, beat, steps.swing, trust)
-    lead = feedforward.lead_rad(g, plan, sensors["q"], support, estimate, intent.mode, fault)
-    targets = safety.limit_targets(g, plan + lead, plan, limits)
-
+    """Build the controller for one robot. A residual policy sees `history` frames; 0 means that there is none."""
+    g, layout = Graph(model, rate_hz), sensor_layout(model.joints)
+    sensors, command = ca.SX.sym("sensors", len(layout)), ca.SX.sym("command", len(COMMAND))
+    targets = _tick(g, CpgLocomotion(g, shifter, history, layers), sensors, command)
     state_layout, state, next_state = g.state()
     parameter_layout, parameters = g.parameters()
     signal_layout, signals = g.signals()
-    inputs = [state, raw_sensors, raw_command, parameters]
-    outputs = [next_state, ca.densify(targets), signals]
+    inputs, outputs = [state, sensors, command, parameters], [next_state, ca.densify(targets), signals]
     function = ca.Function("bisam_generated_tick", inputs, outputs, {"cse": True})
-    return Program(function, state_layout, sensors_layout, parameter_layout, signal_layout)
+    return Program(function, state_layout, layout, parameter_layout, signal_layout)
+
+
+def _tick(g: Graph, locomotion: Locomotion, raw_sensors: Expr, raw_command: Expr) -> Expr:
+    last_estimate, last_forces, last_imu = g.previous(Estimate), g.previous(ForceCheck), g.previous(ImuCheck)
+    last_watch, last_intent, last_plan = g.previous(Watch), g.previous(Intent), g.previous(Plan)
+    last_balance, last_lead, last_targets = g.previous(Balance), g.previous(FeedForward), g.previous(Targets)
+    last_mode, footwork, limits = last_intent.mode, locomotion.footwork(), joint_limits(g)
+    gait, blind = choose_gait(g.config, last_intent.choice.trotting), is_blind(g, last_watch.fault, last_mode)
+
+    # The shared front: what the sensors say, whether to believe them, and what to do.
+    raw_sensors, raw_command, usable = screen(g, raw_sensors, raw_command, last_plan)
+    sensors, command = sensor_layout(g.model.joints).split(raw_sensors), COMMAND.split(raw_command)
+    believed = sensors | {"q": where(blind, last_plan.angles_rad, sensors["q"])}
+    estimate = estimate_state(g, last_estimate, believed, gait, footwork, last_mode, last_forces.errors)
+    forces = check_forces(g, last_forces, estimate, gait, footwork, last_mode, last_balance)
+    imu = check_imu(
+        g, last_imu, estimate, gait, last_estimate.attitude_rad, last_intent, last_balance.load_share
+    )
+    lie, tilt_rad = ca.fmax(forces.fault, imu.fault), estimate.tilt_rad
+    alarm = watch(
+        g, last_watch, sensors, command, usable, tilt_rad, lie, limits, last_mode, last_plan, last_targets
+    )
+    intent = decide(g, last_intent, command, estimate, alarm.fault, gait, footwork, last_plan)
+    g.commit(estimate, forces, imu, alarm, intent)
+
+    # The way of moving: from the intent to joint angles.
+    movement = locomotion.move(command, estimate, intent, forces.undecided, limits, last_intent, last_balance)
+
+    # The shared back: limits, and the lead that makes soft servos follow the plan.
+    plan = limit_plan(g, last_plan, movement.angles_rad, sensors, intent.mode, alarm.fault, limits)
+    feedback = last_estimate.com_offset_m, last_forces.zeroing.air_ticks, last_lead.adaptation.extra_sag
+    balance = support_body(g, last_balance, estimate, intent, movement, footwork, blind, *feedback)
+    carried, new_fault = carried_share(g, estimate), alarm.fault > last_watch.fault
+    lead = lead_plan(
+        g, last_lead, plan, last_plan, sensors["q"], balance.torques_nm, carried, intent.mode, new_fault
+    )
+    targets = limit_targets(g, last_targets, plan, lead.lead_rad, last_plan.started, limits)
+    g.commit(plan, balance, lead, targets)
+    return targets.target_rad

@@ -11,10 +11,9 @@ from ..core.errors import InputError
 from ..robots.model import JointLimits, RobotModel
 from ..robots.symbolic import Expr, ca, clip, constant, evaluate
 from .config import Command, ControllerConfig, GaitConfig, GaitName, TrotConfig, Velocity
-from .inverse_kinematics import UPRIGHT_WEIGHTS, ik_step
-from .legs import swing_path
+from .gaits import home_positions, stride_share
+from .legs import UPRIGHT_WEIGHTS, ik_step, swing_path
 from .posture import trunk_angles
-from .strides import home_positions, stride_share
 
 _IK_STEPS = 12
 _MISS_SHARE = 0.005  # of the body's height

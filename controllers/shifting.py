@@ -1,21 +1,21 @@
-"""Posture, part one: where to shift the body so that three feet can carry the coming step."""
+"""The COM shift: where to move the body over its feet, by a model or by a learned actor.
 
-from dataclasses import dataclass
+In the crawl, three feet must carry the coming step. The trot's two leave no margin, so the COM belongs where the
+diagonals cross.
+"""
+
 from enum import IntEnum
-
-import numpy as np
 
 from ..robots.layout import XY
 from ..robots.model import GRAVITY_M_S2
 from ..robots.symbolic import Expr, ca, clip, constant, length, low_pass, towards, where
-from . import trot_shift
-from .actor import ACTORS, OBSERVATION, OBSERVATION_LIMIT, Shifter, feature_names, mean_action
+from .actor import ACTORS, OBSERVATION, OBSERVATION_LIMIT, Shifter, Source, feature_names, mean_action
 from .behaviour import Intent
-from .estimation import Estimate
-from .graph import Graph
+from .estimation import Estimate, com_gain
+from .gaits import Footwork, Gait
+from .graph import Graph, State, kept, shown, ticks_while
 from .modes import Mode, is_in
-from .polygons import axis_margins, inradius, safest_point
-from .posture import com_gain
+from .polygons import all_feet, axis_margins, inradius, safest_point
 
 _ARRIVAL_S = 0.06  # time constant of the last stretch of a shift
 _BRAKING_SHARE = 0.75  # of the acceleration, so that the approach has some in reserve
@@ -23,6 +23,11 @@ _ON_THE_SPOT_SHARE = 0.4  # of the acceleration
 _BRAKING_LEAN_S = 0.15
 _LIFTING_SHARE = 0.85
 _STEADY_S = 0.08
+# One to make the move, and two to feel its effect, since a trot may rock at half its own rate.
+_TROT_CYCLES_A_DECISION = 3
+_TROT_SMOOTHING_CYCLES = 0.25
+_TROT_STANCE_SHARE = 0.3  # of half the stance: a way that the actor sees as 1
+_WAY_PER_RAD = 5  # heights: roughly how far off a COM is that keeps the body rolled by a radian
 
 
 class Event(IntEnum):
@@ -31,89 +36,115 @@ class Event(IntEnum):
     STEP = 2  # the leg has lifted or was skipped; the observation is the last for its triangle
 
 
-@dataclass(frozen=True)
-class Shift:
-    offset_m: Expr
+class Tipping(State):
+    rate_rad_s: Expr = shown(
+        "tipping_rate", "rad/s", "RMS of the roll and pitch rates since the trot's last shift"
+    )
+    angle_rad: Expr = shown(
+        "tipping_angle", "rad", "RMS of the deviation from the planned attitude, likewise"
+    )
+    tipping_means: Expr = kept("", "over the cycles before a decision", (*XY, "square_rate", "square_angle"))
+    way_m: Expr  # from the COM to where the diagonals cross
+
+
+class ActorInputs(State):
+    ssm_m: Expr = shown(
+        "ssm", "m", "way to the coming triangle's middle, or to where a trot's diagonals cross", XY
+    )
+    observation: Expr = shown(
+        "observation", "", "SSM over half the stance, and shift over its limit", OBSERVATION
+    )
+    event: Expr = shown("event", "", "1 before the actor decides, 2 when the step that it prepared begins")
+    deciding_ticks: Expr = kept("ticks", "since decisions began")
+    since_decision: Expr = kept("ticks", "since the last decision")
+    undecided: Expr = kept("", "1 until a decision's step is taken")
+
+
+class ShiftMotion(State):
+    goal_m: Expr = shown("shift_goal", "m", "where the shift is heading", XY)
+    shift_m: Expr = shown("shift", "m", "of the body from its path", XY)
+    raw_shift_m: Expr = kept("m", "the shift before smoothing", XY)
+    raw_shift_speed_m_s: Expr = kept("m/s", "of the shift before smoothing", XY)
+
+
+class Shift(State):
+    settled_com_m: Expr = shown("settled_com", "m", "expected in mid-swing, in the level frame", XY)
+    tipping: Tipping
+    actor: ActorInputs
+    margin_ratio: Expr = shown("margin_ratio", "", "expected in mid-swing; 1 is the best")
+    motion: ShiftMotion
+    safe_ticks: Expr = kept("ticks", "that a lift-off has looked safe")
     safe_to_lift: Expr
 
 
 def shift_body(
-    g: Graph, shifter: Shifter, exploration: Expr, estimate: Estimate, intent: Intent, waiting: Expr
+    g: Graph,
+    last: Shift,
+    shifter: Shifter,
+    exploration: Expr,
+    estimate: Estimate,
+    intent: Intent,
+    footwork: Footwork,
+    lag_m: Expr,
+    waiting: Expr,
+    was_held: Expr,
 ) -> Shift:
-    """While `waiting`, the body must not move onto a foot that has yet to find the ground."""
-    config = g.config.posture
-    gait = g.config.gait
-    gain = com_gain(g.model)
-    source = shifter.source_in("crawl")
-    limit = ca.vertcat(config.max_shift_x_m, config.max_shift_y_m)
-    shift, goal, mid_step = g.last("shift", 2), g.last("shift_goal", 2), g.last("mid_step")
-    walking = is_in(intent.mode, Mode.WALKING)
+    """Choose the shift, move towards it unless `waiting`, and tell whether the next leg may lift."""
+    config, gait, gain, source = g.config.posture, intent.gait, com_gain(g.model), shifter.source_in("crawl")
+    limit, com = ca.vertcat(config.max_shift_x_m, config.max_shift_y_m), estimate.com_in_level_m[:2]
+    shift, goal, mid_step = last.motion.shift_m, last.motion.goal_m, footwork.mid_step
+    walking, triangle = is_in(intent.mode, Mode.WALKING), estimate.triangle
     four_down = walking * (1 - mid_step) * (1 - intent.pausing)
-    until_lift_off_s = (1 - mid_step) * ca.dot(g.last("until_lift_off", 4), g.last("stepping_leg", 4))
+    until_lift_off_s = (1 - mid_step) * ca.dot(footwork.until_lift_off_s, footwork.stepping_leg)
 
     # Decisions look at where the COM will be in mid-swing, once the shift already asked for is made.
     # That makes a decision's effect visible at once, however slowly the body follows.
-    travel = intent.velocity[:2] * (until_lift_off_s + gait.swing_s / 2)
+    travel = intent.velocity[:2] * (until_lift_off_s + g.config.gait.swing_s / 2)
     # The encoders show the body where it was a delay ago, and it has yet to make up that part of the shift.
-    behind = (
-        (estimate.feet_in_root - g.last("planned_foot", 3, 4))[:2, :] @ (1 - g.last("stepping_leg", 4)) / 3
-    )
-    unshifted = gain * (travel - shift + behind)
+    unshifted = gain * (travel - shift + lag_m[:2, :] @ (1 - footwork.stepping_leg) / 3)
 
-    move = (g.last("event") == int(Event.DECISION)) * _action(g, shifter, exploration)
-    trot_goal = trot_shift.aim(g, shifter.source_in("trot"), move, gain, estimate)
+    move = (last.actor.event == int(Event.DECISION)) * _action(g, last.actor, shifter, gait, exploration)
+    trot_goal = _aim_trot(g, last.motion, shifter.source_in("trot"), move, estimate)
     if source == "learned":
         goal += move * config.max_increment_m
     elif source == "model":
-        centre = estimate.urdf_com[:2] + unshifted
-        best = safest_point(estimate.triangle, centre - gain * limit, centre + gain * limit)
-        free = (until_lift_off_s > config.settle_s / 2) + g.last("held")  # a late step leaves no other time
+        centre = estimate.urdf_com_in_level_m[:2] + unshifted
+        best = safest_point(triangle, centre - gain * limit, centre + gain * limit)
+        free = (until_lift_off_s > config.settle_s / 2) + was_held  # a late step leaves no other time
         goal = where(four_down * free, (best - centre) / gain, goal)
     if source != "none":
         goal = clip(goal, -limit, limit)
-        goal += four_down * _backing_off(g, estimate, estimate.com[:2] + gain * (goal - shift)) / gain
-    goal = g.by_gait(ca.fmax(mid_step, 1 - intent.pausing) * clip(goal, -limit, limit), trot_goal)
+        goal += four_down * _backing_off(g, estimate, com + gain * (goal - shift)) / gain
+    goal = where(gait.dynamic, trot_goal, ca.fmax(mid_step, 1 - intent.pausing) * clip(goal, -limit, limit))
     # After a fault the shift stays while the lifted foot comes down.
-    goal = where(is_in(intent.mode, Mode.HOLDING), g.last("shift_goal", 2), walking * goal)
+    goal = where(is_in(intent.mode, Mode.HOLDING), last.motion.goal_m, walking * goal)
 
-    settled = g.show(
-        "settled_com",
-        estimate.com[:2] + unshifted + gain * goal,
-        "m",
-        "expected in mid-swing, in the level frame",
-        XY,
-    )
-    settled_margin_m = estimate.triangle.margin(settled)
-    safe_m = g.config.reflexes.safe_margin_m
+    settled, safe_m = com + unshifted + gain * goal, g.config.reflexes.safe_margin_m
+    settled_margin_m, tipping = triangle.margin(settled), _feel_tipping(g, last, estimate, footwork)
     deciding = four_down * ((until_lift_off_s > config.settle_s) + (settled_margin_m < safe_m) > 0)
-    way_m = g.by_gait(axis_margins(estimate.triangle, settled), trot_shift.feel_tipping(g, estimate))
-    _observe(g, way_m, goal / g.by_gait(limit, g.config.trot.max_shift_m), g.by_gait(deciding, walking))
-    g.show(
-        "margin_ratio",
-        settled_margin_m / inradius(estimate.triangle),
-        "",
-        "expected in mid-swing; 1 is the best",
-    )
+    way_m = where(gait.dynamic, tipping.way_m, axis_margins(triangle, settled))
+    share = goal / where(gait.dynamic, g.config.trot.max_shift_m, limit)
+    actor = _observe(g, last.actor, gait, way_m, share, where(gait.dynamic, walking, deciding), mid_step)
 
-    shift, speed = _follow(g, goal, waiting * (source != "none"), intent)
+    motion = _follow(g, last.motion, goal, waiting * (source != "none"), intent)
     # What is left of the move must be gentle: braking tips the robot as a misplaced COM would.
-    lean_m = (length(goal - shift) + length(speed) * _BRAKING_LEAN_S) / 2
+    speed_m_s = length((motion.shift_m - shift) / g.period_s)
+    lean_m = (length(goal - motion.shift_m) + speed_m_s * _BRAKING_LEAN_S) / 2
     # The centre of pressure shows what the COM cannot: that the body rocks, or a side has unloaded.
-    pressure_margin_m = estimate.triangle.margin(estimate.pressure_centre)
-    worst_m = ca.fmin(ca.fmin(estimate.margin_m, settled_margin_m) - lean_m, pressure_margin_m)
+    cop_margin_m = triangle.margin(estimate.cop_in_level_m)
+    worst_m = ca.fmin(ca.fmin(estimate.margin_m, settled_margin_m) - lean_m, cop_margin_m)
     # Decisions stop at the full margin, so asking for all of it here could wait for ever.
     # While a step lasts, the margins are still those of its own triangle, and say nothing of the next.
-    steady = g.count(
-        "safe_ticks",
-        (worst_m >= _LIFTING_SHARE * safe_m) * (1 - waiting) * (1 - mid_step),
-        "that a lift-off has looked safe",
+    ticks = ticks_while(
+        (worst_m >= _LIFTING_SHARE * safe_m) * (1 - waiting) * (1 - mid_step), last.safe_ticks
     )
-    return Shift(shift, 1 if source == "none" else steady >= g.ticks(_STEADY_S))
+    safe = 1 if source == "none" else ticks >= g.ticks(_STEADY_S)
+    return Shift(settled, tipping, actor, settled_margin_m / inradius(triangle), motion, ticks, safe)
 
 
 def _backing_off(g: Graph, estimate: Estimate, com: Expr) -> Expr:
     """The move that keeps `com` far enough inside the four feet for the body to brake there."""
-    config, sides = g.config.posture, estimate.quadrilateral
+    config, sides = g.config.posture, all_feet(estimate.feet_in_level_m)
     braking = _BRAKING_SHARE * ca.vertcat(config.acceleration_x_m_s2, config.acceleration_y_m_s2)
     lean_m = braking * g.config.gait.height_m / GRAVITY_M_S2  # how far braking moves the centre of pressure
     return sum(
@@ -122,65 +153,70 @@ def _backing_off(g: Graph, estimate: Estimate, com: Expr) -> Expr:
     )
 
 
-def _action(g: Graph, shifter: Shifter, exploration: Expr) -> Expr:
+def _action(g: Graph, last: ActorInputs, shifter: Shifter, gait: Gait, exploration: Expr) -> Expr:
     if not shifter.learned_gaits:
         return 0
-    weights = [
-        g.parameter(
-            ACTORS[gait], "", f"weights of the {gait}'s learned shift", XY, feature_names(shifter.grid_size)
-        )
-        for gait in shifter.learned_gaits
-    ]
+    actions, features = [], feature_names(shifter.grid_size)
+    for name in shifter.learned_gaits:
+        weights = g.parameter(ACTORS[name], "", f"weights of the {name}'s learned shift", XY, features)
+        actions.append(mean_action(weights, last.observation, shifter.grid_size))
     # Choosing between two results takes far less code than choosing between all their weights.
-    actions = [mean_action(each, g.last("observation", 4), shifter.grid_size) for each in weights]
-    return clip((g.by_gait(*actions) if len(actions) == 2 else actions[0]) + exploration, -1, 1)
+    action = where(gait.dynamic, actions[1], actions[0]) if len(actions) == 2 else actions[0]
+    return clip(action + exploration, -1, 1)
 
 
-def _observe(g: Graph, margins_m: Expr, shift_share: Expr, deciding: Expr) -> None:
-    g.show(
-        "ssm", margins_m, "m", "way to the coming triangle's middle, or to where a trot's diagonals cross", XY
-    )
-    half_stance_m = constant(np.abs(g.model.rest_feet[:2]).mean(axis=1)) * g.by_gait(
-        1, trot_shift.STANCE_SHARE
-    )
-    observation = clip(
-        ca.vertcat(margins_m / half_stance_m, shift_share), -OBSERVATION_LIMIT, OBSERVATION_LIMIT
-    )
-    g.show("observation", observation, "", "SSM over half the stance, and shift over its limit", OBSERVATION)
+def _aim_trot(g: Graph, last: ShiftMotion, source: Source, move: Expr, estimate: Estimate) -> Expr:
+    trot, goal = g.config.trot, last.goal_m
+    if source == "learned":
+        goal = goal + move * trot.max_increment_m
+    elif source == "model":
+        way = constant(g.model.rest_feet[:2].mean(axis=1)) - estimate.urdf_com_in_level_m[:2] - last.shift_m
+        best = last.shift_m + way / com_gain(g.model)
+        goal = low_pass(goal, best, _TROT_CYCLES_A_DECISION * trot.period_s, g.period_s)
+    return clip(goal * (source != "none"), -trot.max_shift_m, trot.max_shift_m)
 
-    ticks = g.count("deciding_ticks", deciding, "since decisions began") - 1
-    interval = g.ticks(g.by_gait(g.config.posture.decision_s, trot_shift.CYCLES_A_DECISION * g.gait.period_s))
-    waited = g.count("since_decision", g.last("event") != int(Event.DECISION), "since the last decision") + 1
-    decision = (ticks >= 0) * (waited >= interval)
-    step = g.last("undecided") * g.last("mid_step") * (1 - g.trotting)
-    g.keep(
-        "undecided",
-        ca.fmax(decision, g.last("undecided") * (1 - step)) * (1 - g.trotting),
-        "",
-        "1 until a decision's step is taken",
-    )
+
+def _feel_tipping(g: Graph, last: Shift, estimate: Estimate, footwork: Footwork) -> Tipping:
+    """Estimate from the IMU how far a trot's COM is off its diagonals. The foot forces' biases are too large for that.
+
+    A COM to one side rolls the body that way on both diagonals. One ahead rolls it towards each swinging front leg in turn.
+    """
+    trot, rates, means = g.config.trot, estimate.angular_rate_rad_s[:2], last.tipping.tipping_means
+    off_plan = estimate.attitude_rad - footwork.attitude_rad
+    rolling = rates[0] * trot.swing_s / 4 * (footwork.swing[0] - footwork.swing[1])
+    felt = ca.vertcat(rolling, off_plan[0], ca.sumsqr(rates), ca.sumsqr(off_plan))
+    ticks = last.actor.since_decision - g.ticks(trot.period_s) + 2
+    means = means + (ticks > 0) * (felt - means) / ca.fmax(ticks, 1)
+    way_m = _WAY_PER_RAD * trot.height_m * ca.vertcat(trot.fore_aft_feel, 1) * means[:2]
+    return Tipping(ca.sqrt(means[2]), ca.sqrt(means[3]), means, way_m)
+
+
+def _observe(
+    g: Graph, last: ActorInputs, gait: Gait, way_m: Expr, shift_share: Expr, deciding: Expr, mid_step: Expr
+) -> ActorInputs:
+    scale_m = constant(abs(g.model.rest_feet[:2]).mean(axis=1)) * where(gait.dynamic, _TROT_STANCE_SHARE, 1)
+    observation = clip(ca.vertcat(way_m / scale_m, shift_share), -OBSERVATION_LIMIT, OBSERVATION_LIMIT)
+    deciding_ticks = ticks_while(deciding, last.deciding_ticks)
+    since_decision = ticks_while(last.event != int(Event.DECISION), last.since_decision)
+    wait_s = where(gait.dynamic, _TROT_CYCLES_A_DECISION * gait.config.period_s, g.config.posture.decision_s)
+    decision = (deciding_ticks > 0) * (since_decision + 1 >= g.ticks(wait_s))
+    step = last.undecided * mid_step * gait.static
+    undecided = ca.fmax(decision, last.undecided * (1 - step)) * gait.static
     event = decision * int(Event.DECISION) + step * int(Event.STEP)
-    g.show("event", event, "", "1 before the actor decides, 2 when the step that it prepared begins")
+    return ActorInputs(way_m, observation, event, deciding_ticks, since_decision, undecided)
 
 
-def _follow(g: Graph, goal: Expr, waiting: Expr, intent: Intent) -> tuple[Expr, Expr]:
+def _follow(g: Graph, last: ShiftMotion, goal: Expr, waiting: Expr, intent: Intent) -> ShiftMotion:
     """Move to the goal within the acceleration limits, then round the corners, which would rock the body."""
-    config = g.config.posture
+    config, dynamic = g.config.posture, intent.gait.dynamic
     acceleration = ca.vertcat(config.acceleration_x_m_s2, config.acceleration_y_m_s2)
     # Stepping on the spot, the COM comes nearer to single feet, and a brisk start would overload them.
-    share = where(g.trotting + ca.sumsqr(intent.wished_velocity) > 0, 1, _ON_THE_SPOT_SHARE)
-    gap, speed = (1 - waiting) * (goal - g.last("raw_shift", 2)), g.last("raw_shift_speed", 2)
+    share = where(dynamic + ca.sumsqr(intent.wished_velocity) > 0, 1, _ON_THE_SPOT_SHARE)
+    gap, speed = (1 - waiting) * (goal - last.raw_shift_m), last.raw_shift_speed_m_s
     braking_speed = ca.sqrt(2 * _BRAKING_SHARE * share * acceleration * ca.fabs(gap))
     wanted = clip(gap / _ARRIVAL_S, -braking_speed, braking_speed)
     braking = speed * (wanted - speed) < 0  # always in full, since a stop may come at full speed
     speed = towards(speed, wanted, where(braking, 1, share) * acceleration * g.period_s)
-    raw = g.keep(
-        "raw_shift", g.last("raw_shift", 2) + speed * g.period_s, "m", "the shift before smoothing", XY
-    )
-    smoothing_s = g.by_gait(config.smoothing_s, trot_shift.SMOOTHING_CYCLES * g.config.trot.period_s)
-    shift = low_pass(g.last("shift", 2), raw, smoothing_s, g.period_s)
-    g.keep("raw_shift_speed", speed, "m/s", "of the shift before smoothing", XY)
-    g.show("shift_goal", goal, "m", "where the shift is heading", XY)
-    return g.show("shift", shift, "m", "of the body from its path", XY), (
-        shift - g.last("shift", 2)
-    ) / g.period_s
+    raw = last.raw_shift_m + speed * g.period_s
+    smoothing_s = where(dynamic, _TROT_SMOOTHING_CYCLES * g.config.trot.period_s, config.smoothing_s)
+    return ShiftMotion(goal, low_pass(last.shift_m, raw, smoothing_s, g.period_s), raw, speed)

@@ -8,8 +8,8 @@ from helpers import PAYLOAD, WatchedWalk, config_and_spec
 from scipy.spatial.transform import Rotation
 
 from bisam.controllers.config import Velocity
+from bisam.controllers.cpg import CYCLE_COUNTS
 from bisam.controllers.modes import Mode
-from bisam.controllers.rhythm import CYCLE_COUNTS
 from bisam.controllers.runtime.controller import Controller
 from bisam.robots.robot_file import LEGS
 
