@@ -10,10 +10,10 @@ from ..robots.layout import XY, XYZ
 from ..robots.loads import holding_torques_nm, load_shares
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, clip, constant, low_pass, rotation_from_rpy, shorten, towards, where
-from .behaviour import Intent
-from .estimation import Estimate, com_gain
-from .gaits import Footwork, Movement, body_speed_at
+from ..robots.symbolic import Expr, ca, clip, constant, rotation_from_rpy, shorten, towards, where
+from .behaviour import Situation
+from .estimation import Estimate
+from .gaits import Movement, body_speed_at, com_gain
 from .graph import VELOCITY, Graph, State, kept, shown
 from .modes import Mode, is_in
 
@@ -55,30 +55,27 @@ def carried_share(g: Graph, estimate: Estimate) -> Expr:
 def support_body(
     g: Graph,
     last: Balance,
-    estimate: Estimate,
-    intent: Intent,
+    now: Situation,
     movement: Movement,
-    footwork: Footwork,
     blind: Expr,
     last_com_offset_m: Expr,
     last_air_ticks: Expr,
     last_extra_sag: Expr,
 ) -> Balance:
     """Share the weight among the feet so that the body follows its plan, and find the torques that this takes."""
-    model, config, gait = g.model, g.config.balance, intent.gait
+    model, config, estimate, intent = g.model, g.config.balance, now.estimate, now.intent
     moving = 1 - is_in(intent.mode, Mode.OFF, Mode.ALIGNING)
-    velocity = (movement.root_in_path_m - last.body_position_m) / g.period_s + ca.vertcat(
-        intent.velocity[:2], 0
-    )
+    position_m = movement.root_in_path_m
+    velocity = (position_m - last.body_position_m) / g.period_s + ca.vertcat(intent.velocity[:2], 0)
     planned = (moving * velocity - last.body_velocity_m_s) / g.period_s
     odometry = last.odometry
     if model.has_encoders:
-        odometry = _follow_feet(g, last, estimate, intent, footwork, last_air_ticks, velocity, moving)
+        odometry = _follow_feet(g, odometry, now, last_air_ticks, velocity, moving)
 
     # Feedback needs the ground to push against. Legs that hang free, as on a stand, would only shake.
     trust = clip(2 * ca.fmin(carried_share(g, estimate), 1 + last_extra_sag) - 0.5, 0, 1)
     trust *= is_in(intent.mode, Mode.STANDING, Mode.WALKING)
-    sway = trust * gait.sway_damping_hz * odometry.velocity_error[:2]
+    sway = trust * intent.gait.sway_damping_hz * odometry.velocity_error[:2]
     felt = shorten(com_gain(model) * planned - ca.vertcat(sway, 0), _MAX_ACCELERATION_M_S2)
     felt += ca.vertcat(0, 0, GRAVITY_M_S2)
 
@@ -86,41 +83,28 @@ def support_body(
     half_stance_m = abs(model.rest_feet[:2]).mean(axis=1)
     tipping = config.rocking_damping_hz * estimate.angular_rate_rad_s[:2]
     tipping += config.levelling_hz2 * (estimate.attitude_rad - movement.attitude_rad)
-    miss_m = (
-        trust
-        * constant(_GYRATION_SHARE * half_stance_m**2 / GRAVITY_M_S2)
-        * ca.vertcat(tipping[1], -tipping[0])
-    )
+    miss_m = trust * constant(_GYRATION_SHARE * half_stance_m**2 / GRAVITY_M_S2)
+    miss_m *= ca.vertcat(tipping[1], -tipping[0])
 
-    root_to_level = rotation_from_rpy(
-        *ca.vertsplit(where(blind, movement.attitude_rad, estimate.attitude_rad))
-    )
+    attitude_rad = where(blind, movement.attitude_rad, estimate.attitude_rad)
+    root_to_level = rotation_from_rpy(attitude_rad[0], attitude_rad[1])
     contacts = estimate.feet_in_root_m - root_to_level[2, :].T * model.file.feet.radius_m
     arms = root_to_level @ (contacts - estimate.pose.com) - ca.vertcat(last_com_offset_m, 0)
     arms = arms[:2, :] - felt[:2] @ arms[2, :] / felt[2] - miss_m
-    unloaded = towards(last.unloaded, movement.unloading, g.period_s / gait.handover_s)
-    shares = load_shares(arms, 1 - unloaded, gait.thin_stance * half_stance_m[1] ** 2)
+    unloaded = towards(last.unloaded, movement.unloading, g.period_s / intent.gait.handover_s)
+    shares = load_shares(arms, 1 - unloaded, intent.gait.thin_stance * half_stance_m[1] ** 2)
     torques_nm = holding_torques_nm(model, estimate.pose, contacts, shares, root_to_level.T @ felt)
-    return Balance(
-        odometry, movement.root_in_path_m, moving * velocity, planned[:2], unloaded, shares, torques_nm
-    )
+    return Balance(odometry, position_m, moving * velocity, planned[:2], unloaded, shares, torques_nm)
 
 
 def _follow_feet(
-    g: Graph,
-    last_balance: Balance,
-    estimate: Estimate,
-    intent: Intent,
-    footwork: Footwork,
-    air_ticks: Expr,
-    planned_m_s: Expr,
-    moving: Expr,
+    g: Graph, last: Odometry, now: Situation, air_ticks: Expr, planned_m_s: Expr, moving: Expr
 ) -> Odometry:
     """The turning rate comes from the legs too, since a gyro's bias would walk the robot in a circle."""
-    model, last, feet = g.model, last_balance.odometry, estimate.feet_in_root_m
+    model, estimate, intent, feet = g.model, now.estimate, now.intent, now.estimate.feet_in_root_m
     planned = moving * ca.vertcat(planned_m_s[:2], intent.velocity[2])
-    expected = low_pass(last.expected_velocity, planned, model.encoder_lag_s + g.period_s, g.period_s)
-    moved = (feet - last.measured_foot_m)[:2, :] - footwork.rolled_m
+    expected = g.low_pass(last.expected_velocity, planned, model.encoder_lag_s + g.period_s)
+    moved = (feet - last.measured_foot_m)[:2, :] - now.footwork.rolled_m
     rocking = ca.skew(ca.vertcat(estimate.angular_rate_rad_s[:2], 0)) @ feet
     errors = -moved / g.period_s - rocking[:2, :] - body_speed_at(feet, expected)
 
@@ -128,13 +112,13 @@ def _follow_feet(
     if model.has_foot_forces:
         settled, firm = ca.SX.zeros(4), (air_ticks == 0) * ca.fmax(estimate.load_n / g.weight_n, 0) ** 2
     else:
-        settled = low_pass(last.settled_share, last_balance.load_share, _SETTLING_S, g.period_s)
-        firm = ca.fmin(last_balance.load_share, settled) ** 2
+        settled = g.low_pass(last.settled_share, now.load_share, _SETTLING_S)
+        firm = ca.fmin(now.load_share, settled) ** 2
     weights = firm / ca.fmax(ca.sum1(firm), _FOUR_FEET)
     arms = feet[:2, :] - feet[:2, :] @ firm / ca.fmax(ca.sum1(firm), 1e-6)
     turning = (arms[0, :] * errors[1, :] - arms[1, :] * errors[0, :]) @ weights
     error = ca.vertcat(errors @ weights, turning / np.square(model.rest_feet[:2]).sum(axis=0).mean())
-    error = low_pass(last.velocity_error, moving * error, _ODOMETRY_FILTER_S, g.period_s)
+    error = g.low_pass(last.velocity_error, moving * error, _ODOMETRY_FILTER_S)
 
     # Soft legs land a little off their footholds, which adds to every stride or takes from it.
     trot, reach_m = g.config.trot, abs(model.rest_feet[0]).max()

@@ -1,12 +1,14 @@
 """Behaviour: the state machine that stands up, walks, changes gait, stops and lies down, and the ramps on the velocity."""
 
-from ..robots.symbolic import Expr, ca, clip, greatest, length, low_pass, towards, where
+from dataclasses import dataclass
+
+from ..robots.symbolic import Expr, ca, clip, greatest, length, towards, where
 from .config import GAITS
 from .estimation import Estimate
 from .gaits import Footwork, Gait, body_speed_at, home_positions, in_radii, speed_share, stride_share
 from .graph import VELOCITY, Graph, State, kept, shown, ticks_while
 from .modes import Mode, is_in, numbered
-from .safety import Plan
+from .safety import Limits, Plan
 
 _TIDY_SHARE = 0.1  # of the stride ellipse: a foot this near its place at rest needs no further step
 _TIDY_CYCLES = 1.2
@@ -41,6 +43,22 @@ class Intent(State):
     pausing: Expr  # no new step begins, so that all four feet come down
 
 
+@dataclass(frozen=True)
+class Situation:
+    """All that the shared layers tell a way of moving."""
+
+    sensors: dict[str, Expr]
+    command: dict[str, Expr]
+    limits: Limits
+    estimate: Estimate
+    intent: Intent
+    keep_still: Expr  # 1 while the force check weighs the robot
+    footwork: Footwork  # this and the rest are from the tick before
+    last_intent: Intent
+    load_share: Expr  # of the weight, planned for each foot
+    speed_trim: Expr  # what leg odometry would add to the velocity
+
+
 def decide(
     g: Graph,
     last: Intent,
@@ -57,9 +75,8 @@ def decide(
     offsets, up = footwork.ground_in_path_m[:2, :] - homes, (command["stand"] > 0.5) * (fault == 0)
     wants_trot, trotted_ticks = _accept_gait(g, last.choice, command["trot"] > 0.5, was_walking)
     asked = up * (1 - estimate.lifted) * command["velocity"]
-    asked /= greatest(
-        [1, stride_share(strides, homes, asked), (1 - wants_trot) * stride_share(crawl, homes, asked)]
-    )
+    crawl_share = (1 - wants_trot) * stride_share(crawl, homes, asked)
+    asked /= greatest([1, stride_share(strides, homes, asked), crawl_share])
 
     untidy = greatest(ca.sumsqr(in_radii(strides, offsets[:, leg])) for leg in range(4)) > _TIDY_SHARE**2
     moving = ca.sumsqr(asked) + ca.sumsqr(last.wished_velocity) > 1e-12
@@ -74,18 +91,15 @@ def decide(
 
     # Before a change of gait, a trot slows to a crawl's speed, and a crawl centres its body.
     trotting, slow = last.choice.trotting, stride_share(crawl, homes, last.wished_velocity) < 1.01
-    changing = (
-        (wants_trot != trotting) * where(trotting, slow, 1) * (1 - is_in(mode, Mode.HOLDING, Mode.LOWERING))
-    )
+    stopping = is_in(mode, Mode.HOLDING, Mode.LOWERING)
+    changing = (wants_trot != trotting) * where(trotting, slow, 1) * (1 - stopping)
     centred = length(footwork.shift_in_path_m) < _CENTRED_SHARE * strides.height_m
     changed = changing * (1 - footwork.mid_step) * where(trotting, 1, centred)
-    trot_share = low_pass(last.choice.trot_share, trotting, _HEIGHT_CHANGE_S, g.period_s)
+    trot_share = g.low_pass(last.choice.trot_share, trotting, _HEIGHT_CHANGE_S)
     choice = GaitChoice(where(changed, wants_trot, trotting), wants_trot, trotted_ticks, changed, trot_share)
 
-    height_m, lying_m = (
-        crawl.height_m + (g.config.trot.height_m - crawl.height_m) * trot_share,
-        model.lying_height_m,
-    )
+    lying_m = model.lying_height_m
+    height_m = crawl.height_m + (g.config.trot.height_m - crawl.height_m) * trot_share
     measured = (-ca.sum2(estimate.feet_in_root_m[2, :]) / 4 - lying_m) / (height_m - lying_m)
     change = (is_in(mode, Mode.RISING) - is_in(mode, Mode.LOWERING)) * g.period_s / g.config.behaviour.rise_s
     risen = clip(where(is_in(last.mode, Mode.OFF), measured, last.risen + change), 0, 1)
@@ -93,12 +107,8 @@ def decide(
     walking, x_m, y_m = is_in(mode, Mode.WALKING), strides.max_stride_x_m, strides.max_stride_y_m
     top_speed = ca.vertcat(x_m, y_m, y_m / abs(model.rest_feet[0]).max()) / strides.stance_s
     wished = walking * towards(last.wished_velocity, asked, top_speed * g.period_s / gait.ramp_s)
-    share = speed_share(
-        crawl, offsets, body_speed_at(homes, wished), footwork.until_lift_off_s, footwork.swing
-    )
-    velocity = walking * low_pass(
-        last.velocity, where(gait.dynamic, 1, share) * wished, _SLOWING_S, g.period_s
-    )
+    share = speed_share(crawl, offsets, body_speed_at(homes, wished), footwork)
+    velocity = walking * g.low_pass(last.velocity, where(gait.dynamic, 1, share) * wished, _SLOWING_S)
     pausing = greatest([changing, gait.dynamic * (1 - wants_steps), estimate.lifted])
     return Intent(
         choice, mode, risen, wished, velocity, still_ticks, holding_ticks, gait, height_m, homes, pausing

@@ -10,10 +10,8 @@ from itertools import pairwise
 
 from ..robots.layout import XY, XYZ, Field, Layout
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, clip, low_pass, where
-from .behaviour import Intent
-from .estimation import Estimate
-from .gaits import Footwork
+from ..robots.symbolic import Expr, ca, clip, where
+from .behaviour import Situation
 from .graph import ROLL_PITCH, VELOCITY, Graph, State, kept, shown, ticks_while
 from .modes import Mode, is_in
 
@@ -112,15 +110,14 @@ def last_residual(g: Graph, history: int) -> Residual:
     return g.previous(Residual)
 
 
-def run_residual(
-    g: Graph, last: Residual, estimate: Estimate, intent: Intent, footwork: Footwork
-) -> Residual:
+def run_residual(g: Graph, last: Residual, now: Situation) -> Residual:
     """Filter the network's latest outputs, and gather its next inputs."""
+    estimate, intent, footwork = now.estimate, now.intent, now.footwork
     config, active = g.config.correction, intent.gait.dynamic * is_in(intent.mode, Mode.WALKING)
     # Out of the trot it fades slowly, since the body must not jump.
     smoothing_s = where(active, config.smoothing_s, g.config.trot.period_s)
-    output = low_pass(last.output, active * clip(last.raw_output, -1, 1), smoothing_s, g.period_s)
-    sway = low_pass(last.sway_m_s, estimate.acceleration_m_s2 * _SWAY_MEMORY_S, _SWAY_MEMORY_S, g.period_s)
+    output = g.low_pass(last.output, active * clip(last.raw_output, -1, 1), smoothing_s)
+    sway = g.low_pass(last.sway_m_s, estimate.acceleration_m_s2 * _SWAY_MEMORY_S, _SWAY_MEMORY_S)
     frame = {
         "attitude": estimate.attitude_rad,
         "angular_rate": estimate.angular_rate_rad_s,

@@ -6,8 +6,7 @@ switches legs on the same tick as the simulator however long it runs.
 
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, constant, greatest, where
-from .behaviour import Intent
-from .gaits import Footwork
+from .behaviour import Situation
 from .graph import Graph, State, kept, shown, ticks_while
 from .modes import Mode, is_in
 
@@ -34,21 +33,13 @@ class Cpg(State):
 
 
 def advance_phases(
-    g: Graph,
-    last: Cpg,
-    intent: Intent,
-    footwork: Footwork,
-    frequency_share: Expr,
-    safe_to_lift: Expr,
-    climbing: Expr,
-    gait_changed: Expr,
+    g: Graph, last: Cpg, now: Situation, frequency_share: Expr, safe_to_lift: Expr, climbing: Expr
 ) -> Cpg:
     """Run the oscillators, faster by `frequency_share`. They wait for a safe lift-off, and for a foot that is `climbing`."""
+    intent, gait_changed = now.intent, now.last_intent.choice.gait_changed
     gait, dynamic, mode = intent.gait.config, intent.gait.dynamic, intent.mode
     step = ca.floor(CYCLE_COUNTS * g.period_s / gait.period_s + 0.5)
-    step += ca.floor(step / 32) * ca.floor(
-        32 * frequency_share + 0.5
-    )  # coarse, so rounding rarely decides it
+    step += ca.floor(step / 32) * ca.floor(32 * frequency_share + 0.5)  # coarse, so float and double agree
     swing_counts = ca.floor(CYCLE_COUNTS * (1 - gait.duty) / 64 + 0.5) * 64
     offsets = -ca.floor(ca.SX(gait.offsets) * 1024 + 0.5) * (CYCLE_COUNTS // 1024)
     # The crawl needs time to shift before its first step. The trot steps at once.
@@ -61,7 +52,7 @@ def advance_phases(
     pull = clip(gait.coupling * ca.vertcat(*lags) / CYCLE_COUNTS, -0.5, 0.5)
     advanced = counts + is_in(mode, Mode.WALKING) * (step + ca.floor(step * pull + 0.5))
     due = (advanced >= CYCLE_COUNTS) * (1 - intent.pausing)
-    hold = _hold_lift_off(g, last.hold, intent.gait.static, due, safe_to_lift, footwork.mid_step)
+    hold = _hold_lift_off(g, last.hold, intent.gait.static, due, safe_to_lift, now.footwork.mid_step)
     held = ca.fmax(hold.held, climbing)
 
     counts, lift_off = where(held, counts, _wrap(advanced)), due * (1 - held)
@@ -74,13 +65,13 @@ def advance_phases(
 
 
 def _hold_lift_off(
-    g: Graph, last: LiftOffHold, static: Expr, due: Expr, safe: Expr, other_foot_up: Expr
+    g: Graph, last: LiftOffHold, static: Expr, due: Expr, safe: Expr, mid_step: Expr
 ) -> LiftOffHold:
     any_due = static * greatest(ca.vertsplit(due))
-    unsafe = any_due * (1 - safe) * (1 - other_foot_up)
+    unsafe = any_due * (1 - safe) * (1 - mid_step)
     ticks = ticks_while(unsafe, last.held_ticks)
     skipped = ticks > g.ticks(g.config.reflexes.abandon_s)
-    held = ca.fmax(unsafe * (1 - skipped), any_due * other_foot_up)
+    held = ca.fmax(unsafe * (1 - skipped), any_due * mid_step)
     return LiftOffHold(held, where(any_due * (1 - held), skipped, last.abandoned) * static, ticks, skipped)
 
 

@@ -3,24 +3,11 @@
 The root frame is the root link's. The level frame has its origin and heading, with z against gravity.
 """
 
-import numpy as np
-
 from ..robots.kinematics import Pose
 from ..robots.layout import XY, XYZ
-from ..robots.model import GRAVITY_M_S2, RobotModel
+from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import (
-    Expr,
-    ca,
-    constant,
-    evaluate,
-    length,
-    low_pass,
-    roll_and_pitch,
-    rotation_from_rpy,
-    shorten,
-    where,
-)
+from ..robots.symbolic import Expr, ca, length, roll_and_pitch, rotation_from_rpy, shorten, where
 from .gaits import Footwork, Gait
 from .graph import ROLL_PITCH, Graph, State, kept, shown, ticks_while
 from .modes import Mode, is_in
@@ -90,17 +77,6 @@ class Estimate(State):
         return self.lifting.lifted
 
 
-def com_gain(model: RobotModel) -> float:
-    """How far the COM follows a shift of the body: a link halfway down a leg moves half as far."""
-    pose, height_m = model.pose(constant(model.rest_pose)), model.rest_height_m
-    gain = 0.0
-    for name, link in model.tree.links.items():
-        z_m = evaluate(pose.position[name] + pose.rotation[name] @ constant(link.com_in_link))[2]
-        in_leg = set(model.tree.driven_joints_above(name)) - set(model.file.trunk)
-        gain += link.mass_kg / model.mass_kg * (np.clip(1 + z_m / height_m, 0, 1) if in_leg else 1)
-    return float(gain)
-
-
 def estimate_state(
     g: Graph,
     last: Estimate,
@@ -124,7 +100,7 @@ def estimate_state(
     in_root_n = [pose.rotation[foot] @ in_foot_n[:, leg] for leg, foot in enumerate(model.feet)]
     forces = root_to_level @ ca.horzcat(*in_root_n)
     forces[2, :] -= errors.force_trim_n.T
-    load = low_pass(last.load_n, forces[2, :].T, config.force_filter_s, g.period_s)
+    load = g.low_pass(last.load_n, forces[2, :].T, config.force_filter_s)
     total_n, weight_share = ca.fmax(ca.sum2(forces[2, :]), g.weight_n / 2), ca.sum1(load) / g.weight_n
     cop = feet[:2, :] @ forces[2, :].T / total_n
 
@@ -141,8 +117,8 @@ def estimate_state(
     raw_offset = cop + level_moment / total_n - urdf_com[:2]
     # A plain mean at first, so that the first step already knows of a payload.
     weighed_ticks = ticks_while(standing, last.weighed_ticks)
-    offset = low_pass(
-        last.com_offset_m, raw_offset, ca.fmin(weighed_ticks * g.period_s, config.com_filter_s), g.period_s
+    offset = g.low_pass(
+        last.com_offset_m, raw_offset, ca.fmin(weighed_ticks * g.period_s, config.com_filter_s)
     )
     on_its_feet = standing * (total_n > g.weight_n / 2) * (1 - shins.on_shins)
     offset = shorten(where(on_its_feet, offset, last.com_offset_m), model.rest_height_m)
@@ -150,10 +126,8 @@ def estimate_state(
 
     # A leg whose shin is down searches no deeper, and the forces say nothing of the balance.
     on_its_shin = shins.on_shins * (weight_share < _FELT_SHARE) * (1 - footwork.scheduled_swing)
-    contact, cop = (
-        ca.fmax(load > config.contact_share * g.weight_n, on_its_shin),
-        where(shins.on_shins, com[:2], cop),
-    )
+    contact = ca.fmax(load > config.contact_share * g.weight_n, on_its_shin)
+    cop = where(shins.on_shins, com[:2], cop)
     if not model.has_foot_forces:  # the offset then stays zero
         contact, cop = 1 - footwork.scheduled_swing, com[:2]
     triangle = triangle_without(feet, where(gait.dynamic, ca.vertcat(0, 0, 1, 0), footwork.stepping_leg))
@@ -203,9 +177,8 @@ def _shins(
     searched_m = footwork.late_ticks * g.period_s * g.config.reflexes.search_speed_m_s
     stepped_down = ca.mmax((searched_m > _STAIR_SHARE * g.model.rest_height_m) * contact)
     level = length(footwork.attitude_rad) < _LEVEL_RAD
-    edge_ticks = crawling * ca.fmax(
-        last.edge_ticks - level, stepped_down * g.ticks(2 * g.config.gait.period_s)
-    )
+    two_cycles = g.ticks(2 * g.config.gait.period_s)
+    edge_ticks = crawling * ca.fmax(last.edge_ticks - level, stepped_down * two_cycles)
     unfelt_ticks = ticks_while(weight_share < _UNFELT_SHARE, last.unfelt_ticks)
     on_shins = (edge_ticks > 0) * ca.fmax(last.on_shins, unfelt_ticks > g.ticks(_JOLT_S))
     return Shins(edge_ticks, unfelt_ticks, on_shins)

@@ -5,7 +5,7 @@ damping's, over the stiffness.
 """
 
 from ..robots.loads import leg_inertia_kg_m2
-from ..robots.symbolic import Expr, ca, clip, constant, low_pass, where
+from ..robots.symbolic import Expr, ca, clip, constant, where
 from .graph import JOINTS, Graph, State, kept, shown
 from .modes import Mode, is_in
 from .safety import SERVO_LAG_S, Plan
@@ -53,9 +53,7 @@ def lead_plan(
     model, config, servos = g.model, g.config.feedforward, g.model.servos
     compliance, on = constant(1 / servos.stiffness_nm_per_rad), 1 - is_in(mode, Mode.OFF)
     step = last_plan.started * (plan.angles_rad - last_plan.angles_rad)
-    change = low_pass(
-        last.plan_step_change_rad, step - last.plan_step_rad, _ACCELERATION_FILTER_S, g.period_s
-    )
+    change = g.low_pass(last.plan_step_change_rad, step - last.plan_step_rad, _ACCELERATION_FILTER_S)
     speed, acceleration = step / g.period_s, change / g.period_s**2
     # On the tick of a new fault, the torques still rest on the readings that caused it.
     sag_rad = where(new_fault, last.sag_rad, compliance * torques_nm)

@@ -9,10 +9,10 @@ from dataclasses import replace
 from ..robots.layout import XY, XYZ
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, greatest, length, low_pass, shorten, where
+from ..robots.symbolic import Expr, ca, greatest, length, shorten, where
 from .balance import Balance
-from .estimation import Estimate, ForceErrors, com_gain
-from .gaits import Footwork, Gait
+from .estimation import Estimate, ForceErrors
+from .gaits import Footwork, Gait, com_gain
 from .graph import Graph, State, kept, ticks_while
 from .modes import FOOT_FAULTS, Fault, Mode, is_in
 
@@ -93,39 +93,30 @@ def check_forces(
     """Find the sensors' errors, and whether one is beyond correction. `balance` is that of the tick before."""
     if not g.model.has_foot_forces:
         return replace(last, fault=0, undecided=0)
-    on, on_shins, last_trim_n = (
-        1 - is_in(last_mode, Mode.OFF),
-        estimate.shins.on_shins,
-        last.errors.force_trim_n,
-    )
+    on, last_trim_n = 1 - is_in(last_mode, Mode.OFF), last.errors.force_trim_n
     standing = is_in(last_mode, Mode.STANDING, Mode.WALKING) * (1 - estimate.lifted)
-    adding_up = standing * gait.static * (1 - on_shins)
+    adding_up = standing * gait.static * (1 - estimate.shins.on_shins)
     zeroing = _zero_in_the_air(g, last.zeroing, estimate, gait, footwork)
 
     # Level forces that accelerate nothing would pass for a misplaced COM. It does not matter which foot reads them.
     total_n = ca.sum2(estimate.foot_forces_in_level_n)
     lean = com_gain(g.model) * balance.planned_acceleration_m_s2 / GRAVITY_M_S2
-    spare_n = adding_up * low_pass(
-        last.spare_force_n, total_n[:2] - total_n[2] * lean, _LEVEL_FILTER_S, g.period_s
-    )
+    spare_n = adding_up * g.low_pass(last.spare_force_n, total_n[:2] - total_n[2] * lean, _LEVEL_FILTER_S)
     level_error_n = spare_n - shorten(spare_n, _LEVEL_SLACK * g.weight_n)
 
     # In the air its zero is known, and a trim that the zero does not take over was no offset.
-    untrimmed = ca.fmax(zeroing.steady, ca.fmax(estimate.lifted, on_shins))
+    untrimmed = ca.fmax(zeroing.steady, ca.fmax(estimate.lifted, estimate.shins.on_shins))
     untrim_n = -untrimmed * last_trim_n
     weighing = _weigh(g, last.weighing, estimate, untrim_n, adding_up * (1 - ca.mmax(zeroing.rezeroed)))
-    trim_n, undecided = (
-        where(untrimmed, untrim_n, weighing.trim_change_n),
-        weighing.changed_ticks > g.ticks(_JOLT_S),
-    )
+    trim_n = where(untrimmed, untrim_n, weighing.trim_change_n)
+    undecided = weighing.changed_ticks > g.ticks(_JOLT_S)
     zero_n = on * last.errors.force_zero_n + zeroing.zero_change_n
 
     # An offset is corrected once. A sensor that is stuck or wrongly scaled needs it again at every shift.
-    corrected_n = low_pass(last.corrected_n, 0, _EVIDENCE_CYCLES * g.config.gait.period_s, g.period_s)
+    corrected_n = g.low_pass(last.corrected_n, 0, _EVIDENCE_CYCLES * g.config.gait.period_s)
     corrected_n = standing * (corrected_n + (1 - zeroing.rezeroed) * ca.fabs(trim_n))
-    absurd_ticks = (
-        standing * gait.static * (1 - footwork.swing) * _is_absurd(g, estimate) * (last.absurd_ticks + 1)
-    )
+    absurd = standing * gait.static * (1 - footwork.swing) * _is_absurd(g, estimate)
+    absurd_ticks = absurd * (last.absurd_ticks + 1)
     numb_ticks = standing * gait.dynamic * _numb_ticks(g, last, estimate, footwork, balance.load_share)
     lying = (corrected_n > _MOST_CORRECTED * g.weight_n) + zeroing.loaded
     lying += (numb_ticks > g.ticks(_NUMB_S)) + (absurd_ticks > g.ticks(_PERSISTENT_S))
@@ -142,19 +133,8 @@ def check_forces(
     for leg, kind in enumerate(FOOT_FAULTS):
         fault = where(lying[leg] * (doubt_ticks[leg] == 0), int(kind), fault)
     errors = ForceErrors(zero_n, on * (last_trim_n + trim_n), level_error_n)
-    return ForceCheck(
-        errors,
-        zeroing,
-        weighing,
-        wandering,
-        spare_n,
-        corrected_n,
-        absurd_ticks,
-        numb_ticks,
-        doubt_ticks,
-        fault,
-        undecided,
-    )
+    evidence = corrected_n, absurd_ticks, numb_ticks, doubt_ticks
+    return ForceCheck(errors, zeroing, weighing, wandering, spare_n, *evidence, fault, undecided)
 
 
 def _zero_in_the_air(g: Graph, last: Zeroing, estimate: Estimate, gait: Gait, footwork: Footwork) -> Zeroing:
@@ -171,9 +151,8 @@ def _zero_in_the_air(g: Graph, last: Zeroing, estimate: Estimate, gait: Gait, fo
     rezeroed = steady * (size_n > contact_n / 2)
     share = rezeroed * where(gait.dynamic, ca.fmin(contact_n / ca.fmax(size_n, 1e-6), 1), 1)
     moved_n = mean_n * ca.repmat(share.T, 3, 1)
-    return Zeroing(
-        ticks, mean_n - moved_n, steady, rezeroed, moved_n, share * size_n > _MOST_OFFSET * g.weight_n
-    )
+    loaded = share * size_n > _MOST_OFFSET * g.weight_n
+    return Zeroing(ticks, mean_n - moved_n, steady, rezeroed, moved_n, loaded)
 
 
 def _weigh(g: Graph, last: Weighing, estimate: Estimate, untrim_n: Expr, on: Expr) -> Weighing:
@@ -183,7 +162,7 @@ def _weigh(g: Graph, last: Weighing, estimate: Estimate, untrim_n: Expr, on: Exp
     arms_m = _arms_m(estimate) + lean * g.config.gait.height_m
     levers = ca.vertcat(arms_m, ca.SX.ones(1, 4))  # from a force at each foot to its two moments and itself
     change = levers @ estimate.foot_forces_in_level_n[2, :].T - last.usual_weight
-    change = low_pass(last.weight_change, change, _FILTER_S, g.period_s)
+    change = g.low_pass(last.weight_change, change, _FILTER_S)
     ticks = ticks_while(on, last.weighing_ticks)
     weighed = ticks > g.ticks(_WEIGHING_S)
     changed = weighed * (ca.fabs(change[2]) > 0.8 * g.config.estimation.contact_share * g.weight_n)
@@ -209,10 +188,8 @@ def _near_a_foot_m(g: Graph) -> float:
 
 def _wander(g: Graph, last: Wandering, estimate: Estimate, restarted: Expr, undecided: Expr) -> Wandering:
     """Swapped feet keep their total, but the COM that they show moves about the body as it shifts."""
-    shown_m = low_pass(last.shown_com_m, estimate.raw_com_offset_m, _WANDER_FILTER_S, g.period_s)
-    usual_m = where(
-        restarted, shown_m, low_pass(last.usual_com_m, shown_m, g.config.gait.period_s, g.period_s)
-    )
+    shown_m = g.low_pass(last.shown_com_m, estimate.raw_com_offset_m, _WANDER_FILTER_S)
+    usual_m = where(restarted, shown_m, g.low_pass(last.usual_com_m, shown_m, g.config.gait.period_s))
     far = length(shown_m - usual_m) > _MOST_WANDER * g.config.gait.height_m
     return Wandering(shown_m, usual_m, ticks_while(far * (1 - undecided), last.wandered_ticks))
 

@@ -10,7 +10,7 @@ from math import radians
 import numpy as np
 
 from ..robots.model import RobotModel
-from ..robots.symbolic import Expr, ca, clip, constant, greatest, least, length, where
+from ..robots.symbolic import Expr, ca, clip, constant, evaluate, greatest, least, length, where
 from .config import ControllerConfig, GaitConfig
 
 CLEAR_OF_GROUND = 0.15  # of a crawl's swing
@@ -49,11 +49,10 @@ def choose_gait(config: ControllerConfig, trotting: Expr) -> Gait:
     def either(in_crawl: Expr, in_trot: Expr) -> Expr:
         return where(trotting, in_trot, in_crawl)
 
+    shared = {key: either(value, getattr(trot, key)) for key, value in config.gait}
     return Gait(
         dynamic=trotting,
-        config=GaitConfig.model_construct(
-            **{key: either(value, getattr(trot, key)) for key, value in config.gait}
-        ),
+        config=GaitConfig.model_construct(**shared),
         spread_m=trotting * trot.spread_m,
         ramp_s=either(config.behaviour.ramp_s, trot.ramp_s),
         clear_of_ground=either(CLEAR_OF_GROUND, 0.35),
@@ -77,9 +76,7 @@ class Footwork:
     late_ticks: Expr  # since that time ended, without a touchdown
     stepping_leg: Expr  # 1 for the leg of the present or coming step
     until_lift_off_s: Expr
-    mid_step: (
-        Expr  # 1 while any leg steps; the robot neither stands still nor changes its gait before it is 0
-    )
+    mid_step: Expr  # 1 while any leg steps, which delays a halt or a change of gait
     abandoned: Expr  # 1 if the latest lift-off was skipped
     ground_in_path_m: Expr  # 3x4, the point under each foot
     rolled_m: Expr  # 2x4, by each ball foot in that tick
@@ -95,6 +92,17 @@ class Movement:
     root_in_path_m: Expr
     attitude_rad: Expr
     unloading: Expr  # 1 for each foot that should carry no weight
+
+
+def com_gain(model: RobotModel) -> float:
+    """How far the COM follows a shift of the body: a link halfway down a leg moves half as far."""
+    pose, height_m = model.pose(constant(model.rest_pose)), model.rest_height_m
+    gain = 0.0
+    for name, link in model.tree.links.items():
+        z_m = evaluate(pose.position[name] + pose.rotation[name] @ constant(link.com_in_link))[2]
+        in_leg = set(model.tree.driven_joints_above(name)) - set(model.file.trunk)
+        gain += link.mass_kg / model.mass_kg * (np.clip(1 + z_m / height_m, 0, 1) if in_leg else 1)
+    return float(gain)
 
 
 def home_positions(model: RobotModel, spread_m: Expr = 0) -> Expr:
@@ -118,14 +126,13 @@ def stride_share(gait: GaitConfig, homes: Expr, velocity: Expr) -> Expr:
     return greatest(length(half_strides[:, leg]) for leg in range(4)) / _USABLE_SHARE
 
 
-def speed_share(gait: GaitConfig, offsets: Expr, speeds: Expr, until_lift_off_s: Expr, swing: Expr) -> Expr:
+def speed_share(gait: GaitConfig, offsets: Expr, speeds: Expr, footwork: Footwork) -> Expr:
     """The share of the body's `speeds` at which no foot leaves its ellipse before its turn to step."""
     shares = []
     for leg in range(4):
         offset, drift = in_radii(gait, offsets[:, leg]), -in_radii(gait, speeds[:, leg])
         outwards = ca.dot(offset, drift) / length(drift)
         room = ca.sqrt(ca.fmax(outwards**2 - ca.sumsqr(offset) + 1, 0)) - outwards
-        shares.append(
-            where(swing[leg], 1, room / (length(drift) * ca.fmax(until_lift_off_s[leg], _BRAKING_S)))
-        )
+        time_s = ca.fmax(footwork.until_lift_off_s[leg], _BRAKING_S)
+        shares.append(where(footwork.swing[leg], 1, room / (length(drift) * time_s)))
     return clip(least(shares), 0, 1)

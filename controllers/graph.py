@@ -11,7 +11,7 @@ from ..core.schema import Table
 from ..robots.layout import Field, Layout
 from ..robots.model import GRAVITY_M_S2, RobotModel
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, where
+from ..robots.symbolic import Expr, ca, low_pass, where
 from .config import ControllerConfig
 
 JOINTS, TRUNK = "joints", "trunk"  # axes whose labels depend on the robot
@@ -89,17 +89,21 @@ class Graph:
         """A time in whole ticks, so that timers in `float` and `double` switch on the same one."""
         return ca.floor(seconds / self.period_s + 0.5001)
 
+    def low_pass(self, last: Expr, goal: Expr, time_constant_s: Expr) -> Expr:
+        """One tick of a first-order filter."""
+        return low_pass(last, goal, time_constant_s, self.period_s)
+
     def previous(self, kind: type[_S], present: bool = True) -> _S:
         """A layer's state of the tick before. Only the fields that something reads take up memory."""
         present = present and self._has_sensors_for(kind)
         values = dict.fromkeys(kind.__annotations__)
         for attribute, about, _ in self._declared(kind):
-            if isinstance(about, Field):
-                values[attribute] = (
-                    self.last(about.name, *_shape(about)) if present else ca.SX.zeros(_shape(about))
-                )
-            else:
+            if not isinstance(about, Field):
                 values[attribute] = self.previous(about, present)
+            elif present:
+                values[attribute] = self.last(about.name, *_shape(about))
+            else:
+                values[attribute] = ca.SX.zeros(_shape(about))
         return kind(**values)
 
     def commit(self, *states: State) -> None:
@@ -159,11 +163,8 @@ class Graph:
         for name, symbol in self._last.items():
             _check_shape(self._values[name][0], symbol, "read")
         read = set(map(hash, ca.symvar(self._joined(Layout(about for about, _ in self._values.values())))))
-        layout = Layout(
-            self._values[name][0]
-            for name, symbol in self._last.items()
-            if read & set(map(hash, ca.symvar(symbol)))
-        )
+        names = [name for name, symbol in self._last.items() if read & set(map(hash, ca.symvar(symbol)))]
+        layout = Layout(self._values[name][0] for name in names)
         return layout, layout.join(self._last), self._joined(layout)
 
     def signals(self) -> tuple[Layout, Expr]:
@@ -181,6 +182,4 @@ def _shape(about: Field) -> tuple[int, int]:
 
 def _check_shape(about: Field, value: Expr, verb: str) -> None:
     if value.shape != _shape(about):
-        raise ValueError(
-            f"{about.name!r} has the shape {_shape(about)} by its axes, but is {verb} as {value.shape}"
-        )
+        raise ValueError(f"{about.name!r} has the shape {_shape(about)}, but is {verb} as {value.shape}")

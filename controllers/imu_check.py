@@ -9,7 +9,7 @@ import math
 from ..robots.layout import XY, XYZ
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, clip, constant, least, low_pass, where
+from ..robots.symbolic import Expr, ca, clip, constant, least, where
 from .behaviour import Intent
 from .estimation import Estimate
 from .gaits import Gait
@@ -48,11 +48,9 @@ class AgainstGravity(State):
 class AgainstLegs(State):
     foot_height_m: Expr = kept("m", "in the root frame", LEGS)
     leg_turn_rad: Expr = kept(
-        "rad", "recent: by the legs, and as each IMU axis predicts", ("legs", *ROLL_PITCH), XY
+        "rad", "recent, as the legs and each IMU axis show it", ("legs", *ROLL_PITCH), XY
     )
-    leg_gap_rad2: Expr = kept(
-        "rad^2", "between the turns, by what is reversed", ("none", *ROLL_PITCH, "both")
-    )
+    leg_gap_rad2: Expr = kept("rad^2", "by what is reversed", ("none", *ROLL_PITCH, "both"))
     reversed: Expr
 
 
@@ -82,9 +80,8 @@ def check_imu(
     gyro = _against_gyro(g, last.gyro, estimate, turn_rad, on)
     gravity = _against_gravity(g, last.gravity, estimate, gait, last_intent.risen, on)
     legs = _against_legs(g, last.legs, estimate, turn_rad, load_share, firm)
-    falling_ticks = ticks_while(
-        on * (estimate.acceleration_m_s2[2] < -1.5 * GRAVITY_M_S2), last.falling_ticks
-    )
+    falling = on * (estimate.acceleration_m_s2[2] < -1.5 * GRAVITY_M_S2)
+    falling_ticks = ticks_while(falling, last.falling_ticks)
     roll, pitch = ca.vertsplit(gyro.reversed + gravity.reversed + legs.reversed)
     fault = where(falling_ticks > g.ticks(_EVIDENCE_S), int(Fault.IMU_VERTICAL), 0)
     fault = where(roll, int(Fault.IMU_ROLL), where(pitch, int(Fault.IMU_PITCH), fault))
@@ -96,7 +93,7 @@ def _against_gyro(g: Graph, last: AgainstGyro, estimate: Estimate, turn_rad: Exp
     jumped = on * (ca.fabs(turns[:, 0] - turns[:, 1]) > _LEAST_JUMP_RAD)
     turns = on * (last.imu_turn_rad * (1 - g.period_s / _MEMORY_S) + turns)
     gaps = ca.horzcat(turns[:, 0] - turns[:, 1], turns[:, 0] + turns[:, 1]) ** 2
-    gaps = on * low_pass(last.gyro_gap_rad2, gaps, _GAP_FILTER_S, g.period_s)
+    gaps = on * g.low_pass(last.gyro_gap_rad2, gaps, _GAP_FILTER_S)
     return AgainstGyro(turns, gaps, jumped + _is_better(gaps[:, 1], gaps[:, 0], _LEAST_GYRO_GAP_RAD))
 
 
@@ -113,8 +110,8 @@ def _against_gravity(
     on_ticks = ticks_while(on, last.on_ticks)
     on_s = on_ticks * g.period_s
     filter_s = ca.fmin(on_s - on * g.period_s, _EVIDENCE_S)
-    support = on * low_pass(last.mean_support_g, support / GRAVITY_M_S2, filter_s, g.period_s)
-    attitude = on * low_pass(last.mean_attitude_rad, estimate.attitude_rad, filter_s, g.period_s)
+    support = on * g.low_pass(last.mean_support_g, support / GRAVITY_M_S2, filter_s)
+    attitude = on * g.low_pass(last.mean_attitude_rad, estimate.attitude_rad, filter_s)
     leaning = 1 - estimate.lifted
     for x, y, z in map(ca.vertsplit, ca.horzsplit(support)):
         lean_rad = ca.vertcat(-y, x) / ca.fmax(z, 0.5)
@@ -143,7 +140,7 @@ def _against_legs(
     gaps = [ca.sumsqr(legs - a * roll - b * pitch) for a, b in ((1, 1), (-1, 1), (1, -1), (-1, -1))]
     # A foot that slips off an edge can look like a reversal for a moment, so the earlier agreement counts too.
     gaps = ca.vertcat(*gaps) * _LEG_EVIDENCE_S / _GAP_FILTER_S
-    gaps = on * low_pass(last.leg_gap_rad2, gaps, _LEG_EVIDENCE_S, g.period_s)
+    gaps = on * g.low_pass(last.leg_gap_rad2, gaps, _LEG_EVIDENCE_S)
     best = least(ca.vertsplit(gaps[1:]))
     axis = ca.vertcat(best != gaps[2], best == gaps[2])
     return AgainstLegs(heights_m, turns, gaps, _is_better(best, gaps[0], _LEAST_LEG_GAP_RAD) * axis)

@@ -5,16 +5,15 @@ import math
 from ..robots.layout import XY, XYZ
 from ..robots.model import RobotModel
 from ..robots.robot_file import LEGS, Leg
-from ..robots.symbolic import Expr, ca, clip, constant, low_pass, shorten, towards, where
-from .behaviour import Intent
+from ..robots.symbolic import Expr, ca, clip, constant, shorten, towards, where
+from .behaviour import Intent, Situation
 from .correction import Correction
 from .estimation import Estimate
-from .gaits import Footwork, body_speed_at
+from .gaits import body_speed_at
 from .graph import JOINTS, ROLL_PITCH, Graph, State, kept, shown
 from .modes import Mode, is_in
 from .posture import Body, smooth_step
 from .reflexes import Steps
-from .safety import Limits
 
 _LEVELLING_S = 0.5  # time constant with which the body rises and sinks with the mean of its feet
 _MAX_STEP_SHARE = 0.4  # of the body's height: how far a foot may stand above or below the rest
@@ -49,25 +48,16 @@ def swing_path(progress: Expr) -> tuple[Expr, Expr]:
 
 
 def place_feet(
-    g: Graph,
-    last: Feet,
-    estimate: Estimate,
-    intent: Intent,
-    footwork: Footwork,
-    body: Body,
-    steps: Steps,
-    correction: Correction,
-    lag_m: Expr,
-    speed_trim: Expr,
-    was_off: Expr,
+    g: Graph, last: Feet, now: Situation, body: Body, steps: Steps, correction: Correction, lag_m: Expr
 ) -> Feet:
     """Move the stance feet back under the body, and the swing feet to their footholds. `lag_m` is measured minus planned."""
+    estimate, intent, was_off = now.estimate, now.intent, is_in(now.last_intent.mode, Mode.OFF)
     gait, dynamic, homes = intent.gait.config, intent.gait.dynamic, intent.homes_in_path_m
-    extra_velocity, reflexes = correction.velocity + speed_trim, g.config.reflexes
+    extra_velocity, reflexes = correction.velocity + now.speed_trim, g.config.reflexes
     speeds = body_speed_at(last.ground_m, intent.velocity + extra_velocity)
     rates = _height_rates(g, last.ground_m, estimate, intent, body)
     ground = last.ground_m - ca.vertcat(speeds, -rates) * g.period_s
-    ground += ca.vertcat(footwork.rolled_m * ca.repmat(1 - steps.swing.T, 2, 1), ca.SX.zeros(1, 4))
+    ground += ca.vertcat(now.footwork.rolled_m * ca.repmat(1 - steps.swing.T, 2, 1), ca.SX.zeros(1, 4))
 
     covered, raised = swing_path(steps.progress)
     # Each tick closes its share of the way that is left, so a foothold may move while the foot flies.
@@ -94,7 +84,7 @@ def place_feet(
     lowered = ca.fmax(where(dynamic, faded, towards(last.lift_m, 0, search_step_m)), 0) * (1 - yielded)
     lift = where(steps.swing, ca.fmax(gait.clearance_m + correction.clearance_m, 0) * raised, lowered)
     # Undone in one tick, a crawling foot's overshoot would take a stiff servo to its torque limit.
-    sunk = low_pass(last.sunk_m + intent.gait.static * undone, 0, _UNDOING_S, g.period_s)
+    sunk = g.low_pass(last.sunk_m + intent.gait.static * undone, 0, _UNDOING_S)
     feet = body.to_root(ground + ca.vertcat(ca.SX.zeros(2, 4), (lift - sunk).T))
     return Feet(lift, feet, ground, steps.swing * covered, sunk, tipped_rad)
 
@@ -104,7 +94,7 @@ def _catch(g: Graph, last_tipped_rad: Expr, estimate: Estimate, body: Body) -> t
     trot = g.config.trot
     tipped = estimate.attitude_rad - body.attitude + trot.catch_s * estimate.angular_rate_rad_s[:2]
     beyond = tipped - shorten(tipped, trot.catch_slack_rad)
-    tipped = low_pass(last_tipped_rad, beyond, _CATCH_FILTER_S, g.period_s)
+    tipped = g.low_pass(last_tipped_rad, beyond, _CATCH_FILTER_S)
     way = shorten(trot.catch_share * ca.vertcat(tipped[1], -tipped[0]), _MAX_CATCH_SHARE)
     return tipped, trot.height_m * way
 
@@ -153,13 +143,12 @@ def ik_step(
     return angles_rad
 
 
-def solve_joints(
-    g: Graph, last: Joints, intent: Intent, body: Body, feet: Feet, limits: Limits, was_off: Expr, blend: Expr
-) -> Joints:
-    """Inverse kinematics within the joints' ranges. `blend` goes slowly from 0 in the crawl to 1 in the trot."""
-    model, lying = g.model, g.model.lying_pose
+def solve_joints(g: Graph, last: Joints, now: Situation, body: Body, feet: Feet) -> Joints:
+    """Inverse kinematics for the planned feet and trunk, within the joints' ranges."""
+    model, lying, intent, limits = g.model, g.model.lying_pose, now.intent, now.limits
     reference = constant(lying) + constant(model.rest_pose - lying) * smooth_step(intent.risen)
-    start = where(was_off, reference, last.solution_rad)
+    blend = now.last_intent.choice.trot_share
+    start = where(is_in(now.last_intent.mode, Mode.OFF), reference, last.solution_rad)
     upright = UPRIGHT_WEIGHTS["crawl"] + (UPRIGHT_WEIGHTS["trot"] - UPRIGHT_WEIGHTS["crawl"]) * blend
     # After a stop, a spare joint must not go on moving either.
     holding = is_in(intent.mode, Mode.HOLDING)

@@ -3,20 +3,17 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ..robots.symbolic import Expr, ca, where
+from ..robots.symbolic import ca, where
 from .actor import Shifter
-from .balance import Balance
-from .behaviour import Intent
+from .behaviour import Intent, Situation
 from .correction import Correction, Residual, last_residual, run_residual, scale_outputs
 from .cpg import Cpg, advance_phases
 from .estimation import Estimate
 from .gaits import TROT_HANDOVER, Footwork, Movement
 from .graph import Graph
 from .legs import Feet, Joints, place_feet, solve_joints
-from .modes import Mode, is_in
 from .posture import Body, Posture, carry_body
 from .reflexes import Hanging, Steps, find_hanging, touch_down
-from .safety import Limits
 from .shifting import Shift, shift_body
 
 # A user's own layer, which may move the body before the legs and the safety limits follow it.
@@ -30,17 +27,8 @@ class Locomotion(Protocol):
         """What it did in the tick before."""
         ...
 
-    def move(
-        self,
-        command: dict[str, Expr],
-        estimate: Estimate,
-        intent: Intent,
-        keep_still: Expr,
-        limits: Limits,
-        last_intent: Intent,
-        last_balance: Balance,
-    ) -> Movement:
-        """Plan this tick, and commit its own state. While `keep_still` is 1, the force check weighs the robot."""
+    def move(self, now: Situation) -> Movement:
+        """Plan this tick, and commit its own state."""
         ...
 
 
@@ -50,12 +38,8 @@ class CpgLocomotion:
     def __init__(self, g: Graph, shifter: Shifter, history: int, layers: tuple[Layer, ...]) -> None:
         self._g, self._shifter, self._layers = g, shifter, layers
         self._residual: Residual | None = last_residual(g, history) if history else None
-        self._hanging, self._shift, self._posture = (
-            g.previous(Hanging),
-            g.previous(Shift),
-            g.previous(Posture),
-        )
-        self._cpg, self._steps = g.previous(Cpg), g.previous(Steps)
+        self._hanging, self._shift = g.previous(Hanging), g.previous(Shift)
+        self._posture, self._cpg, self._steps = g.previous(Posture), g.previous(Cpg), g.previous(Steps)
         self._feet, self._joints = g.previous(Feet), g.previous(Joints)
 
     def footwork(self) -> Footwork:
@@ -74,67 +58,31 @@ class CpgLocomotion:
             attitude_rad=self._posture.attitude_rad,
         )
 
-    def move(
-        self,
-        command: dict[str, Expr],
-        estimate: Estimate,
-        intent: Intent,
-        keep_still: Expr,
-        limits: Limits,
-        last_intent: Intent,
-        last_balance: Balance,
-    ) -> Movement:
-        g, footwork, last_stubbing, correction = self._g, self.footwork(), self._steps.stubbing, Correction()
-        was_off, last_choice = is_in(last_intent.mode, Mode.OFF), last_intent.choice
+    def move(self, now: Situation) -> Movement:
+        g, last_stubbing, correction = self._g, self._steps.stubbing, Correction()
         # The encoders show the feet where they were a delay ago, and where a touchdown stopped them.
-        lag_m = estimate.feet_in_root_m - self._feet.planned_in_root_m
+        lag_m = now.estimate.feet_in_root_m - self._feet.planned_in_root_m
         if self._residual:
-            g.commit(residual := run_residual(g, self._residual, estimate, intent, footwork))
+            g.commit(residual := run_residual(g, self._residual, now))
             correction = scale_outputs(g, residual.output)
 
-        hanging = find_hanging(g, self._hanging, estimate, intent, footwork, last_balance.load_share)
-        waiting, was_held = ca.fmax(hanging.waiting, keep_still), self._cpg.hold.held
-        shift = shift_body(
-            g,
-            self._shift,
-            self._shifter,
-            command["exploration"],
-            estimate,
-            intent,
-            footwork,
-            lag_m,
-            waiting,
-            was_held,
-        )
-        posture = carry_body(
-            g, self._posture, intent, footwork, shift.motion.shift_m, correction, last_stubbing.climbs
-        )
+        hanging = find_hanging(g, self._hanging, now)
+        waiting = ca.fmax(hanging.waiting, now.keep_still)
+        shift = shift_body(g, self._shift, now, self._shifter, lag_m, waiting, self._cpg.hold.held)
+        posture = carry_body(g, self._posture, now, shift.motion.shift_m, correction, last_stubbing.climbs)
         g.commit(hanging, shift, posture)
         body = posture.body
         for layer in self._layers:
-            body = layer(g, estimate, intent, body)
+            body = layer(g, now.estimate, now.intent, body)
 
         climbing = last_stubbing.climb_ticks > 0
-        cpg = advance_phases(
-            g,
-            self._cpg,
-            intent,
-            footwork,
-            correction.frequency_share,
-            shift.safe_to_lift,
-            climbing,
-            last_choice.gait_changed,
-        )
-        steps = touch_down(g, self._steps, estimate, intent, cpg, hanging)
-        speed_trim = last_balance.odometry.speed_trim
-        feet = place_feet(
-            g, self._feet, estimate, intent, footwork, body, steps, correction, lag_m, speed_trim, was_off
-        )
-        joints = solve_joints(g, self._joints, intent, body, feet, limits, was_off, last_choice.trot_share)
+        cpg = advance_phases(g, self._cpg, now, correction.frequency_share, shift.safe_to_lift, climbing)
+        steps = touch_down(g, self._steps, now, cpg, hanging)
+        feet = place_feet(g, self._feet, now, body, steps, correction, lag_m)
+        joints = solve_joints(g, self._joints, now, body, feet)
         g.commit(cpg, steps, feet, joints)
 
         # A crawling foot takes load once it has touched. A trot cannot wait, so its feet push down as their time ends.
-        unloading = where(
-            intent.gait.dynamic, cpg.in_window * (cpg.swing_progress < 1 - TROT_HANDOVER / 2), steps.swing
-        )
+        early = cpg.in_window * (cpg.swing_progress < 1 - TROT_HANDOVER / 2)
+        unloading = where(now.intent.gait.dynamic, early, steps.swing)
         return Movement(joints.solution_rad, body.position, body.attitude, unloading)

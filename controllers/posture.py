@@ -9,11 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..robots.model import RobotModel
-from ..robots.symbolic import Expr, ca, clip, constant, evaluate, low_pass, rotation_from_rpy, where
-from .behaviour import Intent
+from ..robots.symbolic import Expr, ca, clip, constant, evaluate, rotation_from_rpy, where
+from .behaviour import Situation
 from .config import ControllerConfig
 from .correction import Correction
-from .gaits import Footwork
 from .graph import ROLL_PITCH, TRUNK, Graph, State, kept, shown
 from .modes import Mode, is_in
 
@@ -78,48 +77,34 @@ def trunk_angles(
             jacobian[index, :, trunk.index(joint)] = np.cross(axis, hip - pivot)
         # Both ends curl into a turn, and both stay behind when the middle shifts sideways.
         curl = constant(np.sign(hip[0]) * np.cross((0, 0, 1), hip)) * bend_rad
-        wishes.append(
-            curl
-            + ca.vertcat(
-                0, -config.posture.spine_shift * shift_y_m, config.posture.spine_twist * bumps_m[index]
-            )
-        )
-    return (
-        constant(np.linalg.pinv(jacobian.reshape(12, -1)).round(9)) @ ca.vertcat(*wishes)
-        if trunk
-        else ca.SX(0, 1)
-    )
+        behind_m = -config.posture.spine_shift * shift_y_m
+        wishes.append(curl + ca.vertcat(0, behind_m, config.posture.spine_twist * bumps_m[index]))
+    if not trunk:
+        return ca.SX(0, 1)
+    return constant(np.linalg.pinv(jacobian.reshape(12, -1)).round(9)) @ ca.vertcat(*wishes)
 
 
 def carry_body(
-    g: Graph,
-    last: Posture,
-    intent: Intent,
-    footwork: Footwork,
-    shift_m: Expr,
-    correction: Correction,
-    climbing: Expr,
+    g: Graph, last: Posture, now: Situation, shift_m: Expr, correction: Correction, climbing: Expr
 ) -> Posture:
     """Hold the body at its height over the plane through the feet, and bend the trunk into turns and over bumps."""
-    model, config, gait, ground = g.model, g.config, intent.gait, footwork.ground_in_path_m
+    model, config, intent, ground = g.model, g.config, now.intent, now.footwork.ground_in_path_m
     on, plane = 1 - is_in(intent.mode, Mode.OFF), _fit_plane(ground)
     parallel = ca.vertcat(ca.atan(plane.slope[1]), -ca.atan(plane.slope[0]))
     # Lying down, the belly must meet the ground flat whatever the setting.
     following = 1 + (config.posture.slope_following - 1) * intent.risen
     # A foot that climbs is not on the ground, so the body does not follow it.
     wanted = where(climbing, last.attitude_rad, following * parallel)
-    attitude = on * low_pass(last.attitude_rad, wanted, _SMOOTHING_S, g.period_s)
+    attitude = on * g.low_pass(last.attitude_rad, wanted, _SMOOTHING_S)
 
     lying_m = model.lying_height_m
     height_m = lying_m + (intent.height_m - lying_m) * smooth_step(intent.risen) + correction.height_m
     bumps_m = (ground[2, :] - plane.height_at(ground)).T
-    spine_turn = where(gait.dynamic, config.trot.spine_turn, config.posture.spine_turn)
-    bent = trunk_angles(
-        model, config, 0, spine_turn * intent.velocity[2] * gait.config.stance_s, bumps_m * intent.risen
-    )
-    bent = on * low_pass(last.trunk_bend_rad, bent, _SMOOTHING_S, g.period_s)
+    spine_turn = where(intent.gait.dynamic, config.trot.spine_turn, config.posture.spine_turn)
+    turn_rad = spine_turn * intent.velocity[2] * intent.gait.config.stance_s
+    bent = trunk_angles(model, config, 0, turn_rad, bumps_m * intent.risen)
+    bent = on * g.low_pass(last.trunk_bend_rad, bent, _SMOOTHING_S)
     trunk_rad = bent + trunk_angles(model, config, shift_m[1], 0, np.zeros(4))
     position = ca.vertcat(shift_m + correction.shift_m, height_m)
-    return Posture(
-        height_m, attitude, bent, Body(position, attitude + correction.attitude_rad, trunk_rad, plane)
-    )
+    body = Body(position, attitude + correction.attitude_rad, trunk_rad, plane)
+    return Posture(height_m, attitude, bent, body)

@@ -1,6 +1,6 @@
 """The layers, joined into one pure function that Python evaluates and that is exported as C.
 
-`_tick` is the whole data flow. Every `last_*` in it, and `footwork`, is feedback from the tick before.
+`tick` is the whole data flow. Every `last_*` in it, and `footwork`, is feedback from the tick before.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ..robots.model import RobotModel
 from ..robots.symbolic import Expr, ca, where
 from .actor import Shifter
 from .balance import Balance, carried_share, support_body
-from .behaviour import Intent, decide
+from .behaviour import Intent, Situation, decide
 from .estimation import Estimate, estimate_state
 from .feedforward import FeedForward, lead_plan
 from .force_check import ForceCheck, check_forces
@@ -54,7 +54,7 @@ def build_program(
     """Build the controller for one robot. A residual policy sees `history` frames; 0 means that there is none."""
     g, layout = Graph(model, rate_hz), sensor_layout(model.joints)
     sensors, command = ca.SX.sym("sensors", len(layout)), ca.SX.sym("command", len(COMMAND))
-    targets = _tick(g, CpgLocomotion(g, shifter, history, layers), sensors, command)
+    targets = tick(g, CpgLocomotion(g, shifter, history, layers), sensors, command)
     state_layout, state, next_state = g.state()
     parameter_layout, parameters = g.parameters()
     signal_layout, signals = g.signals()
@@ -63,7 +63,8 @@ def build_program(
     return Program(function, state_layout, layout, parameter_layout, signal_layout)
 
 
-def _tick(g: Graph, locomotion: Locomotion, raw_sensors: Expr, raw_command: Expr) -> Expr:
+def tick(g: Graph, locomotion: Locomotion, raw_sensors: Expr, raw_command: Expr) -> Expr:
+    """Write every layer's equations into `g`, and return the joint targets."""
     last_estimate, last_forces, last_imu = g.previous(Estimate), g.previous(ForceCheck), g.previous(ImuCheck)
     last_watch, last_intent, last_plan = g.previous(Watch), g.previous(Intent), g.previous(Plan)
     last_balance, last_lead, last_targets = g.previous(Balance), g.previous(FeedForward), g.previous(Targets)
@@ -87,12 +88,14 @@ def _tick(g: Graph, locomotion: Locomotion, raw_sensors: Expr, raw_command: Expr
     g.commit(estimate, forces, imu, alarm, intent)
 
     # The way of moving: from the intent to joint angles.
-    movement = locomotion.move(command, estimate, intent, forces.undecided, limits, last_intent, last_balance)
+    feedback = footwork, last_intent, last_balance.load_share, last_balance.odometry.speed_trim
+    now = Situation(sensors, command, limits, estimate, intent, forces.undecided, *feedback)
+    movement = locomotion.move(now)
 
     # The shared back: limits, and the lead that makes soft servos follow the plan.
     plan = limit_plan(g, last_plan, movement.angles_rad, sensors, intent.mode, alarm.fault, limits)
     feedback = last_estimate.com_offset_m, last_forces.zeroing.air_ticks, last_lead.adaptation.extra_sag
-    balance = support_body(g, last_balance, estimate, intent, movement, footwork, blind, *feedback)
+    balance = support_body(g, last_balance, now, movement, blind, *feedback)
     carried, new_fault = carried_share(g, estimate), alarm.fault > last_watch.fault
     lead = lead_plan(
         g, last_lead, plan, last_plan, sensors["q"], balance.torques_nm, carried, intent.mode, new_fault

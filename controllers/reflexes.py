@@ -5,10 +5,10 @@ import math
 from ..robots.model import GRAVITY_M_S2
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, greatest, length, where
-from .behaviour import Intent
+from .behaviour import Situation
 from .cpg import Cpg
 from .estimation import Estimate
-from .gaits import CLEAR_OF_GROUND, Footwork
+from .gaits import CLEAR_OF_GROUND
 from .graph import Graph, State, kept, shown
 from .modes import Mode, is_in
 
@@ -48,30 +48,27 @@ class Steps(State):
     regained: Expr
 
 
-def find_hanging(
-    g: Graph, last: Hanging, estimate: Estimate, intent: Intent, footwork: Footwork, load_share: Expr
-) -> Hanging:
+def find_hanging(g: Graph, last: Hanging, now: Situation) -> Hanging:
     """Find the standing feet that touch nothing, as after slipping off an edge, and how fast each feels for the ground."""
+    estimate, intent, footwork = now.estimate, now.intent, now.footwork
     config, patience = g.config.reflexes, g.ticks(_HANGING_S)
     crawling = intent.gait.static * (1 - estimate.lifted)
-    needed = (
-        crawling * is_in(intent.mode, Mode.WALKING) * (1 - footwork.mid_step) * (1 - footwork.stepping_leg)
-    )
-    ticks = needed * (1 - estimate.contact) * (last.hanging_ticks + 1)
+    needed = crawling * is_in(intent.mode, Mode.WALKING) * (1 - footwork.mid_step)
+    ticks = needed * (1 - footwork.stepping_leg) * (1 - estimate.contact) * (last.hanging_ticks + 1)
     hanging = (ticks > patience) * (ticks < g.ticks(config.search_depth_m / config.search_speed_m_s))
     # On level ground the foot is only unloaded, and a full-speed push would rock the body before its contact is felt.
     searching, fallen_m = hanging * ca.fmin(1, (ticks * g.period_s / _FULL_SPEED_S) ** 2), ca.SX.zeros(4)
     if g.model.has_foot_forces:
-        unsupported = (estimate.load_n < _SLIPPED_SHARE * load_share * g.weight_n) * (1 - footwork.swing)
+        unsupported = (estimate.load_n < _SLIPPED_SHARE * now.load_share * g.weight_n) * (1 - footwork.swing)
         unsupported *= crawling * is_in(intent.mode, Mode.STANDING, Mode.WALKING)
-        fallen_m, catching_m_s = _catch(g, last.fallen_m, estimate, footwork, unsupported)
+        fallen_m, catching_m_s = _catch(g, last.fallen_m, estimate, footwork.attitude_rad, unsupported)
         searching = ca.fmax(searching, catching_m_s / config.search_speed_m_s)
     waiting = greatest(ca.vertsplit(hanging * (ticks > 2 * patience)))
     return Hanging(ticks, fallen_m, searching, waiting, (last.hanging_ticks > patience) * estimate.contact)
 
 
 def _catch(
-    g: Graph, fallen_m: Expr, estimate: Estimate, footwork: Footwork, unsupported: Expr
+    g: Graph, fallen_m: Expr, estimate: Estimate, planned_rad: Expr, unsupported: Expr
 ) -> tuple[Expr, Expr]:
     """A foot that rolls off an edge must reach the next stair before the body, which falls after it, gathers speed."""
 
@@ -81,32 +78,24 @@ def _catch(
     falling_m_s, height_m = sinking(estimate.angular_rate_rad_s), g.model.rest_height_m
     fallen_m = unsupported * (fallen_m + falling_m_s * g.period_s)
     # A body that only rocks back to its plan needs no catch, and a push would keep it rocking.
-    needed = (fallen_m > _FALLEN_SHARE * height_m) * (
-        sinking(estimate.attitude_rad - footwork.attitude_rad) > 0
-    )
+    needed = (fallen_m > _FALLEN_SHARE * height_m) * (sinking(estimate.attitude_rad - planned_rad) > 0)
     pace_m_s = math.sqrt(GRAVITY_M_S2 * height_m)
     speed_m_s = g.config.reflexes.catch_gain * (falling_m_s - _ROCKING_SHARE * pace_m_s)
     return fallen_m, needed * clip(speed_m_s, 0, _CATCHING_SHARE * pace_m_s)
 
 
-def touch_down(
-    g: Graph, last: Steps, estimate: Estimate, intent: Intent, cpg: Cpg, hanging: Hanging
-) -> Steps:
+def touch_down(g: Graph, last: Steps, now: Situation, cpg: Cpg, hanging: Hanging) -> Steps:
     """Decide which legs swing: from the CPG's lift-off until the foot touches, early or late, or gives up its search."""
-    config, gait, progress = g.config.reflexes, intent.gait, cpg.swing_progress
-    was_swinging = last.swing * is_in(intent.mode, Mode.WALKING)
+    config, estimate, gait, progress = g.config.reflexes, now.estimate, now.intent.gait, cpg.swing_progress
+    was_swinging = last.swing * is_in(now.intent.mode, Mode.WALKING)
     stubbing = _stub(g, last, estimate, was_swinging * (progress > CLEAR_OF_GROUND), gait.static)
     free = was_swinging * (1 - stubbing.climbing)
-    touched_down, late = (
-        free * estimate.contact * (progress > gait.earliest_landing),
-        free * (1 - cpg.in_window),
-    )
+    touched_down = free * estimate.contact * (progress > gait.earliest_landing)
+    late = free * (1 - cpg.in_window)
     if not g.model.has_foot_forces:  # a foot is down when its time is over
         touched_down, late = late, 0 * late
-    late_ticks, depth_m = (
-        late * (last.late_ticks + 1),
-        config.search_depth_m + 2 * (stubbing.climbs * config.climb_m),
-    )
+    late_ticks = late * (last.late_ticks + 1)
+    depth_m = config.search_depth_m + 2 * (stubbing.climbs * config.climb_m)
     gives_up = late_ticks > (1 - estimate.lifted) * g.ticks(depth_m / gait.search_speed_m_s)
     swing = ca.fmax(cpg.lift_off * (1 - cpg.hold.skipped), was_swinging * (1 - touched_down) * (1 - gives_up))
 

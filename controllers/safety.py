@@ -133,18 +133,15 @@ def _find_frozen(
     g: Graph, last: FrozenSensors, sensors: dict[str, Expr], walking: Expr, speed_rad_s: Expr
 ) -> FrozenSensors:
     """A group of sensors is frozen if it repeats itself exactly although the robot walks."""
-    moving, present = (
-        walking * (speed_rad_s > _MOVING_RAD_S),
-        constant([g.model.has_encoders, 1, g.model.has_foot_forces]),
-    )
+    moving = walking * (speed_rad_s > _MOVING_RAD_S)
+    present = constant([g.model.has_encoders, 1, g.model.has_foot_forces])
     imu = ca.vertcat(*(sensors[name] for name in ("imu.attitude", *IMU_VECTORS)))
     # Unequal weights, so that two opposite changes do not cancel.
     groups = (sensors["q"], imu, ca.vec(sensors["foot_sensor"]))
     digests = present * ca.vertcat(*(ca.dot(each, np.sqrt(np.arange(each.numel()) + 2)) for each in groups))
     same = present * (digests == ca.vertcat(last.encoders_digest, last.imu_digest, last.forces_digest))
-    ticks = ticks_while(
-        same * moving, ca.vertcat(last.encoders_same_ticks, last.imu_same_ticks, last.forces_same_ticks)
-    )
+    ticks = ca.vertcat(last.encoders_same_ticks, last.imu_same_ticks, last.forces_same_ticks)
+    ticks = ticks_while(same * moving, ticks)
     travel_rad = same[0] * (last.unseen_travel_rad + moving * speed_rad_s * g.period_s)
     frozen = present * (ticks >= g.ticks(g.config.safety.stale_s))
     frozen = greatest([frozen[0] * (travel_rad > _ENCODER_TRAVEL_RAD), frozen[1], frozen[2]])

@@ -8,11 +8,11 @@ from enum import IntEnum
 
 from ..robots.layout import XY
 from ..robots.model import GRAVITY_M_S2
-from ..robots.symbolic import Expr, ca, clip, constant, length, low_pass, towards, where
+from ..robots.symbolic import Expr, ca, clip, constant, length, towards, where
 from .actor import ACTORS, OBSERVATION, OBSERVATION_LIMIT, Shifter, Source, feature_names, mean_action
-from .behaviour import Intent
-from .estimation import Estimate, com_gain
-from .gaits import Footwork, Gait
+from .behaviour import Intent, Situation
+from .estimation import Estimate
+from .gaits import Footwork, Gait, com_gain
 from .graph import Graph, State, kept, shown, ticks_while
 from .modes import Mode, is_in
 from .polygons import all_feet, axis_margins, inradius, safest_point
@@ -78,18 +78,10 @@ class Shift(State):
 
 
 def shift_body(
-    g: Graph,
-    last: Shift,
-    shifter: Shifter,
-    exploration: Expr,
-    estimate: Estimate,
-    intent: Intent,
-    footwork: Footwork,
-    lag_m: Expr,
-    waiting: Expr,
-    was_held: Expr,
+    g: Graph, last: Shift, now: Situation, shifter: Shifter, lag_m: Expr, waiting: Expr, was_held: Expr
 ) -> Shift:
     """Choose the shift, move towards it unless `waiting`, and tell whether the next leg may lift."""
+    estimate, intent, footwork = now.estimate, now.intent, now.footwork
     config, gait, gain, source = g.config.posture, intent.gait, com_gain(g.model), shifter.source_in("crawl")
     limit, com = ca.vertcat(config.max_shift_x_m, config.max_shift_y_m), estimate.com_in_level_m[:2]
     shift, goal, mid_step = last.motion.shift_m, last.motion.goal_m, footwork.mid_step
@@ -103,7 +95,7 @@ def shift_body(
     # The encoders show the body where it was a delay ago, and it has yet to make up that part of the shift.
     unshifted = gain * (travel - shift + lag_m[:2, :] @ (1 - footwork.stepping_leg) / 3)
 
-    move = (last.actor.event == int(Event.DECISION)) * _action(g, last.actor, shifter, gait, exploration)
+    move = (last.actor.event == int(Event.DECISION)) * _action(g, last.actor, now, shifter)
     trot_goal = _aim_trot(g, last.motion, shifter.source_in("trot"), move, estimate)
     if source == "learned":
         goal += move * config.max_increment_m
@@ -135,9 +127,8 @@ def shift_body(
     worst_m = ca.fmin(ca.fmin(estimate.margin_m, settled_margin_m) - lean_m, cop_margin_m)
     # Decisions stop at the full margin, so asking for all of it here could wait for ever.
     # While a step lasts, the margins are still those of its own triangle, and say nothing of the next.
-    ticks = ticks_while(
-        (worst_m >= _LIFTING_SHARE * safe_m) * (1 - waiting) * (1 - mid_step), last.safe_ticks
-    )
+    looks_safe = (worst_m >= _LIFTING_SHARE * safe_m) * (1 - waiting) * (1 - mid_step)
+    ticks = ticks_while(looks_safe, last.safe_ticks)
     safe = 1 if source == "none" else ticks >= g.ticks(_STEADY_S)
     return Shift(settled, tipping, actor, settled_margin_m / inradius(triangle), motion, ticks, safe)
 
@@ -153,7 +144,7 @@ def _backing_off(g: Graph, estimate: Estimate, com: Expr) -> Expr:
     )
 
 
-def _action(g: Graph, last: ActorInputs, shifter: Shifter, gait: Gait, exploration: Expr) -> Expr:
+def _action(g: Graph, last: ActorInputs, now: Situation, shifter: Shifter) -> Expr:
     if not shifter.learned_gaits:
         return 0
     actions, features = [], feature_names(shifter.grid_size)
@@ -161,8 +152,8 @@ def _action(g: Graph, last: ActorInputs, shifter: Shifter, gait: Gait, explorati
         weights = g.parameter(ACTORS[name], "", f"weights of the {name}'s learned shift", XY, features)
         actions.append(mean_action(weights, last.observation, shifter.grid_size))
     # Choosing between two results takes far less code than choosing between all their weights.
-    action = where(gait.dynamic, actions[1], actions[0]) if len(actions) == 2 else actions[0]
-    return clip(action + exploration, -1, 1)
+    action = where(now.intent.gait.dynamic, actions[1], actions[0]) if len(actions) == 2 else actions[0]
+    return clip(action + now.command["exploration"], -1, 1)
 
 
 def _aim_trot(g: Graph, last: ShiftMotion, source: Source, move: Expr, estimate: Estimate) -> Expr:
@@ -172,7 +163,7 @@ def _aim_trot(g: Graph, last: ShiftMotion, source: Source, move: Expr, estimate:
     elif source == "model":
         way = constant(g.model.rest_feet[:2].mean(axis=1)) - estimate.urdf_com_in_level_m[:2] - last.shift_m
         best = last.shift_m + way / com_gain(g.model)
-        goal = low_pass(goal, best, _TROT_CYCLES_A_DECISION * trot.period_s, g.period_s)
+        goal = g.low_pass(goal, best, _TROT_CYCLES_A_DECISION * trot.period_s)
     return clip(goal * (source != "none"), -trot.max_shift_m, trot.max_shift_m)
 
 
@@ -219,4 +210,4 @@ def _follow(g: Graph, last: ShiftMotion, goal: Expr, waiting: Expr, intent: Inte
     speed = towards(speed, wanted, where(braking, 1, share) * acceleration * g.period_s)
     raw = last.raw_shift_m + speed * g.period_s
     smoothing_s = where(dynamic, _TROT_SMOOTHING_CYCLES * g.config.trot.period_s, config.smoothing_s)
-    return ShiftMotion(goal, low_pass(last.shift_m, raw, smoothing_s, g.period_s), raw, speed)
+    return ShiftMotion(goal, g.low_pass(last.shift_m, raw, smoothing_s), raw, speed)

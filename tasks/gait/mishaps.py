@@ -53,16 +53,18 @@ def _added(walk: SimulatedWalk, rng: np.random.Generator, share: Callable[[float
 
 
 def offset(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
+    """A constant error on one axis of one foot's force sensor."""
     share = rng.choice([*_OFFSET_SHARES, rng.uniform(*_OFFSET_SHARES)])
     return _added(walk, rng, lambda _: share)
 
 
 def drift(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
+    """An error on one axis of one foot's force sensor that grows steadily."""
     return _added(walk, rng, lambda time_s: _DRIFT_SHARE_PER_S * time_s)
 
 
 def stuck(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
-    """At zero or at its last reading, with or without an amplifier's noise."""
+    """One foot's force sensor sticks at zero or at its last reading, with or without an amplifier's noise."""
     (leg, channels), held = _foot(walk, rng), []
     channels, kept, noise_n = (
         channels[rng.choice([0, 2]) :],
@@ -85,18 +87,20 @@ def _scaled(channels: Array, factor: float, *faults: Fault) -> Mishap:
 
 
 def gain(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
+    """One foot's force sensor reads 0.4 to 2 times the force."""
     leg, channels = _foot(walk, rng)
     factor = rng.choice([0.4, 2, rng.uniform(0.4, 2)])
     return _scaled(channels[rng.choice([0, 2]) :], factor, FOOT_FAULTS[leg])
 
 
 def sign(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
+    """One or all axes of one foot's force sensor are reversed."""
     leg, channels = _foot(walk, rng)
     return _scaled(channels[[[2], [2], [0, 1, 2], [0], [1]][rng.integers(5)]], -1, FOOT_FAULTS[leg])
 
 
 def swapped(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
-    """Two feet, their z channels alone, or two axes of one foot."""
+    """The channels of two feet are swapped, or their z channels alone, or two axes of one foot."""
     leg, ours = _foot(walk, rng)
     other = (leg + int(rng.integers(1, 4))) % 4
     theirs = ours + 3 * (other - leg)
@@ -111,7 +115,7 @@ def swapped(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
 
 
 def reversed_imu(walk: SimulatedWalk, rng: np.random.Generator) -> Mishap:
-    """Roll, pitch or both: in the attitude, in the gyro, or in everything."""
+    """The IMU's roll, pitch or both are reversed: in the attitude, in the gyro, or in everything."""
     axes, layout = [[0], [1], [0, 1]][rng.integers(3)], _sensors(walk)
     fields = [["imu.attitude"], ["imu.angular_rate"], ["imu.attitude", *IMU_VECTORS]][rng.integers(3)]
     channels = np.array([layout[field].start + axis for field in fields for axis in axes])
@@ -155,7 +159,7 @@ MISHAPS = {each.__name__: each for each in (offset, drift, stuck, gain, sign, sw
 
 
 def befall(walk: SimulatedWalk, mishap: Mishap, start_s: float) -> None:
-    """From `start_s` of the walk on."""
+    """Let the mishap spoil the robot's readings from `start_s` of the walk on."""
     read = walk.robot.read
 
     def spoiled_read() -> Array:
@@ -177,7 +181,7 @@ class Outcome:
 
 
 def run_mishap(walk: SimulatedWalk, name: str, seed: int, seconds: float) -> Outcome:
-    """A third of the sensors are wrong from power-on. The other mishaps begin in the first third of the walk."""
+    """Walk with one mishap. A third of the sensors are wrong from power-on; the rest fail in the walk's first third."""
     rng, controller, truth, layout = (
         np.random.default_rng(seed),
         walk.controller,

@@ -7,11 +7,16 @@ import pytest
 from helpers import PAYLOAD, WatchedWalk, config_and_spec
 from scipy.spatial.transform import Rotation
 
+from bisam.controllers import program
 from bisam.controllers.config import Velocity
 from bisam.controllers.cpg import CYCLE_COUNTS
+from bisam.controllers.gaits import Footwork, Movement
 from bisam.controllers.modes import Mode
 from bisam.controllers.runtime.controller import Controller
+from bisam.controllers.safety import Targets
 from bisam.robots.robot_file import LEGS
+from bisam.robots.symbolic import ca
+from bisam.tasks.gait.walk import SimulatedWalk
 
 
 @pytest.mark.parametrize(
@@ -170,6 +175,10 @@ def test_after_a_late_foot_the_next_leg_waits_for_its_own_margin():
     [
         (lambda g: g.show("trotting", 0, "", ""), "two layers name a value 'trotting'"),
         (lambda g: g.last("crouch"), "crouch: read with `last`, but never named"),
+        (lambda g: g.last("shift", 3), r"'shift' has the shape \(2, 1\), but is read as \(3, 1\)"),
+        (lambda g: g.keep("own", g.last("own", 2), "", ""), r"shape \(1, 1\), but is written as \(2, 1\)"),
+        (lambda g: g.keep("own", g.last("own", 2)[0], "", ""), r"shape \(1, 1\), but is read as \(2, 1\)"),
+        (lambda g: g.commit(Targets(0)), r"'target' has the shape \(\d+, 1\), but is written as \(1, 1\)"),
     ],
 )
 def test_a_layer_that_misuses_a_name_is_refused(mistake, message):
@@ -179,6 +188,47 @@ def test_a_layer_that_misuses_a_name_is_refused(mistake, message):
 
     with pytest.raises(ValueError, match=message):
         Controller(replace(config_and_spec()[1], layers=(layer,)))
+
+
+def test_a_layer_may_read_any_named_value_of_the_tick_before():
+    def layer(g, estimate, intent, body):
+        g.show("earlier", ca.vertcat(g.last("foot", 3, 4)[2, 0], g.last("tilt")), "", "", ("foot", "tilt"))
+        return body
+
+    config, spec = config_and_spec()
+    assert "tilt" not in spec.program.state.fields  # what nothing reads takes no memory
+    with SimulatedWalk(config, replace(spec, layers=(layer,)), np.random.default_rng(0)) as walk:
+        walk.run(0.2)
+        signal = walk.controller.signal
+        expected = [signal("foot")[2], signal("tilt")[0]]
+        walk.tick()
+        assert signal("earlier").tolist() == expected
+
+
+def test_another_way_of_moving_stands_up_and_stops_by_the_shared_layers(monkeypatch):
+    class Rising:
+        def __init__(self, g, *_):
+            self.model = g.model
+
+        def footwork(self):
+            legs, xy, feet = ca.SX.zeros(4), ca.SX.zeros(2), ca.SX(self.model.rest_feet)
+            return Footwork(legs, legs, legs, legs, ca.SX([0, 0, 1, 0]), legs, 0, 0, feet, 0, xy, xy)
+
+        def move(self, now):
+            lying, rest = map(ca.SX, (self.model.lying_pose, self.model.rest_pose))
+            return Movement(lying + (rest - lying) * now.intent.risen, *map(ca.SX.zeros, (3, 2, 4)))
+
+    monkeypatch.setattr(program, "CpgLocomotion", Rising)
+    config, spec = config_and_spec(settings={"start": "lying", "command.vx": 0})
+    spec = replace(spec, layers=(lambda *_: None,))  # unused, but no cached program has it
+    with SimulatedWalk(config, spec, np.random.default_rng(0)) as walk:
+        walk.run(6)
+        assert "phase" not in spec.program.signals.fields
+        assert walk.controller.mode == Mode.STANDING
+        assert walk.robot.truth[walk.robot.truth_layout.index("base.z")] > 0.9 * spec.model.rest_height_m
+        walk.controller.stop()
+        walk.run(8)
+        assert walk.controller.mode == Mode.OFF
 
 
 def test_a_crawling_foot_lands_without_a_jolt_in_stiff_servos():
