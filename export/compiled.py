@@ -106,8 +106,6 @@ def load_controller(folder: Path, spec: ControllerSpec) -> BundleCode:
         "bisam_sensors": len(program.sensors),
         "bisam_output": joints + has_signal.sum(),
     }
-    if has_parameter.all():
-        floats["bisam_state"] = 2 * len(program.state) + 1
     library = load_library(folder, CONTROLLER_SOURCES, list({*floats, "bisam_state"}))
     for name, count in floats.items():
         if size_of(library, name) != 4 * count:
