@@ -33,7 +33,7 @@ static void layer(const float *weights, const float *in, int inputs, float *out,
 static void consult_network(float *memory) {{
     float values[2][{width}];
     int i;
-    if (memory[{consulting}] == 0.0f) return;
+    if (memory[{due}] == 0.0f) return;
     for (i = 0; i < {inputs}; i++)
         values[0][i] = fminf(fmaxf((memory[{history} + i] - input_mean[i]) / input_deviation[i], -{clip}), {clip});
 {calls}
@@ -44,7 +44,7 @@ def network_source(spec: ControllerSpec) -> str:
     """The C function that runs the residual policy, or an empty one if there is none."""
     if not (network := spec.network):
         return _WITHOUT
-    consulting, history, correction = (spec.program.state[name].start for name in NETWORK_FIELDS)
+    due, history, correction = (spec.program.state[name].start for name in NETWORK_FIELDS)
     constants, calls = [_array("input_mean", network.mean), _array("input_deviation", network.deviation)], []
     for index, (weights, bias) in enumerate(network.layers):
         hidden = index < len(network.layers) - 1
@@ -57,7 +57,7 @@ def network_source(spec: ControllerSpec) -> str:
         constants="\n".join(constants),
         activation=_ACTIVATIONS[network.activation],
         width=max(network.sizes),
-        consulting=consulting,
+        due=due,
         inputs=network.sizes[0],
         history=history,
         clip=c_text.number(INPUT_CLIP),

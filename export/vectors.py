@@ -77,8 +77,8 @@ def python_steps(spec: ControllerSpec, conversion: Conversion, inputs: Array) ->
     sensors = conversion.sensors_function(raw, 0)
     if spec.network:
         state = state.copy()
-        (consulting, history, correction) = (spec.program.state[name] for name in NETWORK_FIELDS)
-        state[correction] = np.where(state[consulting], spec.network(state[history].T).T, state[correction])
+        (due, history, correction) = (spec.program.state[name] for name in NETWORK_FIELDS)
+        state[correction] = np.where(state[due], spec.network(state[history].T).T, state[correction])
     next_state, targets, _ = spec.program.function(state, sensors, command, spec.parameters())
     parts: list[Any] = [targets, conversion.targets_function(targets), next_state]
     return np.vstack([part.full() for part in parts]).T

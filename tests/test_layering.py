@@ -42,7 +42,9 @@ def named_modules(module, tree):
             yield from (f"{base}.{alias.name}" for alias in node.names)
         elif isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.Constant) and re.fullmatch(r"(\.\.+|bisam\.)\w[\w.]*", str(node.value)):
+        elif isinstance(node, ast.Constant) and re.fullmatch(
+            r"(\.\.+|bisam\.)[a-z][a-z_.]*", str(node.value)
+        ):
             yield resolve_name(node.value, package)
 
 

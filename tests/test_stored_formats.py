@@ -86,7 +86,7 @@ def test_a_controller_from_another_kind_of_bundle_is_refused(folder, tmp_path):
 
 def test_the_other_files_open(folder):
     assert load_robot(folder / "dog.toml").mass_kg == pytest.approx(1.5)
-    assert len(read_recording(folder / "walk.csv", resolve("crawl", None, {})[1]).rows) == 12
+    assert len(read_recording(folder / "walk.csv", resolve("crawl", None, {})[1].walk).rows) == 12
     assert rank(group_runs(find_runs([folder / "sweep"]))[0])[0]["measure"] == "return"
     for name in ("crawl", "gait-ppo"):
         bundle = open_policy(folder / "bundles" / name)
@@ -130,7 +130,9 @@ def test_only_a_config_that_is_given_in_full_keeps_the_behaviour_of_its_format(f
     (short := folder / "short.toml").write_text('format_version = 1\nextends = "trot"')
     (child := folder / "child.toml").write_text('extends = "runs/trot/config.toml"')
     stored = 0 if "format_version = 1" in full.read_text() else 1
-    loads = [resolve(str(path), None, {})[1].feedforward.load for path in (full, child, short)]
+    loads = [
+        resolve(str(path), None, {})[1].walk.controller.feedforward.load for path in (full, child, short)
+    ]
     assert loads == [stored, stored, 1]
 
 
