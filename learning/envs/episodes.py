@@ -19,7 +19,7 @@ _SCORED_EPISODES = 100
 
 
 def measures_of(steps: Sequence[StepResult]) -> dict[str, float]:
-    """Success, distance and a task's own `measures` are those at the episode's end, where it has them."""
+    """Measures an episode: its return and length, and any success, distance and `measures` of its last step."""
     last, found = steps[-1], {}
     if not math.isnan(last.success):
         found["success"] = last.success
@@ -33,16 +33,17 @@ def measures_of(steps: Sequence[StepResult]) -> dict[str, float]:
 def episode_measures(
     config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
 ) -> dict[str, list[float]]:
+    """Plays seeded episodes, and lists the values of each measure."""
     seen: dict[str, list[float]] = defaultdict(list)
     for episode in range(episodes):
-        for name, value in measures_of(
-            list(play(env, act, config.start_episode(env, stream, episode)))
-        ).items():
+        steps = list(play(env, act, config.start_episode(env, stream, episode)))
+        for name, value in measures_of(steps).items():
             seen[name].append(value)
     return seen
 
 
 def summarise(measures: Mapping[str, Sequence[float]]) -> dict[str, Any]:
+    """The mean of each measure, with the return's confidence interval and the number of episodes."""
     means = {name: float(np.mean(values)) for name, values in measures.items()}
     return means | {"return_ci95": half_interval(measures["return"]), "episodes": len(measures["return"])}
 
@@ -50,11 +51,20 @@ def summarise(measures: Mapping[str, Sequence[float]]) -> dict[str, Any]:
 def score_episodes(
     config: EnvConfig, env: Env, act: Act, episodes: int, stream: Stream = Stream.EVALUATION
 ) -> dict[str, Any]:
-    return summarise(episode_measures(config, env, act, episodes, stream))
+    """Plays episodes, and returns the mean of each measure."""
+    measures = episode_measures(config, env, act, episodes, stream)
+    return {name: float(np.mean(values)) for name, values in measures.items()}
+
+
+def mean_measures(config: EnvConfig, policy: EnvPolicy, episodes: int) -> dict[str, Any]:
+    """Scores a policy in an environment that is opened for the purpose."""
+    with closing(config.open_env()) as env:
+        policy.prepare(env)
+        return score_episodes(config, env, policy.act, episodes)
 
 
 def random_actions(env: Env, seed: int) -> Act:
-    """The baseline that every policy must beat."""
+    """A seeded random policy, which is the baseline that every policy must beat."""
     policy = RandomPolicy(seed)
     policy.prepare(env)
     return policy.act
@@ -76,13 +86,14 @@ class EnvAlgorithm:
             if env.has_wrapper_attr("demonstration"):
                 contestants["scripted"] = env.get_wrapper_attr("demonstration")
             episodes = episodes or self.usual_episodes
-            return {name: score_episodes(config, env, act, episodes) for name, act in contestants.items()}
+            return {
+                name: summarise(episode_measures(config, env, act, episodes))
+                for name, act in contestants.items()
+            }
 
     def score(self, config: Any, policy: EnvPolicy) -> Score:
         """Success where the task has it. Returns compare only under equal arguments, which may change the reward."""
-        with closing(config.open_env()) as env:
-            policy.prepare(env)
-            result = score_episodes(config, env, policy.act, _SCORED_EPISODES)
+        result = mean_measures(config, policy, _SCORED_EPISODES)
         if "success" in result:
             return Score(config.env, "success", result["success"])
         arguments = (

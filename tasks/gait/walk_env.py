@@ -20,7 +20,7 @@ from ...robots.layout import XYZ
 from ...robots.model import GRAVITY_M_S2
 from ...robots.robot_file import LEGS
 from ...robots.rotations import yaw_from_quaternion
-from ..actions import checked_action
+from ..checks import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
 from .mirroring import mirror_of

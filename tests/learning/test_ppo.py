@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from contextlib import closing
 
 import gymnasium
@@ -17,11 +19,11 @@ from bisam.core.network import ACTIVATIONS
 from bisam.export.bundle import export_bundle
 from bisam.export.check import make
 from bisam.learning import load_policy
-from bisam.learning.algorithms.ppo.policy import PpoPolicy
 from bisam.learning.algorithms.ppo.symmetry import mirrored
-from bisam.learning.algorithms.ppo.update import advantages
+from bisam.learning.algorithms.ppo.update import gae
 from bisam.learning.envs.episodes import score_episodes
-from bisam.learning.policies import StoredPolicy, resolve
+from bisam.learning.envs.network_policy import NetworkPolicy
+from bisam.learning.policies import StoredPolicy, open_policy, resolve
 from bisam.learning.runs.folder import read_metrics
 from bisam.learning.walking.policy import deployment_of
 from bisam.tasks.gait.courses import COURSES, on_course, run_course
@@ -39,7 +41,7 @@ def test_advantages_match_a_calculation_by_hand_and_stop_at_an_episodes_end():
     rewards, values = np.array([1.0, 2, 3, 4]), np.array([10.0, 20, 30, 40])
     next_values = np.array([20.0, 0, 40, 50])
     cut = np.array([False, True, False, True])  # terminated, then timed out
-    assert advantages(rewards, values, next_values, cut, 0.5, 0.5).tolist() == [
+    assert gae(rewards, values, next_values, cut, 0.5, 0.5).tolist() == [
         1 - 18 / 4,
         -18,
         -7 - 11 / 4,
@@ -52,7 +54,7 @@ def test_ppo_learns_any_box_task_also_from_the_gait_preset():
         "gait-ppo", {"env": "Pendulum-v1", "steps": 100_000, "workers": 1, "learner.discount": 0.95}
     )
     with closing(config.open_env()) as env:
-        assert score_episodes(config, env, PpoPolicy(policy), 10)["return"] > -500  # random: -1200
+        assert score_episodes(config, env, NetworkPolicy(policy), 10)["return"] > -500  # random: -1200
     assert config.kind == "ppo"
 
 
@@ -92,6 +94,31 @@ def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, number):
     )
     steps = int(read_metrics(run)["steps"][-1]) + 64
     assert bisam_json("train", "--resume", "--out", run, "--set", f"steps={steps}")["steps"] == steps
+
+
+SCRIPT = """
+import gymnasium
+from gymnasium.envs.classic_control import PendulumEnv
+from bisam import api
+
+REWARD = 7.0
+
+class Mine(PendulumEnv):
+    def step(self, action):
+        return super().step(action)[0], REWARD, False, False, {{}}
+
+gymnasium.register("Inner-v0", Mine)
+gymnasium.register("Mine-v0", {creator}, max_episode_steps=8)
+api.train("ppo", out="run", settings={settings})
+"""
+
+
+@pytest.mark.parametrize("creator", ["Mine", "'__main__:Mine'", "lambda: gymnasium.make('Inner-v0')"])
+def test_a_script_without_a_main_guard_trains_on_its_own_environment(tmp_path, creator):
+    settings = SMALL | {"env": "Mine-v0", "steps": 64}
+    (tmp_path / "script.py").write_text(SCRIPT.format(creator=creator, settings=settings))
+    subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True, timeout=120)
+    assert read_metrics(tmp_path / "run")["reward"].tolist() == [7]
 
 
 def test_own_reward_terms_are_logged_and_copied_but_never_run_by_loading(tmp_path):
@@ -200,7 +227,7 @@ def test_the_walks_symmetry_is_imposed_only_if_no_wrapper_changes_its_numbers(wr
 
 def test_a_wrapped_walk_trains_on_the_wrappers_observations():
     _, policy, rows = trained("ppo", wrapped("cropped"))
-    assert PpoPolicy(policy).network.sizes[0] == 10
+    assert NetworkPolicy(policy).network.sizes[0] == 10
     assert np.isfinite(rows[0]["value_loss"])
     with pytest.raises(InputError, match="must also set its observation_space"):
         trained("ppo", wrapped("undeclared"))
@@ -230,7 +257,8 @@ def test_a_mirrored_walk_gives_mirrored_observations():
 
 def test_the_shipped_network_is_symmetric_and_outlasts_the_unlearned_trot():
     act, columns = load_policy("gait-ppo"), input_layout(3).columns
-    inputs = act.network.mean + act.network.deviation * np.random.default_rng(0).normal(size=len(columns))
+    network = NetworkPolicy(open_policy("gait-ppo").snapshot).network
+    inputs = network.mean + network.deviation * np.random.default_rng(0).normal(size=len(columns))
     assert act(mirrored(inputs, mirror_of(columns))) == pytest.approx(
         mirrored(act(inputs), mirror_of(OUTPUTS.columns)), abs=1e-3
     )
@@ -251,18 +279,16 @@ def test_the_shipped_network_is_symmetric_and_outlasts_the_unlearned_trot():
 def test_torch_numpy_and_onnx_agree_on_each_activation(activation):
     import torch
 
-    from bisam.export.onnx_graph import box_actor_model
+    from bisam.export.onnx_graph import onnx_model
 
     algorithm, config = resolve("ppo", None, {"network.activation": activation, "network.hidden": [5, 7]})
     trainer = algorithm.trainer(config, None)
     inputs = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
-    policy = PpoPolicy(trainer.policy())
+    policy = NetworkPolicy(trainer.policy())
     assert policy.network(inputs) == pytest.approx(
         trainer._model.actor(torch.tensor(inputs)).detach().numpy(), abs=1e-7
     )
-    session = onnxruntime.InferenceSession(
-        box_actor_model(policy.network, *policy.actions.scales).SerializeToString()
-    )
+    session = onnxruntime.InferenceSession(onnx_model(policy.network, policy.interface).SerializeToString())
     assert session.run(None, {"observation": inputs})[0] == pytest.approx(
         np.array([policy(row) for row in inputs]), abs=1e-6
     )
@@ -286,7 +312,8 @@ def test_the_shipped_network_exports_whole_and_passes_the_check(tmp_path):
     bisam("export", "gait-ppo", "--out", bundle)
     assert bisam_json("check", bundle)["passed"]
     shipped, exported = load_policy("gait-ppo"), load_policy(bundle)
-    inputs = (shipped.network.mean + shipped.network.deviation).astype(np.float32)
+    network = NetworkPolicy(open_policy("gait-ppo").snapshot).network
+    inputs = (network.mean + network.deviation).astype(np.float32)
     assert np.array_equal(shipped(inputs), exported(inputs))
     from_onnx = onnxruntime.InferenceSession(bundle / "policy.onnx").run(None, {"observation": inputs[None]})[
         0

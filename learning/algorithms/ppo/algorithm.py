@@ -1,7 +1,6 @@
 """PPO on any environment, as an `Algorithm`. Only training needs torch."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,24 @@ from scipy.ndimage import uniform_filter1d
 from ....core.arrays import Array
 from ....core.network import holds_network
 from ...analysis.figures import figure
-from ...envs.episodes import EnvAlgorithm, score_episodes
+from ...envs.episodes import EnvAlgorithm, mean_measures
+from ...envs.network_policy import NetworkPolicy
 from ...envs.policy import EnvPolicy
 from ..protocol import Algorithm, Snapshot, Trainer
 from .config import PpoConfig, PpoRun
-from .policy import PpoPolicy
 
 _EPISODES = 50
 
 
 def open_trainer(config: PpoRun, start: Snapshot | None) -> Trainer:
+    """Makes PPO's trainer, and only then loads torch."""
     from .trainer import PpoTrainer
 
     return PpoTrainer(config, start)
 
 
 def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
+    """Draws a PPO run's learning curves into an image file."""
     panels = {
         "Return of an episode, while exploring": ["return"],
         "Episodes that ended early, and the curriculum": ["terminated", "difficulty"],
@@ -48,6 +49,7 @@ def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
 
 
 def holds_actor(policy: Snapshot) -> bool:
+    """Whether a stored policy holds a whole PPO actor."""
     return policy.about.keys() >= {"observations", "actions", "activation"} and holds_network(policy.arrays)
 
 
@@ -60,14 +62,13 @@ class Ppo(EnvAlgorithm):
         return open_trainer(config, start)
 
     def load(self, snapshot: Snapshot) -> EnvPolicy:
-        return EnvPolicy(PpoPolicy(snapshot), snapshot.about)
+        return NetworkPolicy(snapshot)
 
     def report(
         self, config: PpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
     ) -> dict[str, Any]:
         plot_training(f"PPO on {config.env}", metrics, path)
-        with closing(config.open_env()) as env:
-            return {"return": score_episodes(config, env, PpoPolicy(snapshot), _EPISODES // 2)["return"]}
+        return {"return": mean_measures(config, self.load(snapshot), _EPISODES // 2)["return"]}
 
     def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
         return holds_actor(snapshot) and "source" not in snapshot.about
