@@ -3,7 +3,7 @@
 A layer is a function from its `State` of the tick before, and other layers' results, to its next `State`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, TypeVar, dataclass_transform
 
@@ -66,6 +66,7 @@ class Graph:
         self._values: dict[str, tuple[Field, Expr]] = {}
         self._signals: list[Field] = []
         self._last: dict[str, Expr] = {}
+        self._exposed: set[str] = set()
         sections: dict[str, Any] = {
             name: self._symbols(name, table) for name, table in ControllerConfig() if name != "control"
         }
@@ -79,6 +80,17 @@ class Graph:
             for name, value in table
         }
         return table.model_construct(**symbols)
+
+    def overrule(self, values: Mapping[str, Expr]) -> None:
+        """Put these in the place of some settings, by dotted key, for the layers that are written from now on."""
+        for key, value in values.items():
+            section, name = key.split(".")
+            table = getattr(self.config, section).model_copy(update={name: value})
+            self.config = self.config.model_copy(update={section: table})
+
+    def expose(self, name: str) -> None:
+        """Keep a value in the state although no layer reads it, because code outside the function does."""
+        self._exposed.add(name)
 
     def parameter(self, name: str, unit: str, meaning: str, *axes: Sequence[str]) -> Expr:
         """A number, or an array of them, that may be changed between ticks."""
@@ -163,7 +175,11 @@ class Graph:
         for name, symbol in self._last.items():
             _check_shape(self._values[name][0], symbol, "read")
         read = set(map(hash, ca.symvar(self._joined(Layout(about for about, _ in self._values.values())))))
-        names = [name for name, symbol in self._last.items() if read & set(map(hash, ca.symvar(symbol)))]
+        names = [
+            name
+            for name, symbol in self._last.items()
+            if name in self._exposed or read & set(map(hash, ca.symvar(symbol)))
+        ]
         layout = Layout(self._values[name][0] for name in names)
         return layout, layout.join(self._last), self._joined(layout)
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ..robots.symbolic import ca, where
+from ..robots.symbolic import Expr, ca, where
 from .actor import Shifter
 from .behaviour import Intent, Situation
 from .correction import Correction, Residual, last_residual, run_residual, scale_outputs
 from .cpg import Cpg, advance_phases
 from .estimation import Estimate
-from .gaits import TROT_HANDOVER, Footwork, Movement
+from .gaits import TROT_HANDOVER, Footwork, Gait, Movement, choose_gait
 from .graph import Graph
 from .legs import Feet, Joints, place_feet, solve_joints
 from .posture import Body, Posture, carry_body
@@ -22,6 +22,14 @@ Layer = Callable[[Graph, Estimate, Intent, Body], Body]
 
 class Locomotion(Protocol):
     """A way of moving. It keeps its own state, and plans every mode's pose, from lying to walking."""
+
+    def gait(self, trotting: Expr) -> Gait:
+        """The description of its gait, given the one that behaviour has chosen."""
+        ...
+
+    def accept(self, command: dict[str, Expr]) -> dict[str, Expr]:
+        """The command, cut to what it can do beyond the limit of a stride."""
+        ...
 
     def footwork(self) -> Footwork:
         """What it did in the tick before."""
@@ -41,6 +49,12 @@ class CpgLocomotion:
         self._hanging, self._shift = g.previous(Hanging), g.previous(Shift)
         self._posture, self._cpg, self._steps = g.previous(Posture), g.previous(Cpg), g.previous(Steps)
         self._feet, self._joints = g.previous(Feet), g.previous(Joints)
+
+    def gait(self, trotting: Expr) -> Gait:
+        return choose_gait(self._g.config, trotting)
+
+    def accept(self, command: dict[str, Expr]) -> dict[str, Expr]:
+        return command
 
     def footwork(self) -> Footwork:
         return Footwork(

@@ -17,9 +17,9 @@ from .behaviour import Intent, Situation, decide
 from .estimation import Estimate, estimate_state
 from .feedforward import FeedForward, lead_plan
 from .force_check import ForceCheck, check_forces
-from .gaits import choose_gait
 from .graph import VELOCITY, Graph
 from .imu_check import ImuCheck, check_imu
+from .joint_policy import JointPolicyConfig, NetworkLocomotion
 from .locomotion import CpgLocomotion, Layer, Locomotion
 from .safety import Plan, Targets, Watch, is_blind, joint_limits, limit_plan, limit_targets, screen, watch
 
@@ -49,12 +49,20 @@ class Program:
 
 @lru_cache(maxsize=16)
 def build_program(
-    model: RobotModel, rate_hz: int, shifter: Shifter, history: int, layers: tuple[Layer, ...]
+    model: RobotModel,
+    rate_hz: int,
+    shifter: Shifter,
+    history: int,
+    layers: tuple[Layer, ...],
+    joint_policy: JointPolicyConfig | None = None,
 ) -> Program:
     """Build the controller for one robot. A residual policy sees `history` frames; 0 means that there is none."""
     g, layout = Graph(model, rate_hz), sensor_layout(model.joints)
     sensors, command = ca.SX.sym("sensors", len(layout)), ca.SX.sym("command", len(COMMAND))
-    targets = tick(g, CpgLocomotion(g, shifter, history, layers), sensors, command)
+    locomotion = (
+        NetworkLocomotion(g, joint_policy) if joint_policy else CpgLocomotion(g, shifter, history, layers)
+    )
+    targets = tick(g, locomotion, sensors, command)
     state_layout, state, next_state = g.state()
     parameter_layout, parameters = g.parameters()
     signal_layout, signals = g.signals()
@@ -69,11 +77,14 @@ def tick(g: Graph, locomotion: Locomotion, raw_sensors: Expr, raw_command: Expr)
     last_watch, last_intent, last_plan = g.previous(Watch), g.previous(Intent), g.previous(Plan)
     last_balance, last_lead, last_targets = g.previous(Balance), g.previous(FeedForward), g.previous(Targets)
     last_mode, footwork, limits = last_intent.mode, locomotion.footwork(), joint_limits(g)
-    gait, blind = choose_gait(g.config, last_intent.choice.trotting), is_blind(g, last_watch.fault, last_mode)
+    gait, blind = locomotion.gait(last_intent.choice.trotting), is_blind(g, last_watch.fault, last_mode)
 
     # The shared front: what the sensors say, whether to believe them, and what to do.
     raw_sensors, raw_command, usable = screen(g, raw_sensors, raw_command, last_plan)
-    sensors, command = sensor_layout(g.model.joints).split(raw_sensors), COMMAND.split(raw_command)
+    sensors, command = (
+        sensor_layout(g.model.joints).split(raw_sensors),
+        locomotion.accept(COMMAND.split(raw_command)),
+    )
     believed = sensors | {"q": where(blind, last_plan.angles_rad, sensors["q"])}
     estimate = estimate_state(g, last_estimate, believed, gait, footwork, last_mode, last_forces.errors)
     forces = check_forces(g, last_forces, estimate, gait, footwork, last_mode, last_balance)

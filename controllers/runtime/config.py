@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.arrays import Array
+from ...core.errors import InputError
 from ...core.keys import merge
 from ...core.schema import Table, part, setting
 from ...robots.model import RobotModel, load_robot
 from ..actor import Source
 from ..config import Command, ControllerConfig, GaitConfig, GaitName
+from ..joint_policy import JointPolicyConfig
 from ..reach import check_reach, check_velocity
 from .controller import ControllerSpec
 
@@ -60,6 +62,19 @@ def _without_changed(table: dict[str, Any], old: dict[str, Any], new: dict[str, 
     }
 
 
+def _check_learned_velocity(policy: JointPolicyConfig, command: Command) -> None:
+    if command.gait != "trot":
+        raise InputError(
+            f"command.gait = {command.gait}: a joint-level policy has one gait, which counts as a trot"
+        )
+    for name in ("vx", "vy", "yaw_rate"):
+        (low, high), value = getattr(policy, name), getattr(command, name)
+        if not low <= value <= high:
+            raise InputError(
+                f"command.{name} = {value:g}: this policy learns {low:g} to {high:g}. Train one with a wider locomotion.{name}"
+            )
+
+
 class DriveConfig(Table):
     """A robot, its controller's settings and its command."""
 
@@ -82,16 +97,29 @@ class DriveConfig(Table):
         return {} if has_forces else dict.fromkeys(_FORCE_KEYS, "this robot has no foot force sensors")
 
     def controller_spec(
-        self, source: Source, actors: Mapping[GaitName, Array] | None = None, *limits: JointLimitTable
+        self,
+        source: Source,
+        actors: Mapping[GaitName, Array] | None = None,
+        *limits: JointLimitTable,
+        joint_policy: JointPolicyConfig | None = None,
     ) -> ControllerSpec:
         """The controller with that source of its shift. Raises `InputError` if the robot cannot walk like this."""
         model = load_robot(self.robot)
         narrowed = model.narrowed_limits(*limits)
+        if joint_policy:
+            _check_learned_velocity(joint_policy, self.command)
+            return ControllerSpec(model, self.controller, narrowed, source, joint_policy=joint_policy)
         check_reach(model, self.controller, narrowed, self.command.gait)
         check_velocity(model, self.controller, self.command)
         return ControllerSpec(model, self.controller, narrowed, source, dict(actors or {}))
 
     def controller_like(self, spec: ControllerSpec, *limits: JointLimitTable) -> ControllerSpec:
         """What `spec` has learned, and its joint limits, under these settings."""
-        own = self.controller_spec(spec.source, spec.actors, spec.model.limits_by_joint(spec.limits), *limits)
+        own = self.controller_spec(
+            spec.source,
+            spec.actors,
+            spec.model.limits_by_joint(spec.limits),
+            *limits,
+            joint_policy=spec.joint_policy,
+        )
         return replace(spec, model=own.model, config=own.config, limits=own.limits)

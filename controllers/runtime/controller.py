@@ -14,6 +14,7 @@ from ...robots.symbolic import InPlace, evaluate
 from ..actor import ACTORS, Shifter, Source, grid_size_of
 from ..config import GAITS, Command, ControllerConfig, GaitName, Velocity
 from ..correction import NETWORK_FIELDS
+from ..joint_policy import JointPolicyConfig
 from ..modes import FAULT_MEANINGS, Fault, Mode
 from ..program import COMMAND, Layer, Program, build_program
 from ..reach import can_walk
@@ -33,6 +34,7 @@ class ControllerSpec:
     history: int = 0  # frames that a correction is made from, or 0 for no correction
     network: Network | None = None  # what makes it, unless a learner writes `Controller.correction` itself
     layers: tuple[Layer, ...] = ()
+    joint_policy: JointPolicyConfig | None = None  # if the network drives the joints, in place of the gaits
     # Python's own policy, from an observation to an action. It stands in for the network, or else adds to the actor.
     agent: Callable[[Array], Array] | None = None
 
@@ -40,7 +42,9 @@ class ControllerSpec:
     def program(self) -> Program:
         gaits: tuple[GaitName, ...] = tuple(gait for gait in ACTORS if gait in self.actors)
         shifter = Shifter(self.source, gaits, grid_size_of(self.actors[gaits[0]]) if gaits else 0)
-        return build_program(self.model, self.config.control.rate_hz, shifter, self.history, self.layers)
+        return build_program(
+            self.model, self.config.control.rate_hz, shifter, self.history, self.layers, self.joint_policy
+        )
 
     @property
     def period_s(self) -> float:
@@ -49,7 +53,13 @@ class ControllerSpec:
     @cached_property
     def gaits(self) -> tuple[GaitName, ...]:
         """Those that the legs can follow. The controller ignores a command for another."""
+        if self.joint_policy:
+            return ("trot",)
         return tuple(gait for gait in GAITS if can_walk(self.model, self.config, self.limits, gait))
+
+    @property
+    def has_network_inputs(self) -> bool:
+        return bool(self.history or self.joint_policy)
 
     @property
     def is_learned(self) -> bool:
@@ -57,7 +67,7 @@ class ControllerSpec:
 
     def with_source(self, source: Source) -> Self:
         """The same settings with nothing learned."""
-        return replace(self, source=source, actors={}, history=0, network=None, agent=None)
+        return replace(self, source=source, actors={}, history=0, network=None, agent=None, joint_policy=None)
 
     def parameters(self) -> Array:
         values = {key: value for key, value, _, _ in self.config.keys_in_depth()}
@@ -87,9 +97,9 @@ class Controller:
             [self._next_state, self.targets, self.signals],
         )
         self._powered = program.signals.index("powered")
-        self._network = (spec.agent or spec.network) if spec.history else None
-        self._shift_agent = None if spec.history else spec.agent
-        if spec.history:  # live views
+        self._network = (spec.agent or spec.network) if spec.has_network_inputs else None
+        self._shift_agent = None if spec.has_network_inputs else spec.agent
+        if spec.has_network_inputs:  # live views
             self.residual_is_due, self.history, self.correction = (
                 self.state[program.state[name]] for name in NETWORK_FIELDS
             )

@@ -13,6 +13,7 @@ KINDS = {
     "her": ".off_policy.algorithm",
     "deep": ".off_policy.algorithm",
     "gait-ppo": ".ppo.residual",
+    "locomotion": ".locomotion.algorithm",
     "ppo": ".ppo.algorithm",
     "tabular": ".tabular.algorithm",
     "backgammon": ".td_gammon.algorithm",

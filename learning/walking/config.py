@@ -6,12 +6,14 @@ from typing import Any, ClassVar
 
 from ...controllers.config import Command, ControllerConfig, GaitName, Velocity
 from ...controllers.runtime.config import carry_settings, robot_defaults
+from ...core.files import read_bytes, write_bytes
 from ...core.keys import merge
 from ...robots.model import load_robot
 from ...simulation.world import WorldConfig
 from ...tasks.gait.config import WalkConfig
 from ..config import TRAINING_USES, RunConfig, Use
 
+_REWARD_NAME = "reward_terms.py"
 _WORLD = tuple(WorldConfig.model_fields)
 _VELOCITY = tuple(f"command.{name}" for name in Velocity.model_fields)
 _LAYERS = tuple(name for name in ControllerConfig.model_fields if name != "control")
@@ -76,3 +78,11 @@ class WalkRun(RunConfig):
         return self.model_dump() | {
             "robot": load_robot(self.walk.robot).copy_to(folder / "robot").relative_to(folder).as_posix()
         }
+
+
+def store_reward_file(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Copies the user's reward terms into a run's folder, and points its config at the copy."""
+    if table["reward"]["file"]:
+        write_bytes(folder / _REWARD_NAME, read_bytes(Path(table["reward"]["file"])))
+        table["reward"]["file"] = _REWARD_NAME
+    return table

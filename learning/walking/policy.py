@@ -10,6 +10,7 @@ import numpy as np
 from ...controllers.actor import ACTORS, OBSERVATION, act_on, feature_values, grid_size_of
 from ...controllers.config import GaitName
 from ...controllers.correction import OUTPUTS, history_for
+from ...controllers.joint_policy import ACTION_LIMIT, JointPolicyConfig, observation_layout
 from ...controllers.program import Layer
 from ...controllers.runtime.config import DriveConfig
 from ...controllers.runtime.controller import ControllerSpec
@@ -65,7 +66,8 @@ class WalkingPolicy:
         if self.agent:
             return self.agent(observation)
         if network := _network_of(self.snapshot):
-            return network(_checked(observation, network.sizes[0])).clip(-1, 1).astype(np.float32)
+            limit = ACTION_LIMIT if "joint_policy" in self.snapshot.about else 1
+            return network(_checked(observation, network.sizes[0])).clip(-limit, limit).astype(np.float32)
         actor = next(iter(learned_actors(self.snapshot).values()))
         features = feature_values(_checked(observation, len(OBSERVATION)), grid_size_of(actor))
         return act_on(actor, features).T.astype(np.float32)
@@ -73,12 +75,30 @@ class WalkingPolicy:
     def controller(self, config: DriveConfig) -> ControllerSpec:
         """Raises `InputError` if the robot cannot walk like this."""
         about, network = self.snapshot.about, _network_of(self.snapshot)
-        spec = config.controller_spec(about["source"], actors_of(self.snapshot), about.get("limits", {}))
+        joint_policy = JointPolicyConfig.parse(about["joint_policy"]) if "joint_policy" in about else None
+        limits = about.get("limits", {})
+        spec = config.controller_spec(
+            about["source"], actors_of(self.snapshot), limits, joint_policy=joint_policy
+        )
         spec = replace(spec, layers=self.layers)
+        if joint_policy:
+            return self._driving_joints(spec, network)
         if self.agent:
-            agent = partial(_ask, self.agent, len(OUTPUTS) if self.history else 2)
+            agent = partial(_ask, self.agent, len(OUTPUTS) if self.history else 2, 1)
             return replace(spec, history=self.history, agent=agent)
         return replace(spec, history=history_for(network.sizes[0]), network=network) if network else spec
+
+    def _driving_joints(self, spec: ControllerSpec, network: Network | None) -> ControllerSpec:
+        joints, inputs = len(spec.model.joints), len(observation_layout(spec.model))
+        if self.layers:
+            raise InputError("a joint-level policy plans no body for a layer to move")
+        if network and (network.sizes[0], network.sizes[-1]) != (inputs, joints):
+            raise InputError(
+                "the policy was trained for a robot with other joints or sensors; train one for this robot"
+            )
+        return replace(
+            spec, network=network, agent=self.agent and partial(_ask, self.agent, joints, ACTION_LIMIT)
+        )
 
 
 def controller_of(config: WalkRun, policy: Snapshot) -> ControllerSpec:
@@ -104,14 +124,14 @@ def _checked(observation: Any, size: int) -> Array:
     return inputs
 
 
-def _ask(agent: Act, size: int, observation: Array) -> Array:
+def _ask(agent: Act, size: int, limit: float, observation: Array) -> Array:
     """The agent sees and does what it would in the environment."""
     action = np.asarray(
         agent(observation.astype(np.float32).clip(-OBSERVATION_LIMIT, OBSERVATION_LIMIT)), float
     )
     if action.shape != (size,) or not np.isfinite(action).all():
         raise InputError(f"the policy must return {size} finite numbers for this config, not {action!r:.200}")
-    return action.clip(-1, 1)
+    return action.clip(-limit, limit)
 
 
 def read_bundle(folder: Path, table: dict[str, Any]) -> tuple[dict[str, Any], Snapshot]:
@@ -125,4 +145,6 @@ def read_bundle(folder: Path, table: dict[str, Any]) -> tuple[dict[str, Any], Sn
     about: dict[str, Any] = {"source": spec.source, "limits": spec.model.limits_by_joint(spec.limits)}
     if spec.network:
         arrays, about = arrays | spec.network.arrays(), about | {"activation": spec.network.activation}
+    if spec.joint_policy:
+        about["joint_policy"] = spec.joint_policy.model_dump(mode="json")
     return merge(table, spec.config.model_dump()), Snapshot(arrays, about)

@@ -1,6 +1,6 @@
 """Many simulated robots under one controller, each with its own masses, servos, sensor errors, ground and pushes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from typing import Any
@@ -232,11 +232,16 @@ class RobotBatch:
         batch.start(spec, worlds)
         return batch
 
-    def start(self, spec: ControllerSpec, worlds: Sequence[WorldConfig]) -> None:
+    def start(
+        self,
+        spec: ControllerSpec,
+        worlds: Sequence[WorldConfig],
+        extra: Callable[[WorldConfig], dict[str, Any]] = lambda _: {},
+    ) -> None:
         """Puts every robot afresh into its world and lets it settle. Its controller has yet to be told anything."""
         lanes, code = self.lanes, self.code
         lanes.clear()
-        rows = [self._values(world) for world in worlds]
+        rows = [self._values(world) | extra(world) for world in worlds]
         for name in rows[0]:
             lanes[name] = np.array([row[name] for row in rows]).reshape(len(rows), -1)
         scales = np.array([[world.sensors.bias_scale] for world in worlds])

@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from ...controllers.actor import Source
 from ...controllers.config import GaitConfig, GaitName
+from ...controllers.joint_policy import JointPolicyConfig
 from ...controllers.runtime.config import DriveConfig, JointLimitTable
 from ...controllers.runtime.controller import ControllerSpec
 from ...core.arrays import Array
@@ -88,14 +89,18 @@ class WalkConfig(DriveConfig):
         return dict.fromkeys(keys, "command.gait is trot, whose keys are under trot")
 
     def controller_spec(
-        self, source: Source, actors: Mapping[GaitName, Array] | None = None, *limits: JointLimitTable
+        self,
+        source: Source,
+        actors: Mapping[GaitName, Array] | None = None,
+        *limits: JointLimitTable,
+        joint_policy: JointPolicyConfig | None = None,
     ) -> ControllerSpec:
         mass_kg, payload_kg = load_robot(self.robot).mass_kg, self.world.payload.mass
         if payload_kg > _MAX_PAYLOAD_SHARE * mass_kg:
             raise InputError(
                 f"payload.mass = {payload_kg:g}: this robot weighs {mass_kg:.3g} kg, and can carry no more than twice that"
             )
-        return super().controller_spec(source, actors, *limits)
+        return super().controller_spec(source, actors, *limits, joint_policy=joint_policy)
 
     def require_motion(self) -> None:
         if not any(self.command.vector):

@@ -1,14 +1,16 @@
 """Domain randomisation: a new world and command for each episode, so that a policy cannot lean on any one."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from pydantic import model_validator
 
 from ...controllers.config import Command
+from ...core.keys import dotted_keys
 from ...core.schema import LENGTH, MASS, Range, Scale, Since, Table, setting
 from ...simulation.world import WorldConfig
+from .config import WalkConfig
 
 _GROUNDS = {"flat": 0.3, "rough": 0.35, "slope": 0.1, "stairs": 0.25}
 _PUSHED_SHARE, _STRAIGHT_SHARE, _CALM_SHARE = 0.65, 0.4, 0.15
@@ -64,9 +66,37 @@ class Randomising(Table):
         (0.5, 3.0), "", "multiplies the sensors' noise, and drawn again for their bias"
     )
     rough_m: float = setting(0.2, "m", "rough ground, peak to peak", 0, 0.5, scale=LENGTH)
-    slope_deg: float = setting(20.0, "deg", "slope, up or down", 0, 25)
+    slope_deg: float = setting(20.0, "deg", "slope, up or down", 0, 30)
     stair_m: float = setting(0.12, "m", "height of a stair, up or down", 0, 0.5, scale=LENGTH)
     push_n_s: float = setting(70.0, "N s", "impulse of a push", 0, 1000, scale=Scale(0.5, 1))
+
+    def draws(self, key: str) -> bool:
+        """Whether each episode has a value of its own for it."""
+        return self.enabled and key not in self.fixed
+
+    def keeping_keys(self, task: type[Table], named: Collection[str], resolved: Mapping[str, Any]) -> Self:
+        """No key that the user chose is drawn. In a resolved config, those are the ones off the task's defaults."""
+        chosen = set(named)
+        if listed := {key: value for key, value in dotted_keys(resolved).items() if key in DRAWN_KEYS}:
+            defaults = dotted_keys(
+                task.parse({"robot": resolved.get("robot", "bisam")}).model_dump(mode="json")
+            )
+            chosen |= {key for key, value in listed.items() if value != defaults[key]}
+        return self.model_copy(update={"fixed": sorted(DRAWN_KEYS & chosen.union(self.fixed))})
+
+    def idle_keys_of(self, walk: WalkConfig, named: Collection[str], training: bool) -> dict[str, str]:
+        """Those of its own keys and the walk's that would have no effect, and why."""
+        fixed, terrain = set(self.fixed), walk.world.terrain
+        idle = walk.idle_keys(named, training, DRAWN_KEYS - fixed if training and self.enabled else ())
+        for name, keys in DRAWN_FROM.items():
+            if not self.enabled:
+                idle[f"randomise.{name}"] = "randomise.enabled is false"
+            elif fixed.issuperset(keys):
+                idle[f"randomise.{name}"] = f"nothing is drawn for {' or '.join(keys)}, which you have set"
+        for kind, name in (("rough", "rough_m"), ("slope", "slope_deg"), ("stairs", "stair_m")):
+            if "terrain.kind" in fixed and terrain.kind != kind:
+                idle[f"randomise.{name}"] = f"terrain.kind is {terrain.kind} in every episode"
+        return idle
 
     def draw_world(self, base: WorldConfig, difficulty: float, rng: np.random.Generator) -> dict[str, Any]:
         """Changes to `base`."""

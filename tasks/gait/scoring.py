@@ -50,8 +50,8 @@ def stability(feet: Array, com: Array, lifted_leg: int) -> tuple[Array, Array]:
 
 
 def has_toppled(tilt_rad: Any, fault: Any) -> Any:
-    """Whether the robot has tilted too far, or has stopped itself. For one tick, or for arrays of them."""
-    return (tilt_rad > FALL_TILT_RAD) | (fault > Fault.STOP_REQUESTED)
+    """Whether the robot has tilted too far, or has stopped itself. For numbers, arrays or expressions."""
+    return (tilt_rad > FALL_TILT_RAD) + (fault > int(Fault.STOP_REQUESTED)) > 0
 
 
 def is_down(tilt_rad: Any, fault: Any, body_contact: Any) -> Any:

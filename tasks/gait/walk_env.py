@@ -14,7 +14,7 @@ from ...controllers.modes import Mode
 from ...controllers.runtime.config import robot_defaults
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.keys import dotted_keys, merge
+from ...core.keys import merge
 from ...core.schema import Table, part, setting
 from ...robots.layout import XYZ
 from ...robots.model import GRAVITY_M_S2
@@ -24,7 +24,7 @@ from ..checks import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv
 from .mirroring import mirror_of
-from .randomising import DRAWN_FROM, DRAWN_KEYS, Randomising
+from .randomising import Randomising
 from .scoring import LOADED_SHARE, is_down
 from .walk import SimulatedWalk
 from .walk_reward import Step, WalkReward
@@ -54,14 +54,7 @@ class WalkTask(Table):
         return merge({key: value for key, value in defaults.items() if key in cls.top_keys()}, data)
 
     def keeping(self, named: Collection[str], resolved: Mapping[str, Any]) -> Self:
-        """No key that the user chose is drawn. In a resolved config, those are the ones off their defaults."""
-        chosen = set(named)
-        if listed := {key: value for key, value in dotted_keys(resolved).items() if key in DRAWN_KEYS}:
-            plain = WalkTask.parse({"robot": resolved.get("robot", "bisam")})
-            defaults = dotted_keys(plain.model_dump(mode="json"))
-            chosen |= {key for key, value in listed.items() if value != defaults[key]}
-        fixed = sorted(DRAWN_KEYS & chosen.union(self.randomise.fixed))
-        return self.model_copy(update={"randomise": self.randomise.model_copy(update={"fixed": fixed})})
+        return self.model_copy(update={"randomise": self.randomise.keeping_keys(type(self), named, resolved)})
 
     @property
     def has_mirrored_gait(self) -> bool:
@@ -69,17 +62,7 @@ class WalkTask(Table):
         return np.allclose([abs(lf - rf), abs(lh - rh)], 0.5)
 
     def idle_keys(self, named: Collection[str], training: bool) -> dict[str, str]:
-        fixed, terrain = set(self.randomise.fixed), self.walk.world.terrain
-        drawn = DRAWN_KEYS - fixed if training and self.randomise.enabled else ()
-        idle = self.walk.idle_keys(named, training, drawn)
-        for name, keys in DRAWN_FROM.items():
-            if not self.randomise.enabled:
-                idle[f"randomise.{name}"] = "randomise.enabled is false"
-            elif fixed.issuperset(keys):
-                idle[f"randomise.{name}"] = f"nothing is drawn for {' or '.join(keys)}, which you have set"
-        for kind, name in (("rough", "rough_m"), ("slope", "slope_deg"), ("stairs", "stair_m")):
-            if "terrain.kind" in fixed and terrain.kind != kind:
-                idle[f"randomise.{name}"] = f"terrain.kind is {terrain.kind} in every episode"
+        idle = self.randomise.idle_keys_of(self.walk, named, training)
         if self.symmetric and not self.has_mirrored_gait:
             idle["symmetric"] = "under these trot.offsets, left and right are not half a cycle apart"
         return idle

@@ -52,7 +52,40 @@ TERMS: dict[str, Term] = {
 }
 
 
-class WalkReward(Table):
+class CustomTerms(Table):
+    """The weights of a reward's terms, to which a user's file may add."""
+
+    file: str = setting("", "", "a Python file of your own terms, each a function of a step")
+    custom: dict[str, float] = setting({}, "", "the weight of each function in that file to use, by its name")
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return self.model_dump(exclude={"file", "custom"}) | self.custom
+
+    def with_custom(
+        self, terms: dict[str, Any], check: Callable[[str, Any], Any] = lambda _, term: term
+    ) -> dict[str, Any]:
+        """`terms` and the user's own. This runs their file, so only the environment calls it."""
+        if bool(self.file) != bool(self.custom):
+            raise InputError(
+                "reward.file and reward.custom go together: the file's functions, and a weight for each"
+            )
+        if not self.file:
+            return terms
+        if not Path(self.file).is_file():
+            raise InputError(f"reward.file = {self.file}: there is no such file")
+        defined = _blaming(self.file, runpy.run_path)(self.file)
+        for name in self.custom:
+            if name in type(self).model_fields or not name.isidentifier():
+                raise InputError(
+                    f"reward.custom.{name}: must be a function's name, and none of {', '.join(terms)}"
+                )
+            if not callable(defined.get(name)):
+                raise InputError(f"reward.custom.{name}: {self.file} defines no function {name}(step)")
+        return terms | {name: _blaming(self.file, check(name, defined[name])) for name in self.custom}
+
+
+class WalkReward(CustomTerms):
     speed: float = setting(2.0, "", "weight of following the commanded speed, from 0 to 1", 0, 1000)
     turn: float = setting(1.0, "", "weight of following the commanded turning rate, from 0 to 1", 0, 1000)
     upright: float = setting(0.5, "", "weight of one for each step that it stays up", 0, 1000)
@@ -67,32 +100,9 @@ class WalkReward(Table):
         0.015, "", "weight of minus the squared torques, as shares of their limits", 0, 1000
     )
     slip: float = setting(0.05, "", "weight of minus the speed of loaded feet", 0, 1000)
-    file: str = setting("", "", "a Python file of your own terms, each a function of a step")
-    custom: dict[str, float] = setting({}, "", "the weight of each function in that file to use, by its name")
-
-    @property
-    def weights(self) -> dict[str, float]:
-        return self.model_dump(include=set(TERMS)) | self.custom
 
     def load_terms(self) -> dict[str, Term]:
-        """This runs the user's file, so only the environment calls it."""
-        if bool(self.file) != bool(self.custom):
-            raise InputError(
-                "reward.file and reward.custom go together: the file's functions, and a weight for each"
-            )
-        if not self.file:
-            return TERMS
-        if not Path(self.file).is_file():
-            raise InputError(f"reward.file = {self.file}: there is no such file")
-        defined = _blaming(self.file, runpy.run_path)(self.file)
-        for name in self.custom:
-            if name in TERMS or not name.isidentifier():
-                raise InputError(
-                    f"reward.custom.{name}: must be a function's name, and none of {', '.join(TERMS)}"
-                )
-            if not callable(defined.get(name)):
-                raise InputError(f"reward.custom.{name}: {self.file} defines no function {name}(step)")
-        return TERMS | {name: _blaming(self.file, _finite(name, defined[name])) for name in self.custom}
+        return self.with_custom(TERMS, _finite)
 
 
 def _finite(name: str, term: Term) -> Term:

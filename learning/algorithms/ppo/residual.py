@@ -11,13 +11,12 @@ from ....controllers.config import GaitName
 from ....controllers.correction import OUTPUTS, input_layout, why_not_exportable
 from ....core.arrays import Array
 from ....core.errors import InputError
-from ....core.files import read_bytes, write_bytes
 from ....core.schema import part, setting
 from ....tasks.gait.config import WalkConfig
 from ....tasks.gait.courses import COURSES
 from ....tasks.gait.walk_env import WalkTask
 from ...envs.config import Env
-from ...walking.config import WalkRun
+from ...walking.config import WalkRun, store_reward_file
 from ...walking.evaluation import WalkingAlgorithm, course_run, scored_walk
 from ...walking.policy import POLICY_KEYS, UNLEARNED, WalkingPolicy, controller_of
 from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
@@ -25,7 +24,6 @@ from .algorithm import holds_actor, open_trainer, plot_training
 from .config import PpoLearnerConfig, PpoSettings
 
 _SCORED_RUNS = 10
-_REWARD_NAME = "reward_terms.py"
 
 
 class GaitLearner(PpoLearnerConfig):
@@ -69,11 +67,7 @@ class GaitPpoConfig(WalkRun):
         return {"source": "model"}
 
     def stored_table(self, folder: Path) -> dict[str, Any]:
-        table = super().stored_table(folder)
-        if self.task.reward.file:
-            write_bytes(folder / _REWARD_NAME, read_bytes(Path(self.task.reward.file)))
-            table["reward"]["file"] = _REWARD_NAME
-        return table
+        return store_reward_file(super().stored_table(folder), folder)
 
 
 class ResidualPpo(WalkingAlgorithm):
@@ -91,7 +85,7 @@ class ResidualPpo(WalkingAlgorithm):
         return open_trainer(config, start)
 
     def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
-        return holds_actor(snapshot) and "source" in snapshot.about
+        return holds_actor(snapshot) and "source" in snapshot.about and "joint_policy" not in snapshot.about
 
     def adopt(self, config: GaitPpoConfig, act: Act | None) -> WalkingPolicy:
         return WalkingPolicy(UNLEARNED, act, config.task.history if act else 0)
@@ -104,14 +98,14 @@ class ResidualPpo(WalkingAlgorithm):
         return {name: result[name] for name in ("vx_m_s", "rms_tilt_deg", "fell")}
 
     def score(self, config: GaitPpoConfig, policy: WalkingPolicy) -> Score:
-        """The share of falls on the hard courses. The plain trot already passes the easy ones."""
-        hard = [name for name in COURSES["trot"] if name.startswith("hard")]
-        runs = [
-            course_run(config.walk, policy, course, run) for course in hard for run in range(_SCORED_RUNS)
-        ]
-        return Score(
-            "the trot's hard courses", "falls", fmean(run["fell"] for run in runs), lower_is_better=True
-        )
+        return hard_course_falls(config.walk, policy)
+
+
+def hard_course_falls(config: WalkConfig, policy: WalkingPolicy) -> Score:
+    """The share of falls on the hard courses. The plain trot already passes the easy ones."""
+    hard = [name for name in COURSES["trot"] if name.startswith("hard")]
+    runs = [course_run(config, policy, course, run) for course in hard for run in range(_SCORED_RUNS)]
+    return Score("the trot's hard courses", "falls", fmean(run["fell"] for run in runs), lower_is_better=True)
 
 
 ALGORITHM: Algorithm[GaitPpoConfig, WalkingPolicy] = ResidualPpo()

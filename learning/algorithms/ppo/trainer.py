@@ -69,9 +69,7 @@ class PpoTrainer:
                 f"the policy to start from has layers of {given.sizes} with {given.activation}, "
                 f"but this config has {own.sizes} with {own.activation}"
             )
-        arrays = [array for weights, bias in given.layers for array in (weights.T, bias)]
-        for parameter, array in zip(self._model.actor.parameters, arrays, strict=True):
-            parameter.data[:] = torch.tensor(array)
+        self._model.load_actor(given)
         self._normaliser.assume(given.mean, given.deviation)
 
     def _actor(self) -> Network:

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ....core.arrays import Array
+from ....core.network import Network
 from ..torch_mlp import Mlp
-from .config import PpoLearnerConfig, PpoSettings
+from .config import PpoLearnerConfig, PpoNetworkConfig
 from .symmetry import Mirror, Symmetry
 
 _MAX_GRAD_NORM = 1.0
@@ -20,10 +22,10 @@ _TARGET_KL = 0.04  # from the policy that collected the steps; the remaining epo
 def gae(
     rewards: Array, values: Array, next_values: Array, cut: Array, gamma: float, gae_lambda: float
 ) -> Array:
-    """Generalised advantage estimates. `next_values` is zero after a termination, but not after a time-out."""
+    """Generalised advantage estimates, along the first axis. `next_values` is zero after a termination, but not after a time-out."""
     advantages, later = rewards + gamma * next_values - values, 0.0
-    for index, continues in zip(range(len(cut) - 1, -1, -1), (~cut[::-1]).tolist(), strict=True):
-        later = advantages[index] = advantages[index] + gamma * gae_lambda * continues * later
+    for index, continues in zip(range(len(cut) - 1, -1, -1), ~cut[::-1], strict=True):
+        later = advantages[index] = advantages[index] + gamma * gae_lambda * later * continues
     return advantages
 
 
@@ -35,11 +37,33 @@ def _initial_arrays(sizes: Sequence[int], last_std: float, rng: np.random.Genera
     return arrays
 
 
+def gaussian_log_prob(z_score: Tensor, log_std: Tensor) -> Tensor:
+    """Of actions that lie so many deviations from their means, up to a constant."""
+    return -(z_score.square() / 2 + log_std).sum(-1)
+
+
+def clipped_loss(log_ratio: Tensor, advantage: Tensor, clip: float) -> tuple[Tensor, Tensor]:
+    """PPO's policy loss, and the approximate KL divergence from the policy that collected the steps."""
+    ratio = log_ratio.exp()
+    pg_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+    return pg_loss, (ratio.detach() - 1 - log_ratio.detach()).mean()
+
+
+class PpoShape(Protocol):
+    """The settings that the networks are made from."""
+
+    @property
+    def network(self) -> PpoNetworkConfig: ...
+
+    @property
+    def learner(self) -> PpoLearnerConfig: ...
+
+
 class GaussianActorCritic:
     """Both networks take normalised inputs, of which the actor sees only the observation. It starts near zero."""
 
     def __init__(
-        self, config: PpoSettings, sizes: tuple[int, int, int], rng: np.random.Generator, device: torch.device
+        self, config: PpoShape, sizes: tuple[int, int, int], rng: np.random.Generator, device: torch.device
     ) -> None:
         """`sizes` are those of the observation, of the critic's inputs and of the action."""
         self.observation_size, inputs, actions = sizes
@@ -64,7 +88,12 @@ class GaussianActorCritic:
     def log_prob(self, inputs: Tensor, actions: Tensor) -> Tensor:
         """Up to a constant."""
         z_score = (actions - self.actor(inputs[:, : self.observation_size])) / self.log_std.exp()
-        return -(z_score.square() / 2 + self.log_std).sum(1)
+        return gaussian_log_prob(z_score, self.log_std)
+
+    def load_actor(self, network: Network) -> None:
+        arrays = [array for weights, bias in network.layers for array in (weights.T, bias)]
+        for parameter, array in zip(self.actor.parameters, arrays, strict=True):
+            parameter.data[:] = torch.tensor(array)
 
     def value(self, inputs: Tensor) -> Tensor:
         return self.critic(inputs)[:, 0]
@@ -84,9 +113,7 @@ def update(
         for rows in torch.tensor(rng.permutation(len(inputs))).tensor_split(minibatches):
             batch, advantage = inputs[rows], advantages[rows]
             log_ratio = model.log_prob(batch, actions[rows]) - old_log_prob[rows]
-            ratio = log_ratio.exp()
-            surrogates = ratio * advantage, ratio.clamp(1 - config.clip, 1 + config.clip) * advantage
-            pg_loss = -torch.minimum(*surrogates).mean()
+            pg_loss, kl = clipped_loss(log_ratio, advantage, config.clip)
             v_loss = (model.value(batch) - returns[rows]).square().mean()
             optimiser.zero_grad()
             (v_loss / 2 + pg_loss - config.entropy * model.log_std.sum()).backward()
@@ -94,7 +121,7 @@ def update(
                 symmetry.impose(on_gradients=True)
             torch.nn.utils.clip_grad_norm_(model.tensors.values(), _MAX_GRAD_NORM, foreach=True)
             optimiser.step()
-            metrics.append(((ratio - 1 - log_ratio).mean().item(), v_loss.item()))
+            metrics.append((kl.item(), v_loss.item()))
         approx_kl, value_loss = np.mean(metrics, axis=0).tolist()
         if approx_kl > _TARGET_KL:
             break

@@ -1,0 +1,234 @@
+"""The third way of moving: a network gives every joint's target, to the beat of a trot's clock.
+
+Left and right are alike half a cycle apart. So the network sees the second half of each cycle mirrored, its outputs are
+mirrored back, and its gait cannot limp. It runs outside this function, as the residual policy does.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.schema import Range, Table, setting
+from ..robots.layout import XY, XYZ, Field, Layout
+from ..robots.model import GRAVITY_M_S2, RobotModel
+from ..robots.robot_file import LEGS
+from ..robots.symbolic import Expr, ca, clip, constant, where
+from .behaviour import Situation
+from .gaits import Footwork, Gait, Movement, choose_gait
+from .graph import JOINTS, ROLL_PITCH, VELOCITY, Graph, State, kept, shown, ticks_while
+from .modes import Mode, is_in
+from .posture import smooth_step
+
+ACTION_LIMIT = 4.0
+OTHER_SIDE = [1, 0, 3, 2]  # of each leg
+_FIRST_PAIR = (1, 0, 0, 1)  # lf and rh swing in the first half of the cycle
+_INPUTS = "inputs"
+_SWAY_MEMORY_S = 0.3
+_FADING_S = 0.15
+_STRIDE_ROOM = 3  # so that the shared limit on strides never cuts a command that is within the ranges
+
+
+class JointPolicyConfig(Table):
+    """How a network drives the joints. It is trained with these, so they are stored with it and never change."""
+
+    interval_s: float = setting(0.025, "s", "time between the network's decisions", 0.002, 0.2)
+    period_s: float = setting(0.4, "s", "of the clock: the time for all four legs to step once", 0.1, 3)
+    smoothing_s: float = setting(0.022, "s", "time constant of the filter on its outputs", 0, 1)
+    leg_rad: float = setting(0.35, "rad", "how far an output of 1 turns a joint of a leg", 0, 2)
+    trunk_rad: float = setting(0.08, "rad", "and of the trunk", 0, 2)
+    ramp_s: float = setting(0.8, "s", "time for the command to reach the top speed", 0.05, 30)
+    vx: Range = setting((-0.7, 1.6), "m/s", "the forward speeds that it learns and obeys")
+    vy: Range = setting((-0.5, 0.5), "m/s", "likewise, to the left")
+    yaw_rate: Range = setting((-1.2, 1.2), "rad/s", "likewise, turning left")
+
+    @property
+    def velocity_range(self) -> Array:
+        """A row of the lowest (vx, vy, yaw rate), and one of the highest."""
+        return np.array([self.vx, self.vy, self.yaw_rate]).T
+
+
+def observation_layout(model: RobotModel) -> Layout:
+    """The network's inputs. Each is scaled to be about 1, and comes from a sensor that the robot has."""
+    joints = (model.joints,)
+    return Layout(
+        [
+            Field("angular_rate", "", "in the level frame", (XYZ,)),
+            Field("attitude", "", "of the root link", (ROLL_PITCH,)),
+            Field("sway", "", "the measured acceleration, summed with a short memory", (XYZ,)),
+            Field("velocity", "", "the command after its ramps", (VELOCITY,)),
+            Field("clock", "", "through this half of the cycle; 0 while it stands", (("sin", "cos"),)),
+            Field("action", "", "its own last outputs", joints),
+            Field("angle", "", "from the rest pose; the planned one without encoders", joints),
+            Field("speed", "", "of that angle since the last decision", joints),
+            *[Field("load", "", "on each foot", (LEGS,))] * model.has_foot_forces,
+        ]
+    )
+
+
+def joint_mirror(model: RobotModel) -> tuple[list[int], Array] | None:
+    """Each joint's twin on the other side, and the sign between their angles. None if the robot is not symmetric."""
+    twins = {joint: joint for joint in model.joints}
+    for leg, other in zip(model.legs, (model.legs[index] for index in OTHER_SIDE), strict=True):
+        if len(leg.joints) != len(other.joints):
+            return None
+        twins |= dict(zip(leg.joints, other.joints, strict=True))
+    signs = np.array(
+        [model.rest_axes[joint] * (-1, 1, -1) @ model.rest_axes[twin] for joint, twin in twins.items()]
+    )
+    return (model.indices(list(twins.values())), np.sign(signs)) if (abs(signs) > 0.95).all() else None
+
+
+def action_scales_rad(model: RobotModel, config: JointPolicyConfig) -> Array:
+    """How far an output of 1 turns each joint."""
+    return np.array(
+        [config.trunk_rad if joint in model.file.trunk else config.leg_rad for joint in model.joints]
+    )
+
+
+class JointPolicyState(State):
+    swing: Expr = shown("swing", "", "1 while the clock has the leg swing", LEGS)
+    lift: Expr = shown("lift", "", "how high the clock has each foot, from 0 to 1", LEGS)
+    held: Expr = shown("held", "", "0: the clock never waits")
+    shift_m: Expr = shown("shift", "m", "0: the network alone moves the body", XY)
+    action: Expr = shown("action", "", "the network's latest outputs, no longer mirrored", JOINTS)
+    offsets_rad: Expr = kept("rad", "from the pose, filtered", JOINTS)
+    clock_ticks: Expr = kept("ticks", "since the cycle began")
+    mirrored: Expr = kept("", "1 if the network's present inputs are")
+    raw_output: Expr = kept("", "the network's latest outputs", JOINTS, name="correction")
+    inputs: Expr = kept("", "the network's inputs", _INPUTS, name="history")
+    due: Expr = kept("", "1 when the network must decide", name="consulting")
+    waited_ticks: Expr = kept("ticks", "since the network's last decision")
+    decided_angles_rad: Expr = kept("rad", "as they were measured then", JOINTS)
+    sway_m_s: Expr = kept("m/s", "the measured acceleration, summed with a short memory", XYZ)
+
+
+def fixed_settings(model: RobotModel, config: JointPolicyConfig, tracking_error_rad: Expr) -> dict[str, Any]:
+    """The shared layers' settings that a network overrules. It balances by itself, and leans on soft servos at will."""
+    sag_rad = (model.limits.torque_nm / model.servos.stiffness_nm_per_rad).max()
+    top = abs(config.velocity_range).max(axis=0) + 1e-3
+    top[1] = max(top[1], top[2] * abs(model.rest_feet[0]).max())
+    return {
+        **dict.fromkeys(("feedforward.speed", "feedforward.inertia", "feedforward.adaptation_hz"), 0),
+        **dict.fromkeys(("balance.rocking_damping_hz", "balance.levelling_hz2", "trot.sway_damping_hz"), 0),
+        **dict.fromkeys(("gait.height_m", "trot.height_m"), model.rest_height_m),
+        "safety.max_tracking_error_rad": tracking_error_rad + sag_rad / 2,
+        "trot.period_s": config.period_s,
+        "trot.duty": 0.5,
+        "trot.spread_m": 0,
+        "trot.max_stride_x_m": _STRIDE_ROOM * top[0] * config.period_s / 2,
+        "trot.max_stride_y_m": _STRIDE_ROOM * top[1] * config.period_s / 2,
+        "trot.ramp_s": _STRIDE_ROOM * config.ramp_s,
+        "trot.speed_trim_hz": 0,
+    }
+
+
+class NetworkLocomotion:
+    """A `Locomotion` in which the network acts from the moment that the robot stands."""
+
+    def __init__(self, g: Graph, config: JointPolicyConfig) -> None:
+        self._g, self._config, self._layout = g, config, observation_layout(g.model)
+        g.overrule(fixed_settings(g.model, config, g.config.safety.max_tracking_error_rad))
+        g.labels[_INPUTS] = self._layout.columns
+        self._last, self._mirror = g.previous(JointPolicyState), joint_mirror(g.model)
+        self._half_ticks = max(1, round(config.period_s / 2 / g.period_s))
+
+    def gait(self, trotting: Expr) -> Gait:
+        return choose_gait(self._g.config, ca.SX(1))
+
+    def accept(self, command: dict[str, Expr]) -> dict[str, Expr]:
+        return command | {
+            "velocity": clip(command["velocity"], *self._config.velocity_range),
+            "trot": ca.SX(1),
+        }
+
+    def footwork(self) -> Footwork:
+        # Only the clock is known of the swings, so no foot is taken to be surely in the air.
+        last, legs, level = self._last, ca.SX.zeros(4), ca.SX.zeros(2)
+        return Footwork(
+            swing=legs,
+            scheduled_swing=last.swing,
+            swing_progress=legs,
+            late_ticks=legs,
+            stepping_leg=legs,
+            until_lift_off_s=legs,
+            mid_step=(last.clock_ticks != 0) * (last.clock_ticks != self._half_ticks),
+            abandoned=0,
+            ground_in_path_m=constant(self._g.model.rest_feet * [[1], [1], [0]]),
+            rolled_m=ca.SX.zeros(2, 4),
+            shift_in_path_m=level,
+            attitude_rad=level,
+        )
+
+    def move(self, now: Situation) -> Movement:
+        g, model, config, last, mode = self._g, self._g.model, self._config, self._last, now.intent.mode
+        # A robot that runs would tumble if it froze, so the network also brakes it after a stop.
+        braking = is_in(mode, Mode.HOLDING) * (now.command["stop"] > 0.5) * (now.last_intent.risen >= 1)
+        active = (is_in(mode, Mode.STANDING, Mode.WALKING) + braking) * (1 - now.estimate.lifted)
+        stepping = is_in(mode, Mode.WALKING)
+        ticks = last.clock_ticks + stepping
+        ticks = where(ticks >= 2 * self._half_ticks, 0, ticks) * (1 - is_in(mode, Mode.OFF, Mode.HOLDING))
+        second_half = ticks >= self._half_ticks
+        angle = math.pi * (ticks / self._half_ticks - second_half)
+        swing = stepping * where(second_half, 1 - constant(_FIRST_PAIR), constant(_FIRST_PAIR))
+
+        action = active * self._joints(clip(last.raw_output, -ACTION_LIMIT, ACTION_LIMIT), last.mirrored)
+        scales_rad = action_scales_rad(model, config)
+        offsets_rad = g.low_pass(
+            last.offsets_rad, action * scales_rad, where(active, config.smoothing_s, _FADING_S)
+        )
+        sway_m_s = g.low_pass(last.sway_m_s, now.estimate.acceleration_m_s2 * _SWAY_MEMORY_S, _SWAY_MEMORY_S)
+        waited_ticks = ticks_while(1 - last.due, last.waited_ticks)
+        due, mirrored = waited_ticks + 1 >= g.ticks(config.interval_s), second_half * bool(self._mirror)
+        inputs = self._observe(
+            now, action, sway_m_s, stepping * ca.vertcat(ca.sin(angle), ca.cos(angle)), mirrored
+        )
+        state = JointPolicyState(
+            swing=swing,
+            lift=swing * ca.sin(angle),
+            held=0,
+            shift_m=ca.SX.zeros(2),
+            action=action,
+            offsets_rad=offsets_rad,
+            clock_ticks=ticks,
+            mirrored=where(due, mirrored, last.mirrored),
+            raw_output=last.raw_output,
+            inputs=inputs,
+            due=due,
+            waited_ticks=waited_ticks,
+            decided_angles_rad=where(due, now.sensors["q"], last.decided_angles_rad),
+            sway_m_s=sway_m_s,
+        )
+        g.commit(state)
+        g.expose("history")
+
+        risen, limits = smooth_step(now.intent.risen), now.limits
+        pose_rad = constant(model.lying_pose) + constant(model.rest_pose - model.lying_pose) * risen
+        angles_rad = clip(
+            pose_rad + offsets_rad, limits.lower_rad + limits.gap_rad, limits.upper_rad - limits.gap_rad
+        )
+        return Movement(angles_rad, ca.SX.zeros(3), ca.SX.zeros(2), swing)
+
+    def _joints(self, values: Expr, mirrored: Expr) -> Expr:
+        return where(mirrored, values[self._mirror[0]] * self._mirror[1], values) if self._mirror else values
+
+    def _observe(self, now: Situation, action: Expr, sway_m_s: Expr, clock: Expr, mirrored: Expr) -> Expr:
+        g, model, config, estimate = self._g, self._g.model, self._config, now.estimate
+        side, pace_m_s = 1 - 2 * mirrored, math.sqrt(GRAVITY_M_S2 * model.rest_height_m)
+        moved_rad = now.sensors["q"] - self._last.decided_angles_rad
+        loads = clip(3 * estimate.load_n / g.weight_n, 0, 1.5)
+        return self._layout.join(
+            {
+                "angular_rate": estimate.angular_rate_rad_s * ca.vertcat(side, 1, side) / 1.5,
+                "attitude": 5 * estimate.attitude_rad * ca.vertcat(side, 1),
+                "sway": 6 / pace_m_s * sway_m_s * ca.vertcat(1, side, 1),
+                "velocity": now.intent.wished_velocity
+                * ca.vertcat(3 / pace_m_s, side * 5 / pace_m_s, 1.5 * side),
+                "clock": clock,
+                "action": self._joints(action, mirrored) / 2,
+                "angle": self._joints(now.sensors["q"] - model.rest_pose, mirrored) / 0.3,
+                "speed": self._joints(moved_rad, mirrored) / (config.interval_s * 4),
+                "load": where(mirrored, loads[OTHER_SIDE], loads),
+            }
+        )

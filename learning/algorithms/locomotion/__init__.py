@@ -1,0 +1,1 @@
+"""Joint-level walking policies: PPO on thousands of robots in the batch."""

@@ -1,0 +1,237 @@
+"""PPO on the batch. Samples are cheap there and gradient steps dear, so the actor and the critic learn on a thread each."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ....core.arrays import Array
+from ....core.errors import InputError
+from ....core.network import Network
+from ....core.processes import core_count
+from ....core.seeds import Stream, generator
+from ....tasks.locomotion.batch import LocomotionBatch
+from ..ppo.update import GaussianActorCritic, clipped_loss, gae, gaussian_log_prob
+from ..protocol import Snapshot, end_of_row
+from ..torch_mlp import arrays_of, load_optimiser, load_tensors, open_device, optimiser_arrays
+from .config import LocomotionConfig
+
+_UPDATES_A_ROW = 8
+_MAX_GRAD_NORM = 1.0
+_FIRST_STRICTNESS, _STRICT_AFTER = (
+    0.2,
+    0.5,
+)  # share of the penalties at first; share of the training until all count
+
+
+@dataclass(frozen=True)
+class _Samples:
+    views: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class LocomotionTrainer:
+    def __init__(self, config: LocomotionConfig, start: Snapshot | None) -> None:
+        self._config, self._learner, self.steps = config, config.learner, 0
+        self._rng, threads = generator(config.seed, Stream.LEARNER), config.workers or core_count()
+        self.batch = batch = LocomotionBatch(config.task, config.learner.envs, threads)
+        rules, self._is_running = batch.rules, False
+        self._sizes = rules.observation_size, len(rules.view_columns), len(rules.model.joints)
+        self._model = model = GaussianActorCritic(
+            config, self._sizes, self._rng, open_device("cpu", threads=1)
+        )
+        self._parameters = [*model.actor.parameters, model.log_std], model.critic.parameters
+        self._optimisers = [torch.optim.Adam(each, eps=1e-5, fused=True) for each in self._parameters]
+        self._critic_thread = ThreadPoolExecutor(1) if threads > 1 else None
+        self._halved = config.learner.bfloat16 and torch.cpu._is_avx512_bf16_supported()
+        self.columns = [
+            "reward", "falls_per_minute", "speed_error_m_s", "difficulty",
+            *(f"reward_{term}" for term in rules.term_names), "noise", "value_loss", "divergence", "diverged",
+        ]  # fmt: skip
+        if start:
+            self._start_from(start)
+
+    def _start_from(self, policy: Snapshot) -> None:
+        given, own = Network.from_arrays(policy.arrays, policy.about["activation"]), self._actor()
+        if (given.sizes, given.activation) != (own.sizes, own.activation):
+            raise InputError(
+                f"the policy to start from has layers of {given.sizes} with {given.activation}, "
+                f"but this config has {own.sizes} with {own.activation}"
+            )
+        self._model.load_actor(given)
+
+    def _actor(self) -> Network:
+        layers = [(weights.copy(), bias.copy()) for weights, bias in self._model.actor.layers()]
+        ones = np.ones(self._sizes[0], np.float32)  # the task scales its observations itself
+        return Network(0 * ones, ones, layers, self._config.network.activation)
+
+    def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
+        learner, rows = self._learner, []
+        until_steps = end_of_row(self.steps, _UPDATES_A_ROW * learner.envs * learner.horizon, until_steps)
+        while self.steps < until_steps and not interrupted():
+            done = min(1, self.steps / self._config.steps)
+            self.batch.difficulty = self._config.curriculum.difficulty(done)
+            if not self._is_running:
+                self.batch.restart(
+                    generator(self._config.seed, Stream.TRAINING_WORLD, self.steps), staggered=True
+                )
+                self._is_running = True
+            self.batch.set_strictness(
+                min(1, _FIRST_STRICTNESS + (1 - _FIRST_STRICTNESS) * done / _STRICT_AFTER)
+            )
+            with torch.no_grad():
+                samples, row = self._collect()
+            rows.append(row | self._learn(samples, done))
+            self.steps += learner.envs * learner.horizon
+        return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]} if rows else {}
+
+    def _collect(self) -> tuple[_Samples, dict[str, float]]:
+        batch, model, learner = self.batch, self._model, self._learner
+        shape, diverged_before = (learner.horizon, learner.envs), batch.diverged_count
+        views = np.empty((learner.horizon + 1, *batch.views.shape), np.float32)
+        noise = torch.from_numpy(self._rng.standard_normal((*shape, self._sizes[2]), np.float32))
+        actions, steps, last_views = noise * model.log_std.exp(), [], []
+        for index in range(learner.horizon):
+            views[index] = batch.views
+            actions[index] += self._forward(model.actor, torch.from_numpy(views[index, :, : self._sizes[0]]))
+            steps.append(step := batch.step(actions[index].numpy()))
+            last_views.append(batch.views[step.truncated])
+            if len(ended := np.flatnonzero(step.terminated | step.truncated)):
+                batch.reset(ended)
+        views[-1] = batch.views
+        rewards, terminated, truncated, diverged = map(
+            np.array, zip(*(vars(step).values() for step in steps), strict=True)
+        )
+
+        inputs = torch.from_numpy(views).flatten(0, 1)
+        inputs = inputs.bfloat16() if self._halved else inputs
+        values = np.concatenate(
+            self._side_by_side(*(lambda half=half: self._values(half) for half in inputs.chunk(2)))
+        )
+        values = values.reshape(-1, learner.envs)
+        next_values = values[1:] * ~terminated
+        next_values[truncated] = self._values(torch.from_numpy(np.concatenate(last_views)))
+        scaled = (
+            1 - learner.discount
+        ) * rewards  # so that the critic's values are about as large as one reward
+        scaled[diverged], next_values[diverged] = values[:-1][diverged], 0  # which leaves them no advantage
+        advantages = gae(
+            scaled, values[:-1], next_values, terminated | truncated, learner.discount, learner.trace_decay
+        )
+        samples = _Samples(
+            inputs[: math.prod(shape)],
+            actions.flatten(0, 1),
+            gaussian_log_prob(noise, model.log_std).flatten(),
+            torch.from_numpy((advantages - advantages.mean()) / (advantages.std() + 1e-8)).flatten(),
+            torch.from_numpy(advantages + values[:-1]).flatten(),
+        )
+        terms = np.nan_to_num(batch.lanes["terms"]).mean(axis=0).tolist()
+        return samples, {
+            "reward": rewards.mean(),
+            "falls_per_minute": 60 * terminated.mean() / batch.rules.interval_s,
+            "speed_error_m_s": np.nanmean(np.linalg.norm(batch.lanes["mean_error"][:, :2], axis=1)),
+            "difficulty": batch.difficulty,
+            "diverged": batch.diverged_count - diverged_before,
+        } | {f"reward_{name}": value for name, value in zip(batch.rules.term_names, terms, strict=True)}
+
+    def _forward(self, network: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=self._halved):
+            return network(inputs).float()
+
+    def _values(self, views: Tensor) -> Array:
+        with torch.no_grad():
+            return torch.cat([self._forward(self._model.value, each) for each in views.split(2048)]).numpy()
+
+    def _side_by_side(self, first: Callable[[], Any], second: Callable[[], Any]) -> tuple[Any, Any]:
+        if not self._critic_thread:
+            return first(), second()
+        other = self._critic_thread.submit(second)
+        return first(), other.result()
+
+    def _learn(self, samples: _Samples, done: float) -> dict[str, float]:
+        model, learner, count = self._model, self._learner, len(samples.views)
+        minibatches = [
+            rows
+            for _ in range(learner.epochs)
+            for rows in torch.from_numpy(self._rng.permutation(count)).tensor_split(
+                max(1, count // learner.minibatch)
+            )
+        ]
+
+        def actor_loss(rows: Tensor) -> tuple[Tensor, Tensor]:
+            views, actions, old_log_prob, advantage = (
+                each.index_select(0, rows)
+                for each in (samples.views, samples.actions, samples.log_probs, samples.advantages)
+            )
+            z_score = (actions - self._forward(model.actor, views[:, : self._sizes[0]])) * (
+                -model.log_std
+            ).exp()
+            pg_loss, approx_kl = clipped_loss(
+                gaussian_log_prob(z_score, model.log_std) - old_log_prob, advantage, learner.clip
+            )
+            return pg_loss - learner.entropy * model.log_std.sum(), approx_kl
+
+        def critic_loss(rows: Tensor) -> tuple[Tensor, Tensor]:
+            values = self._forward(model.value, samples.views.index_select(0, rows))
+            loss = torch.nn.functional.mse_loss(values, samples.returns.index_select(0, rows))
+            return loss, loss
+
+        def descend(index: int, loss_of: Callable[[Tensor], tuple[Tensor, Tensor]]) -> float:
+            optimiser, metric = self._optimisers[index], math.nan
+            optimiser.param_groups[0]["lr"] = learner.rate * (1.02 - done)
+            for rows in minibatches:
+                loss, metric = loss_of(rows)
+                optimiser.zero_grad()
+                loss.backward()
+                torch.nn.utils.clip_grad_norm_(self._parameters[index], _MAX_GRAD_NORM, foreach=True)
+                optimiser.step()
+            return float(metric.detach())
+
+        approx_kl, value_loss = self._side_by_side(
+            lambda: descend(0, actor_loss), lambda: descend(1, critic_loss)
+        )
+        # The actor will run without noise, so it must not come to count on any.
+        model.log_std.data.clamp_(
+            max=(1 - done) * math.log(learner.noise) + done * math.log(learner.final_noise)
+        )
+        return {"divergence": approx_kl, "value_loss": value_loss, "noise": model.log_std.exp().mean().item()}
+
+    def policy(self) -> Snapshot:
+        about = {"source": "none", "activation": self._config.network.activation}
+        return Snapshot(
+            self._actor().arrays(),
+            about | {"joint_policy": self._config.task.joint_policy.model_dump(mode="json")},
+        )
+
+    def checkpoint(self) -> Snapshot:
+        moments = {
+            f"{owner}/{name}": array
+            for owner, optimiser in zip(("actor", "critic"), self._optimisers, strict=True)
+            for name, array in optimiser_arrays(optimiser).items()
+        }
+        return Snapshot(arrays_of(self._model.tensors) | moments, {"rng": self._rng.bit_generator.state})
+
+    def restore(self, checkpoint: Snapshot, steps: int) -> None:
+        """The learner continues exactly. Episodes that were under way start afresh."""
+        load_tensors(self._model.tensors, checkpoint.arrays)
+        for owner, optimiser in zip(("actor/", "critic/"), self._optimisers, strict=True):
+            own = {
+                name.removeprefix(owner): each
+                for name, each in checkpoint.arrays.items()
+                if name.startswith(owner)
+            }
+            load_optimiser(optimiser, own)
+        self.steps, self._rng.bit_generator.state = steps, checkpoint.about["rng"]
+
+    def close(self) -> None:
+        if self._critic_thread:
+            self._critic_thread.shutdown()
+            self._critic_thread = None
