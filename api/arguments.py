@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError
@@ -28,7 +29,12 @@ def changes_of(settings: Settings, seed: int | None = None) -> dict[str, Any]:
     """Dotted keys with values as a TOML file would give them."""
     if not isinstance(settings, Mapping | None):
         raise InputError(f"settings = {settings!r:.60}: must be a dict such as {{'command.vx': 0.03}}")
-    return with_flag({key: _plain(value) for key, value in (settings or {}).items()}, "seed", _plain(seed))
+    changes: dict[str, Any] = {}
+    for name, given in (settings or {}).items():
+        for key, value in (dotted_keys({name: _plain(given)}) or {name: {}}).items():
+            if changes.setdefault(key, value) is not value and changes[key] != value:
+                raise InputError(f"{key} is set twice, to {changes[key]!r} and to {value!r}")
+    return with_flag(changes, "seed", _plain(seed))
 
 
 def with_flag(changes: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
@@ -46,7 +52,7 @@ def with_flag(changes: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return list(map(_plain, value))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
@@ -62,16 +68,25 @@ def config_name(config: PathLike | None) -> str | None:
     return None if config is None else os.fspath(config)
 
 
+def stored_name(argument: str, path: object) -> str:
+    """For an argument that only a file, a folder or a shipped name can fill."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"{argument} = {path!r:.60}: must be a path or a name; only what is stored will do here"
+        )
+    return os.fspath(path)
+
+
 def check_seconds(seconds: float | None) -> None:
     """Refuses a length of time that is given and is not a positive number."""
-    if seconds is not None and not 0 < seconds < math.inf:
-        raise InputError(f"--seconds {seconds}: must be a positive number")
+    if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
+        raise InputError(f"--seconds {seconds!r}: must be a positive number")
 
 
 def check_count(flag: str, count: int | None) -> None:
     """Refuses a count that is given and is below 1."""
-    if count is not None and not (count >= 1 and count == int(count)):
-        raise InputError(f"--{flag} {count}: must be a whole number from 1 up")
+    if count is not None and not (isinstance(count, Integral) and int(count) >= 1):
+        raise InputError(f"--{flag} {count!r}: must be a whole number from 1 up")
 
 
 def open_task(

@@ -1,6 +1,5 @@
 """Exporting a policy as a bundle, and checking one."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from ..export.check import Verdict, check_bundle
 from ..hardware.bundle import is_bundle
 from ..learning.policies import open_policy, resolve
 from ..learning.walking.policy import WalkingPolicy, deployment_of
-from .arguments import PathLike, Settings, changes_of
+from .arguments import PathLike, Settings, changes_of, stored_name
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,7 @@ def export(
     policy: PathLike, out: PathLike, *, calibration: PathLike | None = None, settings: Settings = None
 ) -> Bundle:
     """Writes a stored policy into the new folder `out`."""
-    if not isinstance(policy, str | os.PathLike):
-        raise InputError(
-            "only a stored policy can be exported: a run folder, a bundle or a shipped policy's name"
-        )
-    stored, out = open_policy(os.fspath(policy)), Path(out)
+    stored, out = open_policy(stored_name("policy", policy)), Path(out)
     config = resolve(None, stored, changes_of(settings), "export")[1]
     if not isinstance(typed := stored.load(), WalkingPolicy):
         from ..export.onnx_bundle import export_onnx  # takes half a second

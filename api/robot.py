@@ -19,7 +19,16 @@ from ..hardware.identify.interview import Interview
 from ..hardware.link.ports import SerialPort
 from ..hardware.link.robot import LinkWalk, greet
 from ..hardware.link.session import Session
-from .arguments import DEFAULT_BAUD, Interrupted, PathLike, Settings, changes_of, check_seconds, never
+from .arguments import (
+    DEFAULT_BAUD,
+    Interrupted,
+    PathLike,
+    Settings,
+    changes_of,
+    check_seconds,
+    never,
+    stored_name,
+)
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,7 @@ class Connection:
 
 def connect(
     bundle: PathLike,
-    port: str,
+    port: PathLike,
     *,
     baud: int = DEFAULT_BAUD,
     calibration: PathLike | None = None,
@@ -127,4 +136,4 @@ def connect(
 
         stored = open_policy(os.fspath(bundle))
         deployed = deployment_of(resolve(None, stored, changes, "drive")[1], stored, file)
-    return Connection(deployed, port, baud, "command" in tables)
+    return Connection(deployed, stored_name("port", port), baud, "command" in tables)

@@ -31,6 +31,7 @@ from .arguments import (
     check_seconds,
     config_name,
     never,
+    stored_name,
 )
 
 _FRAME_TICKS = 4
@@ -82,7 +83,7 @@ def serve(
 ) -> Served:
     """Emulates a real robot until it is interrupted. `on_port` is given the name of its port, for `connect`."""
     check_seconds(seconds)
-    stored = open_policy(os.fspath(policy)) if policy else None
+    stored = open_policy(stored_name("policy", policy)) if policy else None
     checked = resolve(config_name(config), stored, changes_of(settings, seed), "serve")[1]
     deployed = deployment_of(
         checked, stored or open_policy("model"), Path(calibration) if calibration else None

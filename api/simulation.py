@@ -1,6 +1,5 @@
 """Simulating a policy, playing a recording, and plotting a real walk over a simulated one."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +19,16 @@ from ..viewer import episodes
 from ..viewer.viewing import Simulation, Viewing
 from ..viewer.walk import simulating
 from ..viewer.walk.real_over_simulated import plot_over, simulate_like
-from .arguments import Interrupted, PathLike, Settings, changes_of, check_seconds, never, open_task
+from .arguments import (
+    Interrupted,
+    PathLike,
+    Settings,
+    changes_of,
+    check_seconds,
+    never,
+    open_task,
+    stored_name,
+)
 
 
 def simulate(
@@ -73,6 +81,8 @@ def _with_layers(policy: object, layers: Sequence[Layer]) -> WalkingPolicy:
         raise InputError(
             "only a walking robot has a controller with layers, and this config is of another kind"
         )
+    if not (isinstance(layers, Sequence) and all(map(callable, layers))):
+        raise InputError(f"layers = {layers!r:.60}: must be a list of functions")
     return replace(policy, layers=tuple(layers))
 
 
@@ -94,7 +104,7 @@ def replay(
     _, checked, typed = open_task(config, policy, changes_of(settings, seed), "replay")
     if not isinstance(typed, WalkingPolicy):
         raise InputError("--replay plays walks only; the same --seed repeats these episodes exactly")
-    return simulating.replay(checked.walk, Path(recording), viewing)
+    return simulating.replay(checked.walk, Path(stored_name("recording", recording)), viewing)
 
 
 def _viewing(
@@ -139,7 +149,7 @@ def plot(
     if not (simulated or policy):
         raise InputError("give a simulated recording, or --policy to simulate one")
     check_picture_name(out, force)
-    stored = open_policy(os.fspath(policy or "model"))
+    stored = open_policy(stored_name("policy", policy or "model"))
     config = resolve(None, stored, changes_of(settings), "plot recordings" if simulated else "plot")[1]
     if not isinstance(stored.load(), WalkingPolicy):
         raise InputError(f"plot compares walks, and {policy} is not a walking policy")

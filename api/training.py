@@ -34,6 +34,7 @@ from .arguments import (
     check_seconds,
     config_name,
     never,
+    stored_name,
 )
 
 
@@ -148,7 +149,7 @@ def _plan(
             f"{folder} already holds a run; choose another --out, or add --resume to continue it"
         )
     require_unused(folder)
-    start = open_policy(os.fspath(init)) if init else None
+    start = open_policy(stored_name("init", init)) if init else None
     algorithm, checked = resolve(config, start, changes, use)
     if start and algorithm is not algorithm_of(with_keys(read_config(config), changes)):
         raise InputError(

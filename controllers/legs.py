@@ -28,7 +28,7 @@ UPRIGHT_WEIGHTS = {"crawl": 16, "trot": 1}
 _POSTURE_PULL = 0.2  # per tick: how fast a leg's spare joint returns to the reference pose
 
 
-class Feet(State):
+class FootTargets(State):
     lift_m: Expr = shown("lift", "m", "planned height of each foot above the ground", LEGS)
     planned_in_root_m: Expr = shown("planned_foot", "m", "foot centres in the root frame", LEGS, XYZ)
     ground_m: Expr = kept("m", "the point under each foot, in the path frame", LEGS, XYZ)
@@ -48,8 +48,8 @@ def swing_path(progress: Expr) -> tuple[Expr, Expr]:
 
 
 def place_feet(
-    g: Graph, last: Feet, now: Situation, body: Body, steps: Steps, correction: Correction, lag_m: Expr
-) -> Feet:
+    g: Graph, last: FootTargets, now: Situation, body: Body, steps: Steps, correction: Correction, lag_m: Expr
+) -> FootTargets:
     """Move the stance feet back under the body, and the swing feet to their footholds. `lag_m` is measured minus planned."""
     estimate, intent, was_off = now.estimate, now.intent, is_in(now.last_intent.mode, Mode.OFF)
     gait, dynamic, homes = intent.gait.config, intent.gait.dynamic, intent.homes_in_path_m
@@ -86,7 +86,7 @@ def place_feet(
     # Undone in one tick, a crawling foot's overshoot would take a stiff servo to its torque limit.
     sunk = g.low_pass(last.sunk_m + intent.gait.static * undone, 0, _UNDOING_S)
     feet = body.to_root(ground + ca.vertcat(ca.SX.zeros(2, 4), (lift - sunk).T))
-    return Feet(lift, feet, ground, steps.swing * covered, sunk, tipped_rad)
+    return FootTargets(lift, feet, ground, steps.swing * covered, sunk, tipped_rad)
 
 
 def _catch(g: Graph, last_tipped_rad: Expr, estimate: Estimate, body: Body) -> tuple[Expr, Expr]:
@@ -143,7 +143,7 @@ def ik_step(
     return angles_rad
 
 
-def solve_joints(g: Graph, last: Joints, now: Situation, body: Body, feet: Feet) -> Joints:
+def solve_joints(g: Graph, last: Joints, now: Situation, body: Body, feet: FootTargets) -> Joints:
     """Inverse kinematics for the planned feet and trunk, within the joints' ranges."""
     model, lying, intent, limits = g.model, g.model.lying_pose, now.intent, now.limits
     reference = constant(lying) + constant(model.rest_pose - lying) * smooth_step(intent.risen)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from ..core.errors import InputError
 from ..robots.symbolic import ca, where
 from .actor import Shifter
 from .behaviour import Intent, Situation
@@ -11,7 +12,7 @@ from .cpg import Cpg, advance_phases
 from .estimation import Estimate
 from .gaits import TROT_HANDOVER, Footwork, Movement
 from .graph import Graph
-from .legs import Feet, Joints, place_feet, solve_joints
+from .legs import FootTargets, Joints, place_feet, solve_joints
 from .posture import Body, Posture, carry_body
 from .reflexes import Hanging, Steps, find_hanging, touch_down
 from .shifting import Shift, shift_body
@@ -40,7 +41,7 @@ class CpgLocomotion:
         self._residual: Residual | None = last_residual(g, history) if history else None
         self._hanging, self._shift = g.previous(Hanging), g.previous(Shift)
         self._posture, self._cpg, self._steps = g.previous(Posture), g.previous(Cpg), g.previous(Steps)
-        self._feet, self._joints = g.previous(Feet), g.previous(Joints)
+        self._feet, self._joints = g.previous(FootTargets), g.previous(Joints)
 
     def footwork(self) -> Footwork:
         return Footwork(
@@ -74,6 +75,10 @@ class CpgLocomotion:
         body = posture.body
         for layer in self._layers:
             body = layer(g, now.estimate, now.intent, body)
+            if not isinstance(body, Body):
+                raise InputError(
+                    f"a layer must return the body, changed or not; {layer} returned {body!r:.60}"
+                )
 
         climbing = last_stubbing.climb_ticks > 0
         cpg = advance_phases(g, self._cpg, now, correction.frequency_share, shift.safe_to_lift, climbing)

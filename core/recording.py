@@ -23,16 +23,24 @@ class Recording:
     def _indices(self) -> dict[str, int]:
         return {column: index for index, column in enumerate(self.columns)}
 
+    def __contains__(self, column: object) -> bool:
+        return column in self._indices
+
     def __getitem__(self, column: str) -> Array:
-        if column not in self._indices:
-            similar = difflib.get_close_matches(column, self.columns) or self.columns[:5]
-            raise KeyError(f"no column {column}; `columns` lists them, such as {', '.join(similar)}")
+        if column not in self:
+            raise self._missing(column)
         return self.rows[:, self._indices[column]]
 
     def field(self, name: str, *shape: int) -> Array:
         """All columns `name.*`, with each row in the given shape. They must be in the layout's order."""
         indices = [index for column, index in self._indices.items() if column.startswith(f"{name}.")]
+        if not indices:
+            raise self._missing(f"{name}.*")
         return self.rows[:, indices].reshape(len(self.rows), *(shape or [len(indices)]))
+
+    def _missing(self, column: object) -> KeyError:
+        similar = difflib.get_close_matches(str(column), self.columns) or self.columns[:5]
+        return KeyError(f"no column {column}; `columns` lists them, such as {', '.join(similar)}")
 
     def where(self, keep: Array | slice) -> "Recording":
         return Recording(self.columns, self.rows[keep])

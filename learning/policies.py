@@ -1,5 +1,6 @@
 """Stored policies: in run folders, in bundles, and shipped with the package."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,8 +99,8 @@ def read_config(name: str | Path) -> dict[str, Any]:
     """
     table, version = load_config(name)
     upgraded = _upgraded(table, version)
-    in_full = version < SETTINGS_VERSION and upgraded.keys() >= algorithm_of(table).config.top_keys().keys()
-    return upgraded if in_full else table
+    needed = algorithm_of(table).config.top_keys().keys() - {"robot"}  # a shipped policy's names none
+    return upgraded if version < SETTINGS_VERSION and upgraded.keys() >= needed else table
 
 
 def is_resolved(table: Mapping[str, Any]) -> bool:
@@ -130,7 +131,7 @@ def write_policy(folder: Path, policy: Snapshot) -> None:
 
 def load_policy(name: str | Path) -> Callable[[Any], Any]:
     """A run folder, bundle or shipped policy, as a function from an observation, or a batch, to the greedy action."""
-    if name in UNLEARNED_SOURCES:
+    if (name := os.fspath(name)) in UNLEARNED_SOURCES:
         raise InputError(f"the `{name}` shift is part of the controller and has no actor")
     return open_policy(name).load()
 

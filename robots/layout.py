@@ -44,6 +44,8 @@ class Layout:
         return len(self.columns)
 
     def __getitem__(self, name: str) -> slice:
+        if name not in self._slices:
+            raise KeyError(f"no {name}; there are {', '.join(self._slices)}")
         return self._slices[name]
 
     def index(self, column: str) -> int:

@@ -13,7 +13,7 @@ from ...core.seeds import Stream
 from ..algorithms.protocol import Act, Score
 from ..analysis.intervals import half_interval
 from .config import Env, EnvConfig, StepResult, play
-from .policy import EnvPolicy, RandomPolicy
+from .policy import CallersPolicy, EnvPolicy, RandomPolicy
 
 _SCORED_EPISODES = 100
 
@@ -77,7 +77,7 @@ class EnvAlgorithm:
     usual_episodes = 100
 
     def adopt(self, config: EnvConfig, act: Act | None) -> EnvPolicy:
-        return EnvPolicy(act) if act else RandomPolicy(config.seed)
+        return CallersPolicy(act) if act else RandomPolicy(config.seed)
 
     def evaluate(self, config: Any, policy: EnvPolicy, episodes: int | None) -> dict[str, Any]:
         with closing(config.open_env()) as env:

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import Space, spaces
 from gymnasium.vector.utils import batch_space, iterate
 
+from ...core.errors import InputError
 from ..algorithms.protocol import Act
 from .config import Env, age_world
 from .spaces import require_fit, space_from_json
@@ -36,6 +37,27 @@ class EnvPolicy:
         if self._space is not None:
             require_fit(self.about, env)
         age_world(env, self.about.get("steps", 0))
+
+
+class CallersPolicy(EnvPolicy):
+    """Any function, whose actions are checked before the environment sees them."""
+
+    def __init__(self, act: Act) -> None:
+        super().__init__(lambda observation: self._checked(act(observation)))
+
+    def prepare(self, env: Env) -> None:
+        super().prepare(env)
+        self._actions = env.action_space
+
+    def _checked(self, action: Any) -> Any:
+        with suppress(*MISFIT_ERRORS):
+            if isinstance(self._actions, spaces.Box):  # the environment clips what is out of range
+                values = np.asarray(action, self._actions.dtype).reshape(self._actions.shape)
+                if np.isfinite(values).all():
+                    return values
+            elif action in self._actions:
+                return action
+        raise InputError(f"the policy must return a finite action of {self._actions}, not {action!r:.200}")
 
 
 class RandomPolicy(EnvPolicy):

@@ -41,6 +41,9 @@ def test_a_simulation_has_the_commands_measures_and_its_recording(tmp_path):
     assert result.recording["base.x"] == pytest.approx(
         api.replay(tmp_path / "walk.csv").recording["base.x"], abs=1e-6
     )
+    assert "time" in result.recording
+    with pytest.raises(KeyError, match="no column qq"):
+        result.recording.field("qq")
     with pytest.raises(KeyError, match=r"no column base\.xx.*base\.x"):
         result.recording["base.xx"]
 
@@ -110,7 +113,18 @@ def test_a_function_is_scored_beside_the_baselines(monkeypatch):
         (lambda: api.simulate(settings={"seed": 1}, seed=2), "give one of them"),
         (lambda: api.simulate("grid", layers=[print]), "only a walking robot"),
         (lambda: api.evaluate("crawl", episodes=0), "from 1 up"),
-        (lambda: api.export(print, "nowhere"), "only a stored policy"),
+        (lambda: api.export(print, "nowhere"), "only what is stored"),
+        (lambda: api.train("crawl", init=print), "init = .* only what is stored"),
+        (lambda: api.simulate(seconds="1"), "positive number"),
+        (lambda: api.sweep("grid", seeds=[1, 2]), "from 1 up"),
+        (lambda: api.simulate(layers=print), "a list of functions"),
+        (lambda: api.simulate(layers=[lambda *_: None], seconds=1), "must return"),
+        (lambda: api.simulate(settings={"command": {"vx": 0}, "command.vx": 0.01}), "set twice"),
+        *(
+            (lambda action=action: api.simulate("ddpg", lambda _: action, seconds=1), "finite action of Box")
+            for action in ([0, 0, 0], None, [float("nan")])
+        ),
+        (lambda: api.simulate("grid", lambda _: 9, seconds=1), "finite action of Discrete"),
         (lambda: api.sweep("grid", vary={"learner.rate": 0.1}), "needs a list"),
         (lambda: api.connect("crawl", "none", settings={"command.vx": 0.01}).read_sensors(), "do not walk"),
     ],

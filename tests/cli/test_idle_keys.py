@@ -162,7 +162,9 @@ def test_the_other_gaits_keys_do_leave_a_walk_as_it_is(policy):
 
     config = config_and_spec(policy)[0]
     values = dotted_keys(config.model_dump())
-    idle = [key for key in idle_among(values, config.other_gaits_keys()) if isinstance(values[key], float)]
+    idle = [
+        key for key in idle_among(values, config.walk.other_gaits_keys()) if isinstance(values[key], float)
+    ]
     assert len(idle) > 5
     assert walked({key: 0.98 * values[key] for key in idle}) == walked({})
 

@@ -162,7 +162,7 @@ def test_a_trot_can_be_filmed_with_any_number_of_feet_down():
         recording = walk.recording()
         counts, rows = np.unique(recording.field("swing").sum(axis=1), return_index=True)
         with closing(
-            Film(walk.controller.spec.model, walk.config, "trot", pictures.append, (160, 100))
+            Film(walk.controller.spec.model, walk.config.world, "trot", pictures.append, (160, 100))
         ) as film:
             for row in sorted(rows):
                 film._due_s = None

@@ -54,7 +54,7 @@ def test_it_walks_while_commands_arrive_and_stands_once_they_cease(firmware, gai
     command[COMMAND["stand"]], command[COMMAND["trot"]] = 1, gait == "trot"
     speed_m_s, tilts = getattr(model.file.speeds, gait), []
 
-    with closing(SimulatedRobot(model, dog.config, 120, np.random.default_rng(0))) as robot:
+    with closing(SimulatedRobot(model, dog.config.world, 120, np.random.default_rng(0))) as robot:
 
         def run(seconds, remote_is_on):
             """The mode and the speed that the controller is told, on each tick."""

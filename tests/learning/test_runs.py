@@ -104,7 +104,7 @@ def test_a_stopped_run_resumes_with_its_metrics_whole(tmp_path, how):
 
 
 def test_resuming_refuses_other_settings(run):
-    assert resumed_config(run, "crawl", {"robot": "bisam", "seed": 7})[1].payload.mass == 1
+    assert resumed_config(run, "crawl", {"robot": "bisam", "seed": 7})[1].world.payload.mass == 1
     with pytest.raises(InputError, match=r"trained with payload\.mass = 1\.0, not 5\.0"):
         resumed_config(run, None, {"payload.mass": 5})
 
@@ -157,7 +157,7 @@ _ROUNDS = {"learner.envs": 1, "learner.horizon": 8, "workers": 1, "steps": 32}
         ("dqn", _BEST, lambda trainer: trainer._agent.actor.parameters[0].data),
         ("ddpg", _BEST, lambda trainer: trainer._agent.actor.parameters[0].data),
         ("point-world", _BEST, lambda trainer: trainer._agent.networks["critic"].parameters[0].data),
-        ("ppo", _ROUNDS, lambda trainer: trainer._model.critic[0].weight.data),
+        ("ppo", _ROUNDS, lambda trainer: trainer._model.critic.parameters[0].data),
         ("elevator", {"steps": 1}, lambda trainer: trainer._critic.weights),
     ],
     ids=["dqn", "ddpg", "her", "ppo", "elevator"],

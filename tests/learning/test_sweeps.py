@@ -96,7 +96,7 @@ def test_variations_are_toml_values_or_bare_words():
     }
     for text in ("a", "a=", "a=1,1", "seed=1,2", "a=x,,y"):
         with pytest.raises(InputError, match="--vary"):
-            parse_variations([text])
+            jobs_of({}, parse_variations([text]), 0, 1)
 
 
 def test_every_job_has_a_harmless_folder_of_its_own():

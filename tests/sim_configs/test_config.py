@@ -55,7 +55,7 @@ def test_a_file_saved_on_windows_reads_like_any_other(tmp_path):
     (tmp_path / "windows.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     unix, windows = (resolve(str(tmp_path / name), None, {})[1] for name in ("unix.toml", "windows.toml"))
     assert unix == windows
-    assert (unix.gait.period_s, unix.payload.mass) == (5.5, 5)
+    assert (unix.walk.controller.gait.period_s, unix.world.payload.mass) == (5.5, 5)
 
 
 @pytest.mark.parametrize(
@@ -76,13 +76,19 @@ def test_an_unreadable_file_is_refused_with_the_cause(tmp_path, content, message
         resolve(str(tmp_path / "own.toml"), None, {})
 
 
+def test_a_shipped_config_of_an_earlier_format_keeps_its_behaviour():
+    policy = open_policy("gait-ppo")
+    as_config = resolve(str(policy.folder / "config.toml"), None, {})[1]
+    assert as_config.walk.controller == resolve(None, policy, {})[1].walk.controller
+
+
 def test_under_another_config_a_policy_keeps_its_gait_but_not_its_world():
     policy = open_policy("crawl")
     policy.table.update(gait={"period_s": 5.5}, terrain={"kind": "slope"})
     config = resolve("crawl-payload", policy, {})[1]
     assert (
         config.walk.controller.gait.period_s,
-        config.world.terrain.algorithm,
+        config.world.terrain.kind,
         config.world.payload.mass,
     ) == (5.5, "flat", 5)
 

@@ -65,13 +65,13 @@ def test_a_runs_own_config_fixes_only_what_was_set_or_has_been_edited(tmp_path):
     config, path = resolve("gait-ppo", None, {"payload.mass": 0})[1], tmp_path / "config.toml"
     write_config(tmp_path, config)
     (tmp_path / "child.toml").write_text('extends = "config.toml"\ncommand.vy = 0')
-    assert resolve(str(path), None, {})[1].randomise.fixed == ["payload.mass"]
-    assert resolve(str(tmp_path / "child.toml"), None, {})[1].randomise.fixed == [
+    assert resolve(str(path), None, {})[1].task.randomise.fixed == ["payload.mass"]
+    assert resolve(str(tmp_path / "child.toml"), None, {})[1].task.randomise.fixed == [
         "command.vy",
         "payload.mass",
     ]
     path.write_text(path.read_text().replace('kind = "flat"', 'kind = "stairs"'))
-    assert resolve(str(path), None, {})[1].randomise.fixed == ["payload.mass", "terrain.kind"]
+    assert resolve(str(path), None, {})[1].task.randomise.fixed == ["payload.mass", "terrain.kind"]
 
 
 def test_a_policy_to_start_from_fixes_nothing():

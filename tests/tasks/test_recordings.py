@@ -189,7 +189,7 @@ def test_a_recording_opens_in_two_gigabytes_of_address_space(walk):
 
 def test_writing_a_table_does_not_load_its_reader(tmp_path):
     script = (
-        "import sys, pathlib; from bisam.tasks.gait.recording import TableWriter; "
+        "import sys, pathlib; from bisam.core.tables import TableWriter; "
         "TableWriter(pathlib.Path(sys.argv[1]), ['a'], 1); print('clevercsv' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.csv"], text=True) == "False\n"
@@ -220,8 +220,9 @@ def test_the_recorded_codes_of_terrain_stay():
 
 
 def test_a_seed_that_a_table_would_round_must_be_given(tmp_path):
-    live = recorded(path := tmp_path / "walk.csv", {"terrain.kind": "rough", "seed": 2**40 + 1}, seconds=4)
-    assert replayed(path, {"seed": 2**40 + 1}) == alike(live)
+    settings = {"terrain.kind": "rough", "seed": 2**40 + 1}
+    live = recorded(path := tmp_path / "walk.csv", settings, seconds=4)
+    assert replayed(path, settings) == alike(live)
     with pytest.raises(InputError, match="Give the terrain, payload and seed"):
         replayed(path)
 

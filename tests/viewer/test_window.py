@@ -63,7 +63,7 @@ def test_keys_drive_sliders_save_and_closing_keeps_the_recording(screen, tmp_pat
         server.terminate()  # as abrupt as a window's close button
         result = json.loads(sim.communicate(timeout=60)[0])
     saved = resolve(str(tmp_path / "gait.toml"), None, {})[1]
-    assert 0.4 < saved.gait.height_m < 0.435
+    assert 0.4 < saved.walk.controller.gait.height_m < 0.435
     assert saved.command.yaw_rate > 0
     columns, rows = read_table(tmp_path / "walk.csv", 1)
     assert rows[-1, 0] == pytest.approx(result["seconds"])
