@@ -56,7 +56,8 @@ class Situation:
     footwork: Footwork  # this and the rest are from the tick before
     last_intent: Intent
     load_share: Expr  # of the weight, planned for each foot
-    speed_trim: Expr  # what leg odometry would add to the velocity
+    velocity_error: Expr  # by leg odometry
+    speed_trim: Expr  # what that would add to the velocity
 
 
 def decide(

@@ -6,8 +6,8 @@ The network runs outside this function, which would otherwise grow by a line of 
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 
+from ..core.network import weight_count
 from ..robots.layout import XY, XYZ, Field, Layout
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, where
@@ -74,7 +74,7 @@ def history_for(inputs: int) -> int:
 
 def why_not_exportable(sizes: list[int]) -> str | None:
     """Why a microcontroller cannot hold a network with layers of these sizes, the inputs first; None if it can."""
-    weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+    weights = weight_count(sizes)
     if weights > _MAX_WEIGHTS:
         return f"it has {weights} weights, and 224 KB of flash holds {_MAX_WEIGHTS} beside the controller"
     if history_for(sizes[0]) > _MAX_HISTORY or max(sizes) > _MAX_WIDTH:

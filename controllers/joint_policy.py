@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.network import weight_count
 from ..core.schema import Range, Table, setting
 from ..robots.layout import XY, XYZ, Field, Layout
 from ..robots.model import GRAVITY_M_S2, RobotModel
@@ -18,15 +19,18 @@ from ..robots.symbolic import Expr, ca, clip, constant, where
 from .behaviour import Situation
 from .gaits import Footwork, Gait, Movement, choose_gait
 from .graph import JOINTS, ROLL_PITCH, VELOCITY, Graph, State, kept, shown, ticks_while
+from .legs import rolled_m
 from .modes import Mode, is_in
 from .posture import smooth_step
 
-ACTION_LIMIT = 4.0
+ACTION_LIMIT, VIEW_LIMIT = 4.0, 5.0  # of the network's outputs, and of its inputs
+LIFT_SHARE = 0.14  # of the height: how far a foot should rise on level ground
 OTHER_SIDE = [1, 0, 3, 2]  # of each leg
 _FIRST_PAIR = (1, 0, 0, 1)  # lf and rh swing in the first half of the cycle
 _INPUTS = "inputs"
+_MAX_WEIGHTS, _MAX_WIDTH = 40_000, 512
 _SWAY_MEMORY_S = 0.3
-_FADING_S = 0.15
+_FADING_S = 0.1
 _STRIDE_ROOM = 3  # so that the shared limit on strides never cuts a command that is within the ranges
 
 
@@ -35,9 +39,10 @@ class JointPolicyConfig(Table):
 
     interval_s: float = setting(0.025, "s", "time between the network's decisions", 0.002, 0.2)
     period_s: float = setting(0.4, "s", "of the clock: the time for all four legs to step once", 0.1, 3)
-    smoothing_s: float = setting(0.022, "s", "time constant of the filter on its outputs", 0, 1)
+    smoothing_s: float = setting(0.012, "s", "time constant of each of two filters on its outputs", 0, 1)
+    trim_hz: float = setting(1.0, "1/s", "how fast leg odometry trims the command that it sees", 0, 10)
     leg_rad: float = setting(0.35, "rad", "how far an output of 1 turns a joint of a leg", 0, 2)
-    trunk_rad: float = setting(0.08, "rad", "and of the trunk", 0, 2)
+    trunk_rad: float = setting(0.03, "rad", "and of the trunk", 0, 2)
     ramp_s: float = setting(0.8, "s", "time for the command to reach the top speed", 0.05, 30)
     vx: Range = setting((-0.7, 1.6), "m/s", "the forward speeds that it learns and obeys")
     vy: Range = setting((-0.5, 0.5), "m/s", "likewise, to the left")
@@ -57,7 +62,8 @@ def observation_layout(model: RobotModel) -> Layout:
             Field("angular_rate", "", "in the level frame", (XYZ,)),
             Field("attitude", "", "of the root link", (ROLL_PITCH,)),
             Field("sway", "", "the measured acceleration, summed with a short memory", (XYZ,)),
-            Field("velocity", "", "the command after its ramps", (VELOCITY,)),
+            Field("velocity", "", "the command after its ramps, trimmed by leg odometry", (VELOCITY,)),
+            Field("error", "", "of the velocity, by leg odometry; 0 without encoders", (VELOCITY,)),
             Field("clock", "", "through this half of the cycle; 0 while it stands", (("sin", "cos"),)),
             Field("action", "", "its own last outputs", joints),
             Field("angle", "", "from the rest pose; the planned one without encoders", joints),
@@ -87,13 +93,23 @@ def action_scales_rad(model: RobotModel, config: JointPolicyConfig) -> Array:
     )
 
 
+def why_too_large(sizes: list[int]) -> str | None:
+    """Why a microcontroller cannot hold a network with layers of these sizes, the inputs first; None if it can."""
+    if (weights := weight_count(sizes)) > _MAX_WEIGHTS or max(sizes) > _MAX_WIDTH:
+        return (
+            f"it has {weights} weights; 256 KB of flash holds {_MAX_WEIGHTS}, in layers of up to {_MAX_WIDTH}"
+        )
+    return None
+
+
 class JointPolicyState(State):
     swing: Expr = shown("swing", "", "1 while the clock has the leg swing", LEGS)
-    lift: Expr = shown("lift", "", "how high the clock has each foot, from 0 to 1", LEGS)
+    lift_m: Expr = shown("lift", "m", "how high the clock has each foot", LEGS)
     held: Expr = shown("held", "", "0: the clock never waits")
     shift_m: Expr = shown("shift", "m", "0: the network alone moves the body", XY)
     action: Expr = shown("action", "", "the network's latest outputs, no longer mirrored", JOINTS)
-    offsets_rad: Expr = kept("rad", "from the pose, filtered", JOINTS)
+    rough_offsets_rad: Expr = kept("rad", "from the pose, filtered once", JOINTS)
+    offsets_rad: Expr = kept("rad", "and twice, since a jump in speed would saturate a stiff servo", JOINTS)
     clock_ticks: Expr = kept("ticks", "since the cycle began")
     mirrored: Expr = kept("", "1 if the network's present inputs are")
     raw_output: Expr = kept("", "the network's latest outputs", JOINTS, name="correction")
@@ -101,6 +117,8 @@ class JointPolicyState(State):
     due: Expr = kept("", "1 when the network must decide", name="consulting")
     waited_ticks: Expr = kept("ticks", "since the network's last decision")
     decided_angles_rad: Expr = kept("rad", "as they were measured then", JOINTS)
+    angles_rad: Expr = kept("rad", "as they were measured", JOINTS)
+    rolled_m: Expr = kept("m", "by each foot in this tick", LEGS, XY)
     sway_m_s: Expr = kept("m/s", "the measured acceleration, summed with a short memory", XYZ)
 
 
@@ -120,7 +138,7 @@ def fixed_settings(model: RobotModel, config: JointPolicyConfig, tracking_error_
         "trot.max_stride_x_m": _STRIDE_ROOM * top[0] * config.period_s / 2,
         "trot.max_stride_y_m": _STRIDE_ROOM * top[1] * config.period_s / 2,
         "trot.ramp_s": _STRIDE_ROOM * config.ramp_s,
-        "trot.speed_trim_hz": 0,
+        "trot.speed_trim_hz": config.trim_hz,
     }
 
 
@@ -156,7 +174,7 @@ class NetworkLocomotion:
             mid_step=(last.clock_ticks != 0) * (last.clock_ticks != self._half_ticks),
             abandoned=0,
             ground_in_path_m=constant(self._g.model.rest_feet * [[1], [1], [0]]),
-            rolled_m=ca.SX.zeros(2, 4),
+            rolled_m=last.rolled_m,
             shift_in_path_m=level,
             attitude_rad=level,
         )
@@ -174,10 +192,9 @@ class NetworkLocomotion:
         swing = stepping * where(second_half, 1 - constant(_FIRST_PAIR), constant(_FIRST_PAIR))
 
         action = active * self._joints(clip(last.raw_output, -ACTION_LIMIT, ACTION_LIMIT), last.mirrored)
-        scales_rad = action_scales_rad(model, config)
-        offsets_rad = g.low_pass(
-            last.offsets_rad, action * scales_rad, where(active, config.smoothing_s, _FADING_S)
-        )
+        smoothing_s = where(active, config.smoothing_s, _FADING_S)
+        rough_rad = g.low_pass(last.rough_offsets_rad, action * action_scales_rad(model, config), smoothing_s)
+        offsets_rad = g.low_pass(last.offsets_rad, rough_rad, smoothing_s)
         sway_m_s = g.low_pass(last.sway_m_s, now.estimate.acceleration_m_s2 * _SWAY_MEMORY_S, _SWAY_MEMORY_S)
         waited_ticks = ticks_while(1 - last.due, last.waited_ticks)
         due, mirrored = waited_ticks + 1 >= g.ticks(config.interval_s), second_half * bool(self._mirror)
@@ -186,18 +203,21 @@ class NetworkLocomotion:
         )
         state = JointPolicyState(
             swing=swing,
-            lift=swing * ca.sin(angle),
+            lift_m=LIFT_SHARE * model.rest_height_m * swing * ca.sin(angle),
             held=0,
             shift_m=ca.SX.zeros(2),
             action=action,
+            rough_offsets_rad=rough_rad,
             offsets_rad=offsets_rad,
             clock_ticks=ticks,
             mirrored=where(due, mirrored, last.mirrored),
             raw_output=last.raw_output,
-            inputs=inputs,
+            inputs=clip(inputs, -VIEW_LIMIT, VIEW_LIMIT),
             due=due,
             waited_ticks=waited_ticks,
             decided_angles_rad=where(due, now.sensors["q"], last.decided_angles_rad),
+            angles_rad=now.sensors["q"],
+            rolled_m=active * rolled_m(model, now.sensors["q"] - last.angles_rad),
             sway_m_s=sway_m_s,
         )
         g.commit(state)
@@ -217,14 +237,15 @@ class NetworkLocomotion:
         g, model, config, estimate = self._g, self._g.model, self._config, now.estimate
         side, pace_m_s = 1 - 2 * mirrored, math.sqrt(GRAVITY_M_S2 * model.rest_height_m)
         moved_rad = now.sensors["q"] - self._last.decided_angles_rad
+        velocity_scale = ca.vertcat(4 / pace_m_s, side * 5 / pace_m_s, 1.5 * side)
         loads = clip(3 * estimate.load_n / g.weight_n, 0, 1.5)
         return self._layout.join(
             {
                 "angular_rate": estimate.angular_rate_rad_s * ca.vertcat(side, 1, side) / 1.5,
                 "attitude": 5 * estimate.attitude_rad * ca.vertcat(side, 1),
                 "sway": 6 / pace_m_s * sway_m_s * ca.vertcat(1, side, 1),
-                "velocity": now.intent.wished_velocity
-                * ca.vertcat(3 / pace_m_s, side * 5 / pace_m_s, 1.5 * side),
+                "velocity": (now.intent.wished_velocity + now.speed_trim) * velocity_scale,
+                "error": now.velocity_error * velocity_scale,
                 "clock": clock,
                 "action": self._joints(action, mirrored) / 2,
                 "angle": self._joints(now.sensors["q"] - model.rest_pose, mirrored) / 0.3,

@@ -156,11 +156,15 @@ def solve_joints(g: Graph, last: Joints, now: Situation, body: Body, feet: FootT
     solution = ik_step(model, start, body.trunk_rad, feet.planned_in_root_m, reference, pitch_rad, upright)
     solution = clip(solution, limits.lower_rad + limits.gap_rad, limits.upper_rad - limits.gap_rad)
 
-    # A ball foot rolls as its leg turns. A plan that ignored this would make the legs fight each other.
-    steps_rad = dict(zip(model.joints, ca.vertsplit(solution - start), strict=True))
-    turns: list[Expr] = [
-        sum(constant(model.rest_axes[joint]) * steps_rad[joint] for joint in leg.joints) for leg in model.legs
-    ]
-    rolled = ca.horzcat(*(ca.vertcat(turn[1], -turn[0]) for turn in turns)) * model.file.feet.radius_m
+    # A plan that ignored the feet's rolling would make the legs fight each other.
     grounded = is_in(intent.mode, Mode.RISING, Mode.STANDING, Mode.WALKING, Mode.LOWERING)
-    return Joints(solution, rolled * grounded)
+    return Joints(solution, rolled_m(model, solution - start) * grounded)
+
+
+def rolled_m(model: RobotModel, steps_rad: Expr) -> Expr:
+    """How far each ball foot rolls as the joints turn by `steps_rad`: a column of (x, y) for each."""
+    steps = dict(zip(model.joints, ca.vertsplit(steps_rad), strict=True))
+    turns: list[Expr] = [
+        sum(constant(model.rest_axes[joint]) * steps[joint] for joint in leg.joints) for leg in model.legs
+    ]
+    return ca.horzcat(*(ca.vertcat(turn[1], -turn[0]) for turn in turns)) * model.file.feet.radius_m

@@ -99,7 +99,8 @@ def tick(g: Graph, locomotion: Locomotion, raw_sensors: Expr, raw_command: Expr)
     g.commit(estimate, forces, imu, alarm, intent)
 
     # The way of moving: from the intent to joint angles.
-    feedback = footwork, last_intent, last_balance.load_share, last_balance.odometry.speed_trim
+    odometry = last_balance.odometry
+    feedback = footwork, last_intent, last_balance.load_share, odometry.velocity_error, odometry.speed_trim
     now = Situation(sensors, command, limits, estimate, intent, forces.undecided, *feedback)
     movement = locomotion.move(now)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -103,3 +104,8 @@ class Network:
         for weights, bias in self.layers[:-1]:
             values = activate(values @ weights + bias)
         return values @ self.layers[-1][0] + self.layers[-1][1]
+
+
+def weight_count(sizes: list[int]) -> int:
+    """Of a network with layers of these sizes, the inputs first. Biases count too."""
+    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))

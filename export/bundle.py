@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..controllers.config import ControllerConfig
+from ..controllers.joint_policy import ACTION_LIMIT
 from ..controllers.runtime.description import DESCRIPTION_NAME, write_description
 from ..core.errors import BisamError
 from ..core.files import new_folder, write_bytes
@@ -27,7 +28,10 @@ def export_bundle(run: WalkRun, deployed: Deployment[WalkConfig], path: Path) ->
         if network := spec.network:
             from .onnx_graph import onnx_model  # takes half a second
 
-            write_bytes(folder / "policy.onnx", onnx_model(network).SerializeToString())
+            write_bytes(
+                folder / "policy.onnx",
+                onnx_model(network, limit=ACTION_LIMIT if spec.joint_policy else 1).SerializeToString(),
+            )
         write_calibration(folder / CALIBRATION_NAME, deployed.calibration)
         walk = record_walk(config, spec, conversion)
         if walk.failure:

@@ -1,4 +1,4 @@
-"""A correcting network as a plain C loop over constant weights."""
+"""A controller's network as a plain C loop over constant weights."""
 
 import textwrap
 
@@ -41,7 +41,7 @@ static void consult_network(float *memory) {{
 
 
 def network_source(spec: ControllerSpec) -> str:
-    """The C function that runs the residual policy, or an empty one if there is none."""
+    """The C function that runs the network, or an empty one if there is none."""
     if not (network := spec.network):
         return _WITHOUT
     due, history, correction = (spec.program.state[name].start for name in NETWORK_FIELDS)

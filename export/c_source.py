@@ -8,6 +8,7 @@ from pathlib import Path
 from string import Template
 
 from ..controllers.correction import why_not_exportable
+from ..controllers.joint_policy import why_too_large
 from ..controllers.modes import FAULT_MEANINGS, Fault, Mode
 from ..controllers.program import COMMAND
 from ..controllers.runtime.controller import ControllerSpec
@@ -39,7 +40,8 @@ def write_sources(folder: Path, spec: ControllerSpec, conversion: Conversion, ca
     model, program = spec.model, spec.program
     if len(model.joints) > MAX_JOINTS:
         raise InputError(f"the robot has {len(model.joints)} joints; a bundle can drive {MAX_JOINTS}")
-    if spec.network and (reason := why_not_exportable(spec.network.sizes)):
+    why_not = why_too_large if spec.joint_policy else why_not_exportable
+    if spec.network and (reason := why_not(spec.network.sizes)):
         raise InputError(f"the network is too large to export: {reason}")
     raw = raw_layout(len(model.joints))
     axes = {tuple(model.joints): "BISAM_JOINT_COUNT", LEGS: "BISAM_LEG_COUNT"}
@@ -100,9 +102,16 @@ _CALLERS_BYTES = 1536  # onboard_tick, bisam_step and libm
 def resources(spec: ControllerSpec) -> dict[str, int]:
     """The stack, RAM, flash and instructions a tick that a bundle may need."""
     live_floats = max(spec.program.function.sz_w(), 2 * max(spec.network.sizes) if spec.network else 0)
+    ram_kb, flash_kb, instructions = (
+        (24, 256, 350_000)
+        if spec.joint_policy
+        else (16, 224, 250_000)
+        if spec.network
+        else (16, 128, 100_000)
+    )
     return {
         "stack_kb": math.ceil((_SPILL_MARGIN * _FLOAT_BYTES * live_floats + _CALLERS_BYTES) / 1024),
-        "ram_kb": 16,
-        "flash_kb": 224 if spec.network else 128,
-        "instructions": 250_000 if spec.network else 100_000,
+        "ram_kb": ram_kb,
+        "flash_kb": flash_kb,
+        "instructions": instructions,
     }

@@ -17,7 +17,6 @@ from ..core.errors import BisamError, MissingExtraError
 from ..core.seeds import Stream, generator
 from ..hardware.bundle import Deployment
 from ..robots.model import load_robot
-from ..simulation.world import ENGINES
 from ..tasks.gait.config import WalkConfig
 from ..tasks.gait.scoring import SATURATED_SHARE, Scorer, seconds_to_score
 from ..tasks.gait.walk import SimulatedWalk
@@ -40,7 +39,7 @@ def conditions(config: WalkConfig) -> dict[str, dict[str, Any]]:
     """The worlds to walk in, as changes to the bundle's own."""
     sensors = config.world.sensors
     return {
-        **{engine: {"physics.engine": engine} for engine in ENGINES},
+        **{engine: {"physics.engine": engine} for engine in ("pybullet", "mujoco")},
         "40 ms more delay": {
             "sensors.extra_delay_s": sensors.extra_delay_s + 0.02,
             "servos.extra_delay_s": config.world.servos.extra_delay_s + 0.02,

@@ -49,7 +49,10 @@ def manual(config: WalkConfig, spec: ControllerSpec, calibration: Calibration, s
         else f"score {result['score']:.2f}"
     )
     return Template((Path(__file__).parent / "bundle_readme.md").read_text("utf-8")).substitute(
-        source=f"`{spec.source}` source" + ", corrects the trot by a network" * bool(spec.network),
+        method="takes every joint's target from a network"
+        if spec.joint_policy
+        else f"shifts the body by the `{spec.source}` source"
+        + ", corrects the trot by a network" * bool(spec.network),
         rate_hz=config.controller.control.rate_hz,
         period_ms=f"{1000 * spec.period_s:.3f}",
         gait_period_s=f"{config.commanded_gait.period_s:g}",

@@ -65,10 +65,11 @@ def input_sizes(interface: Interface) -> dict[str, int]:
     return {"observation": interface.state_size} | dict.fromkeys(goals, interface.goal_size)
 
 
-def onnx_model(network: Network, interface: Interface | None = None) -> onnx.ModelProto:
-    """A model that acts as `NetworkPolicy` does. Without an interface, its actions are the outputs clipped to 1."""
+def onnx_model(network: Network, interface: Interface | None = None, limit: float = 1) -> onnx.ModelProto:
+    """A model that acts as `NetworkPolicy` does. Without an interface, its actions are the outputs clipped to `limit`."""
+    is_bare = interface is None
     interface = interface or Interface(
-        Box(-np.inf, np.inf, network.sizes[:1]), Box(-1, 1, network.sizes[-1:])
+        Box(-np.inf, np.inf, network.sizes[:1]), Box(-limit, limit, network.sizes[-1:])
     )
     graph, values = OnnxGraph(), "observation"
     node = graph.node
@@ -81,8 +82,9 @@ def onnx_model(network: Network, interface: Interface | None = None) -> onnx.Mod
         node("Add", node("ArgMax", values, axis=1, keepdims=0), int(interface.action_space.start))
         return graph.model(input_sizes(interface), [])
     middle, half_span, low, high = interface.action_scales
-    action = node(
-        "Add", node("Mul", node("Tanh", values) if interface.squashed else values, half_span), middle
-    )
-    node("Min", node("Max", action, low), high)
+    if not is_bare:
+        values = node(
+            "Add", node("Mul", node("Tanh", values) if interface.squashed else values, half_span), middle
+        )
+    node("Min", node("Max", values, low), high)
     return graph.model(input_sizes(interface), [interface.output_size])

@@ -24,6 +24,7 @@ _VECTORS_PER_S = 10
 _STATE_TOLERANCE = 1e-3
 _NUDGE = 2e-6  # relative; some twenty times the rounding of a float
 _NUDGES = 6
+_SWITCHES = ("mode", "fault", "swing", "event", "held")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def record_walk(
                 walk.tick()
                 flags.append(
                     np.concatenate(
-                        [controller.signal(name) for name in ("mode", "fault", "swing", "event", "held")]
+                        [controller.signal(name) for name in _SWITCHES if name in spec.program.signals.fields]
                     )
                 )
                 if controller.mode == Mode.OFF:

@@ -76,7 +76,8 @@ def read_controller(folder: Path, table: Mapping[str, Any]) -> ControllerSpec:
         )
     robot = DriveConfig.parse({key: table[key] for key in ("robot", "command") if key in table}, folder).robot
     spec = read_description(path := folder / DESCRIPTION_NAME, load_robot(robot))
-    if (found := "gait-ppo" if spec.network else "crawl") != (kind := table.get("kind", "crawl")):
+    found = "locomotion" if spec.joint_policy else "gait-ppo" if spec.network else "crawl"
+    if found != (kind := table.get("kind", "crawl")):
         raise InputError(
             f"{path} holds a policy of kind {found}, but the {CONFIG_NAME} beside it is of kind {kind}"
         )
@@ -92,7 +93,7 @@ def open_bundle(
     table = {key: table[key] for key in ("robot", "command") if key in table} | spec.config.model_dump()
     config = DriveConfig.parse(with_keys(carry_settings(table, with_keys({}, settings)), settings))
     without_network = (
-        {} if spec.network else {"correction": "it bounds the network of gait-ppo, and there is none here"}
+        {} if spec.history else {"correction": "it bounds the network of gait-ppo, and there is none here"}
     )
     refuse_idle(idle_among(named, config.idle_keys(named, training=False) | without_network))
     return deployment(config, spec, folder, calibration_file)

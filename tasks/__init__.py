@@ -16,6 +16,13 @@ def _register(name: str, entry_point: str, description: str, max_steps: int | No
 
 _register("Crawl", "gait.crawl_env:CrawlEnv", "shift the body so that three feet carry each step", 200)
 _register("Walk", "gait.walk_env:WalkEnv", "correct the trot, against terrain and pushes", 450)
+TASKS["bisam/Locomotion-v0"] = "give every joint's target; make_vec gives thousands of robots"
+gymnasium.register(
+    "bisam/Locomotion-v0",
+    f"{__name__}.locomotion.env:LocomotionEnv",
+    vector_entry_point=f"{__name__}.locomotion.env:LocomotionVectorEnv",
+    max_episode_steps=480,
+)
 for _arm in ("Panda", "Iiwa"):
     for _task, _module, _description, _steps in (
         ("Reach", "reach", "move the tool to a goal", 50),

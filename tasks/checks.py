@@ -9,12 +9,12 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 
 
-def checked_action(action: Any, space: Space[Any]) -> Array:
-    """Returns a continuous action clipped to the range from -1 to 1, or refuses a malformed one."""
+def checked_action(action: Any, space: Space[Any], limit: float = 1) -> Array:
+    """Returns a continuous action clipped to `limit` either way, or refuses a malformed one."""
     action = np.asarray(action, float)
     if action.shape != space.shape or not np.isfinite(action).all():
         raise ValueError(f"an action is finite numbers of shape {space.shape}, not {action!r}")
-    return np.minimum(np.maximum(action, -1), 1)
+    return np.minimum(np.maximum(action, -limit), limit)
 
 
 def checked_choice(action: Any, count: int) -> int:

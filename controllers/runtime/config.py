@@ -71,7 +71,8 @@ def _check_learned_velocity(policy: JointPolicyConfig, command: Command) -> None
         (low, high), value = getattr(policy, name), getattr(command, name)
         if not low <= value <= high:
             raise InputError(
-                f"command.{name} = {value:g}: this policy learns {low:g} to {high:g}. Train one with a wider locomotion.{name}"
+                f"command.{name} = {value:g}: this policy learns {low:g} to {high:g}. "
+                f"Train one with a wider locomotion.{name}"
             )
 
 

@@ -16,6 +16,7 @@ from ...robots.model import RobotModel
 from ..actor import ACTORS, OBSERVATION, Source, feature_names, grid_size_for, grid_size_of
 from ..config import ControllerConfig, GaitName
 from ..correction import OUTPUTS, history_for, input_layout
+from ..joint_policy import JointPolicyConfig, observation_layout
 from .controller import ControllerSpec
 
 DESCRIPTION_NAME = "controller.json"
@@ -73,6 +74,7 @@ class _Description(Table):
     actor: _Actor | None
     trot_actor: _Actor | None
     network: _Network | None
+    joint_policy: JointPolicyConfig | None = setting(..., "", "if it drives the joints", since=Since(2, None))
 
 
 def describe(spec: ControllerSpec) -> dict[str, Any]:
@@ -100,7 +102,8 @@ def describe(spec: ControllerSpec) -> dict[str, Any]:
             name: _describe_actor(spec.actors[gait]) if gait in spec.actors else None
             for gait, name in ACTORS.items()
         },
-        "network": spec.network and _describe_network(spec.network),
+        "network": spec.network and _describe_network(spec, spec.network),
+        "joint_policy": spec.joint_policy and spec.joint_policy.model_dump(mode="json"),
     }
 
 
@@ -109,10 +112,17 @@ def _describe_actor(actor: Array) -> dict[str, Any]:
     return {"inputs": list(OBSERVATION), "features": feature_names(grid_size_of(actor)), "weights": weights}
 
 
-def _describe_network(network: Network) -> dict[str, Any]:
+def _network_names(model: RobotModel, drives_joints: bool, input_count: int) -> tuple[list[str], list[str]]:
+    if drives_joints:
+        return observation_layout(model).columns, list(model.joints)
+    return input_layout(max(1, history_for(input_count))).columns, OUTPUTS.columns
+
+
+def _describe_network(spec: ControllerSpec, network: Network) -> dict[str, Any]:
+    inputs, outputs = _network_names(spec.model, bool(spec.joint_policy), network.sizes[0])
     return {
-        "inputs": input_layout(history_for(network.sizes[0])).columns,
-        "outputs": OUTPUTS.columns,
+        "inputs": inputs,
+        "outputs": outputs,
         "activation": network.activation,
         "mean": network.mean.tolist(),
         "deviation": network.deviation.tolist(),
@@ -130,13 +140,12 @@ def _read_actor(path: Path, name: str, stored: _Actor) -> Array:
     return np.array([weights.x, weights.y])
 
 
-def _read_network(path: Path, stored: _Network) -> Network:
+def _read_network(path: Path, stored: _Network, model: RobotModel, drives_joints: bool) -> Network:
     count, layers = len(stored.inputs), stored.layers
     sizes = [count, *(len(layer.bias) for layer in layers)]
     if not (
-        history_for(count) > 0
-        and (stored.inputs, stored.outputs) == (input_layout(history_for(count)).columns, OUTPUTS.columns)
-        and (len(stored.mean), len(stored.deviation), sizes[-1]) == (count, count, len(OUTPUTS))
+        (stored.inputs, stored.outputs) == _network_names(model, drives_joints, count)
+        and (len(stored.mean), len(stored.deviation), sizes[-1]) == (count, count, len(stored.outputs))
         and min(stored.deviation) > 0
         and all(
             [len(row) for row in layer.weights] == [len(layer.bias)] * size
@@ -177,7 +186,10 @@ def read_description(path: Path, model: RobotModel) -> ControllerSpec:
         raise InputError(f"{path}: actor or trot_actor must be given exactly when shift_source is learned")
     if len({actor.shape for actor in actors.values()}) > 1:
         raise InputError(f"{path}: actor and trot_actor must have the same features")
-    network = _read_network(path, stored.network) if stored.network else None
+    joint_policy = stored.joint_policy
+    network = _read_network(path, stored.network, model, bool(joint_policy)) if stored.network else None
+    if joint_policy and not network:
+        raise InputError(f"{path}: joint_policy needs a network")
     limits = model.narrowed_limits({name: joint.model_dump() for name, joint in stored.joints.items()})
     spec = ControllerSpec(
         model,
@@ -185,8 +197,9 @@ def read_description(path: Path, model: RobotModel) -> ControllerSpec:
         limits,
         stored.shift_source,
         actors,
-        history_for(network.sizes[0]) if network else 0,
+        history_for(network.sizes[0]) if network and not joint_policy else 0,
         network,
+        joint_policy=joint_policy,
     )
 
     # An edit that would have no effect must not pass for one that has.

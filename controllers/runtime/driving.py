@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...core.arrays import Array
 from ...core.errors import InputError
 from ..modes import Mode
 from ..program import COMMAND
@@ -14,6 +15,7 @@ DRIVING_KEYS = (
 )
 _DIRECTIONS = {"up": (0, 1), "down": (0, -1), "a": (1, 1), "d": (1, -1), "left": (2, 1), "right": (2, -1)}
 _PRESSES_TO_TOP_SPEED = 5
+_SPEEDS = "{}: vx {:+.3f} m/s, vy {:+.3f} m/s, yaw rate {:+.3f} rad/s"
 
 
 def drive(controller: Controller, key: str) -> str | None:
@@ -32,6 +34,8 @@ def drive(controller: Controller, key: str) -> str | None:
         controller.stand_up()
         return "standing up"
     name = controller.commanded.gait
+    if policy := spec.joint_policy:
+        return _drive_network(velocity, policy.velocity_range, key)
     if key == "g":
         name = "trot" if name == "crawl" else "crawl"
         try:
@@ -49,4 +53,18 @@ def drive(controller: Controller, key: str) -> str | None:
     elif key != "g":
         return None
     velocity /= max(1, needed_stride_share(spec.model, gait, velocity) / 0.995)
-    return "{}: vx {:+.3f} m/s, vy {:+.3f} m/s, yaw rate {:+.3f} rad/s".format(name, *velocity)
+    return _SPEEDS.format(name, *velocity)
+
+
+def _drive_network(velocity: Array, ends: Array, key: str) -> str | None:
+    if key == "g":
+        return "this policy has one gait"
+    if key == "s":
+        velocity[:] = 0
+    elif key in _DIRECTIONS:
+        axis, sign = _DIRECTIONS[key]
+        if step := abs(ends[:, axis]).max() / _PRESSES_TO_TOP_SPEED:
+            velocity[axis] = np.clip(step * (round(velocity[axis] / step) + sign), *ends[:, axis])
+    else:
+        return None
+    return _SPEEDS.format("trot", *velocity)

@@ -10,7 +10,7 @@ from ...controllers.actor import OBSERVATION, OBSERVATION_LIMIT, idle_actor
 from ...core.arrays import Array
 from ..checks import checked_action
 from .decisions import Decisions, ShiftTask
-from .env import WalkingEnv
+from .env import WalkingEnv, configured
 from .walk import SimulatedWalk
 
 
@@ -18,7 +18,7 @@ class CrawlEnv(WalkingEnv):
     """One step is one decision. `settings` takes the keys of `--set`, such as `{"payload.mass": 5}`."""
 
     def __init__(self, settings: Mapping[str, Any] | None = None, render_mode: str | None = None) -> None:
-        self.config = self._configured(ShiftTask, settings)
+        self.config = configured(self, ShiftTask, settings)
         self.config.walk.require_motion()
         self.render_mode = render_mode
         self.observation_space = gymnasium.spaces.Box(

@@ -15,20 +15,21 @@ from .walk import SimulatedWalk
 _C = TypeVar("_C", bound=Table)
 
 
+def configured(env: Any, task: type[_C], settings: Mapping[str, Any] | None) -> _C:
+    """`settings` has the keys of `--set`. Its `seed` counts until `reset` is given one."""
+    named = dotted_keys(settings or {})
+    config = task.parse(with_keys({}, settings or {})).keeping(named, {})
+    walk: WalkConfig = dict(config)["walk"]
+    refuse_idle(idle_among(named, config.idle_keys(named, training=True) | walk.other_gaits_keys()))
+    if "seed" in named:
+        env.np_random = np.random.default_rng(walk.world.seed)
+    return config
+
+
 class WalkingEnv(gymnasium.Env[Array, Array]):
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 5}  # pyright: ignore[reportIncompatibleVariableOverride]
     _walk: SimulatedWalk | None = None
     _camera: Any = None
-
-    def _configured(self, task: type[_C], settings: Mapping[str, Any] | None) -> _C:
-        """`settings` has the keys of `--set`. Its `seed` counts until `reset` is given one."""
-        named = dotted_keys(settings or {})
-        config = task.parse(with_keys({}, settings or {})).keeping(named, {})
-        walk: WalkConfig = dict(config)["walk"]
-        refuse_idle(idle_among(named, config.idle_keys(named, training=True) | walk.other_gaits_keys()))
-        if "seed" in named:
-            self.np_random = np.random.default_rng(walk.world.seed)
-        return config
 
     @property
     def walk(self) -> SimulatedWalk:

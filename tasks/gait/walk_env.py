@@ -22,7 +22,7 @@ from ...robots.robot_file import LEGS
 from ...robots.rotations import yaw_from_quaternion
 from ..checks import checked_action
 from .config import WalkConfig
-from .env import WalkingEnv
+from .env import WalkingEnv, configured
 from .mirroring import mirror_of
 from .randomising import Randomising
 from .scoring import LOADED_SHARE, is_down
@@ -80,7 +80,7 @@ class WalkEnv(WalkingEnv):
         self, settings: Mapping[str, Any] | WalkTask | None = None, render_mode: str | None = None
     ) -> None:
         self.config = config = (
-            settings if isinstance(settings, WalkTask) else self._configured(WalkTask, settings)
+            settings if isinstance(settings, WalkTask) else configured(self, WalkTask, settings)
         )
         if config.walk.command.gait != "trot":
             raise InputError(

@@ -34,9 +34,12 @@ class BatchStep:
 class LocomotionBatch:
     """`views` has a row for each robot: its observation, and then what only a critic may see."""
 
-    def __init__(self, task: LocomotionTask, robots: int, threads: int) -> None:
+    def __init__(
+        self, task: LocomotionTask, robots: int, threads: int, episode_steps: int | None = None
+    ) -> None:
         self.task, self.robots, self._threads, self._spec = task, robots, threads, task.controller_spec()
         self.rules = rules = Rules(task, self._spec)
+        self._episode_steps = episode_steps or round(EPISODE_S / rules.interval_s)
         self.difficulty, self.diverged_count = 1.0, 0
         self._code = code = BatchCode(
             rules.model, self._spec.program, self._spec.period_s, self._capacity(), rules.fields
@@ -71,7 +74,6 @@ class LocomotionBatch:
         self.lanes = RobotBatch(self._code, self.robots, rng, self._threads).lanes
         self._nursery = RobotBatch(self._code, min(_FRESH_ROBOTS, 4 * self.robots), rng, self._threads)
         self._draw_fresh_robots()
-        self._episode_steps = round(EPISODE_S / self.rules.interval_s)
         self._ages, self.views = np.zeros(self.robots, int), self.lanes["view"]
         self.reset(np.arange(self.robots))
         self._ages += staggered * rng.integers(self._episode_steps, size=self.robots)

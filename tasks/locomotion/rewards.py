@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ...controllers.joint_policy import LIFT_SHARE
 from ...core.schema import setting
 from ...robots.symbolic import Expr, ca, length
 from ..gait.walk_reward import CustomTerms
@@ -29,6 +30,7 @@ class Stride:
     pose_rad: Expr  # each joint's angle from its rest
     torque_share: Expr  # of each joint's limit: the RMS, and then the greatest
     peak_torque_share: Expr
+    peak_speed_share: Expr  # of each joint's limit
     limit_gap_rad: Expr  # of each joint, to the nearer end of its range
     body_contact: Expr  # 1 if any link but a foot touched the ground
     relief: Expr  # height of the stairs or the rough ground, in m
@@ -61,14 +63,14 @@ def rhythm(step: Stride) -> Expr:
 
 def clearance(step: Stride) -> Expr:
     """Swinging feet must rise, and further on uneven ground."""
-    wanted_m = (0.14 * step.size_m + 0.6 * step.relief) * step.lift
-    return -ca.sumsqr(ca.fmax(0, wanted_m - step.clearance_m) / step.size_m)
+    wanted_m = (LIFT_SHARE * step.size_m + 0.6 * step.relief) * step.lift
+    return -ca.sum1((step.lift > 0) * ca.fmax(0, wanted_m - step.clearance_m)) / step.size_m
 
 
 def stillness(step: Stride) -> Expr:
     """Told to stand, it should not move at all."""
     moving = length(step.velocity[:2]) / step.pace_m_s + 0.3 * ca.fabs(step.velocity[2])
-    return -(ca.sumsqr(step.command) == 0) * ca.fmin(moving, 0.1)
+    return -(ca.sumsqr(step.command) == 0) * (moving + 0.02 * ca.sumsqr(step.action - step.last_action))
 
 
 def slip(step: Stride) -> Expr:
@@ -116,6 +118,11 @@ def saturation(step: Stride) -> Expr:
     return -ca.sum1(ca.fmax(step.peak_torque_share - 0.7, 0)) / 0.3
 
 
+def overspeed(step: Stride) -> Expr:
+    """Nor should a joint pass its speed limit."""
+    return -ca.sum1(ca.fmax(step.peak_speed_share - 0.85, 0)) / 0.15
+
+
 def collision(step: Stride) -> Expr:
     """Only feet should touch the ground."""
     return -step.body_contact
@@ -123,18 +130,31 @@ def collision(step: Stride) -> Expr:
 
 TRACKING = (speed, turn, rhythm, clearance)
 # These count for a fifth at first and rise, since in full they would teach it to stand still.
-PENALTIES = (stillness, slip, stub, tilt, rocking, height, pose, jitter, torque, saturation, collision)
+PENALTIES = (
+    stillness,
+    slip,
+    stub,
+    tilt,
+    rocking,
+    height,
+    pose,
+    jitter,
+    torque,
+    saturation,
+    overspeed,
+    collision,
+)
 
 
 class LocomotionReward(CustomTerms):
     """The weight of each term. Their sum is kept from going below 0, or falling would be a relief."""
 
-    speed: float = setting(3.2, "", "following the commanded speed, from 0 to 1", 0, 1000)
-    turn: float = setting(1.0, "", "following the commanded turning rate, from 0 to 1", 0, 1000)
-    rhythm: float = setting(0.5, "", "the share of the feet that keep to the clock", 0, 1000)
-    clearance: float = setting(6.0, "", "minus the squared lack of a swinging foot's height", 0, 1000)
-    stillness: float = setting(8.0, "", "minus the speed while it is told to stand", 0, 1000)
-    slip: float = setting(0.4, "", "minus the speed of loaded feet", 0, 1000)
+    speed: float = setting(6.0, "", "following the commanded speed, from 0 to 1", 0, 1000)
+    turn: float = setting(1.5, "", "following the commanded turning rate, from 0 to 1", 0, 1000)
+    rhythm: float = setting(1.0, "", "the share of the feet that keep to the clock", 0, 1000)
+    clearance: float = setting(8.0, "", "minus the lack of a swinging foot's height", 0, 1000)
+    stillness: float = setting(4.0, "", "minus the speed while it is told to stand", 0, 1000)
+    slip: float = setting(1.0, "", "minus the speed of loaded feet", 0, 1000)
     stub: float = setting(0.5, "", "minus the force with which feet hit risers", 0, 1000)
     tilt: float = setting(4.0, "", "minus the squared tilt", 0, 1000)
     rocking: float = setting(0.03, "", "minus the squared roll, pitch and bouncing rates", 0, 1000)
@@ -142,6 +162,7 @@ class LocomotionReward(CustomTerms):
     pose: float = setting(0.08, "", "minus the squared angles from the rest pose", 0, 1000)
     jitter: float = setting(0.008, "", "minus the squared change of the action", 0, 1000)
     torque: float = setting(0.15, "", "minus the squared torques, as shares of their limits", 0, 1000)
-    saturation: float = setting(0.2, "", "minus the number of servos at their limits", 0, 1000)
+    saturation: float = setting(1.0, "", "minus the number of servos at their limits", 0, 1000)
+    overspeed: float = setting(0.3, "", "minus the number of joints at their speed limits", 0, 1000)
     collision: float = setting(0.8, "", "minus one while any link but a foot touches the ground", 0, 1000)
     fall: float = setting(60.0, "", "minus one for a topple or a safety stop", 0, 1e6)

@@ -7,7 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...controllers.joint_policy import OTHER_SIDE, JointPolicyConfig, joint_mirror, observation_layout
+from ...controllers.joint_policy import (
+    LIFT_SHARE,
+    OTHER_SIDE,
+    VIEW_LIMIT,
+    JointPolicyConfig,
+    joint_mirror,
+    observation_layout,
+)
 from ...controllers.runtime.config import robot_defaults
 from ...controllers.runtime.controller import ControllerSpec
 from ...core.arrays import Array
@@ -26,7 +33,7 @@ from .rewards import PENALTIES, TRACKING, LocomotionReward, Stride
 EPISODE_S = 12.0
 COMMAND_S = 5.0  # mean time between new commands
 _DRAWN_SHARES = (0.9, 0.5, 0.5)  # of the commands that have a vx, a vy and a yaw rate
-_STANDING_SHARE = 0.08
+_STANDING_SHARE = 0.1
 _SLOWEST_SHARE = 0.45  # of the speeds, that are asked for on the hardest ground
 _GRIP_RESERVE = 0.25  # of friction, beyond what standing on the slope takes
 _LOWEST_SHARE = 0.45  # of the height: lower, it lies on its belly
@@ -51,7 +58,7 @@ def locomotion_defaults(table: Mapping[str, Any]) -> dict[str, Any]:
         "command": {"vx": 0.6 * top_m_s},
         "safety": {"max_tilt_deg": 45.0},  # a slope takes up to 25 of them
         "locomotion": {
-            "period_s": max(0.4, 0.6 * pace_m_s / swing_m_s * 0.8),
+            "period_s": max(0.4, 0.64 * pace_m_s / swing_m_s),
             "vx": [-min(0.45 * top_m_s, 0.4 * pace_m_s), top_m_s],
             "vy": np.array([-1, 1]) * min(0.32 * top_m_s, 0.28 * pace_m_s),
         },
@@ -167,6 +174,8 @@ class Rules:
             Field("mean_error", "m/s, rad/s", "of the velocity", (("vx", "vy", "yaw_rate"),)),
             Field("square_torque", "", "shares of the limits, since the last decision", joints),
             Field("peak_torque", "", "likewise", joints),
+            Field("peak_speed", "", "likewise", joints),
+            Field("last_angles", "rad", "in the tick before", joints),
             Field("touched", "", "1 if a link but a foot touched the ground since then"),
             Field("strictness", "", "share of the penalties that counts"),
             Field(
@@ -210,9 +219,12 @@ class Rules:
     def watch(self, read: Any) -> dict[str, Expr]:
         """After each tick."""
         share = read("torque") / self.model.limits.torque_nm
+        speeds = (read("true.q") - read("last_angles")) / self.spec.period_s
         return {
             "square_torque": read("square_torque") + share**2 / self.ticks,
             "peak_torque": ca.fmax(read("peak_torque"), ca.fabs(share)),
+            "peak_speed": ca.fmax(read("peak_speed"), ca.fabs(speeds) / self.model.limits.speed_rad_s),
+            "last_angles": read("true.q"),
             "touched": ca.fmax(read("touched"), read("true.body_contact")),
         }
 
@@ -234,11 +246,13 @@ class Rules:
             "last_feet": read("true.foot"),
             "last_action": step.action,
             "mean_error": step.mean_velocity_error,
-            **{name: 0 * read(name) for name in ("square_torque", "peak_torque", "touched")},
+            **{name: 0 * read(name) for name in ("square_torque", "peak_torque", "peak_speed", "touched")},
             "terms": ca.vertcat(*terms, falling),
             "outcome": ca.vertcat(ca.fmax(sum(terms), 0) + falling, fell),
             "view": clip(
-                ca.vertcat(read("state.history"), self._privileged(read, step, heights_m, push_n)), -5, 5
+                ca.vertcat(read("state.history"), self._privileged(read, step, heights_m, push_n)),
+                -VIEW_LIMIT,
+                VIEW_LIMIT,
             ),
         }
 
@@ -267,7 +281,7 @@ class Rules:
             - model.rest_height_m
             - model.file.feet.radius_m,
             clearance_m=above_m,
-            lift=read("signal.lift"),
+            lift=read("signal.lift") / (LIFT_SHARE * model.rest_height_m),
             contact=contact,
             slip_m_s=contact * level_size(feet - read("last_feet")) / self.interval_s,
             stub_share=ca.fmax(level_size(forces) - 1.5 * forces[2, :].T, 0) / weight_n,
@@ -276,6 +290,7 @@ class Rules:
             pose_rad=angles_rad - model.rest_pose,
             torque_share=ca.sqrt(read("square_torque")),
             peak_torque_share=read("peak_torque"),
+            peak_speed_share=read("peak_speed"),
             limit_gap_rad=ca.fmin(
                 angles_rad - model.limits.lower_rad, constant(model.limits.upper_rad) - angles_rad
             ),

@@ -35,7 +35,13 @@ def simulate(run: WalkRun, policy: WalkingPolicy, viewing: Viewing) -> Simulatio
     config, world = run.walk, run.world
     spec, blocks = policy.controller(config), []
     scorer = Scorer(spec.model, world)
-    title = "corrected by a network" if spec.history else _TITLES[spec.source]
+    title = (
+        "corrected by a network"
+        if spec.history
+        else "learned run"
+        if spec.joint_policy
+        else _TITLES[spec.source]
+    )
     seconds = viewing.seconds or (math.inf if viewing.in_window else _HEADLESS_S)
     with ExitStack() as stack:
         walk = stack.enter_context(SimulatedWalk(config, spec, generator(world.seed, Stream.SIMULATION)))

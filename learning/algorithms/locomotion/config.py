@@ -15,8 +15,8 @@ from ..ppo.config import PpoLearnerConfig, PpoNetworkConfig
 _PPO_DEFAULTS = {
     "network": {"hidden": [128, 128], "critic_hidden": [128, 128], "activation": "relu"},
     "learner": {
-        "envs": 1024, "horizon": 24, "epochs": 2, "minibatch": 2048, "rate": 2e-3, "discount": 0.975,
-        "trace_decay": 0.9, "noise": 0.7, "final_noise": 0.2, "entropy": 0.003,
+        "envs": 1024, "horizon": 24, "epochs": 2, "minibatch": 3072, "rate": 1e-3, "discount": 0.97,
+        "trace_decay": 0.95, "noise": 0.3, "final_noise": 0.06, "entropy": 0.008,
     },
 }  # fmt: skip
 

@@ -29,8 +29,8 @@ def open_trainer(config: PpoRun, start: Snapshot | None) -> Trainer:
 def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:
     """Draws a PPO run's learning curves into an image file."""
     panels = {
-        "Return of an episode, while exploring": ["return"],
-        "Episodes that ended early, and the curriculum": ["terminated", "difficulty"],
+        "How well it does, while exploring": ["return", "speed_error_m_s"],
+        "Episodes that ended early, and the curriculum": ["terminated", "falls_per_minute", "difficulty"],
         "Reward for each step": [name for name in metrics if name.startswith("reward")],
         "The learner": ["noise", "value_loss", "divergence"],
     }
