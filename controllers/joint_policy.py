@@ -131,7 +131,7 @@ def fixed_settings(model: RobotModel, config: JointPolicyConfig, tracking_error_
         **dict.fromkeys(("feedforward.speed", "feedforward.inertia", "feedforward.adaptation_hz"), 0),
         **dict.fromkeys(("balance.rocking_damping_hz", "balance.levelling_hz2", "trot.sway_damping_hz"), 0),
         **dict.fromkeys(("gait.height_m", "trot.height_m"), model.rest_height_m),
-        "safety.max_tracking_error_rad": tracking_error_rad + sag_rad / 2,
+        "safety.max_tracking_error_rad": tracking_error_rad + (sag_rad + config.leg_rad) / 2,
         "trot.period_s": config.period_s,
         "trot.duty": 0.5,
         "trot.spread_m": 0,

@@ -154,7 +154,7 @@ class LocomotionReward(CustomTerms):
     rhythm: float = setting(1.0, "", "the share of the feet that keep to the clock", 0, 1000)
     clearance: float = setting(8.0, "", "minus the lack of a swinging foot's height", 0, 1000)
     stillness: float = setting(4.0, "", "minus the speed while it is told to stand", 0, 1000)
-    slip: float = setting(1.0, "", "minus the speed of loaded feet", 0, 1000)
+    slip: float = setting(0.7, "", "minus the speed of loaded feet", 0, 1000)
     stub: float = setting(0.5, "", "minus the force with which feet hit risers", 0, 1000)
     tilt: float = setting(4.0, "", "minus the squared tilt", 0, 1000)
     rocking: float = setting(0.03, "", "minus the squared roll, pitch and bouncing rates", 0, 1000)

@@ -54,11 +54,14 @@ def locomotion_defaults(table: Mapping[str, Any]) -> dict[str, Any]:
     legs = model.indices([joint for leg in model.legs for joint in leg.joints])
     pace_m_s, swing_m_s = math.sqrt(GRAVITY_M_S2 * height_m), model.limits.speed_rad_s[legs].min() * height_m
     top_m_s, size = min(0.6 * swing_m_s, 1.3 * pace_m_s), height_m / 0.45
+    sag_rad = np.median((model.limits.torque_nm / model.servos.stiffness_nm_per_rad)[legs])
     own = {
         "command": {"vx": 0.6 * top_m_s},
         "safety": {"max_tilt_deg": 45.0},  # a slope takes up to 25 of them
         "locomotion": {
-            "period_s": max(0.4, 0.64 * pace_m_s / swing_m_s),
+            "period_s": max(1.9 * height_m / pace_m_s, 0.64 * pace_m_s / swing_m_s),
+            "smoothing_s": 0.012 - 0.008 * min(2 * sag_rad, 1),  # a soft servo is a filter itself
+            "leg_rad": 0.35 + 0.3 * min(sag_rad, 1.2),  # a soft servo needs a far target to push at all
             "vx": [-min(0.45 * top_m_s, 0.4 * pace_m_s), top_m_s],
             "vy": np.array([-1, 1]) * min(0.32 * top_m_s, 0.28 * pace_m_s),
         },

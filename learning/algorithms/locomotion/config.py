@@ -41,7 +41,7 @@ class CurriculumConfig(Table):
 class LocomotionConfig(WalkRun):
     task: LocomotionTask = part()
     steps: int = setting(
-        80_000_000, "steps", "decisions of all robots, rounded up to whole updates", 0, 10**12
+        100_000_000, "steps", "decisions of all robots, rounded up to whole updates", 0, 10**12
     )
     workers: int = setting(0, "", "threads, or 0 for one a core; the result does not depend on it", 0, 1024)
     network: PpoNetworkConfig = PpoNetworkConfig()
