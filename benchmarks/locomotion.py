@@ -25,7 +25,16 @@ from bisam.tasks.gait.courses import run_course
 
 ENGINES, SEEDS = ("pybullet", "mujoco"), (700, 701, 702)
 MAX_TRAINING_S = {"locomotion-flat": 120, "locomotion": 600}
-COMMANDS = [("vx", 0.3), ("vx", 0.8), ("vx", 1.5), ("vx", -0.6), ("vy", 0.4), ("vy", -0.4), ("yaw_rate", 1), ("yaw_rate", -1)]  # fmt: skip
+COMMANDS = [
+    ("vx", 0.3),
+    ("vx", 0.8),
+    ("vx", 1.5),
+    ("vx", -0.6),
+    ("vy", 0.4),
+    ("vy", -0.4),
+    ("yaw_rate", 1),
+    ("yaw_rate", -1),
+]
 MEASURED = {"vx": "vx_m_s", "vy": "vy_m_s", "yaw_rate": "yaw_rate_rad_s"}
 COURSES = {
     "pushes of 60 N s": {"pushes.impulse_n_s": 60},
@@ -52,9 +61,9 @@ def speed(policy: str, settings: dict[str, Any], axis: str, value: float) -> flo
 
 
 def drift(policy: str, settings: dict[str, Any], vx: float, seconds: float) -> tuple[float, float]:
-    """How far it has moved, in cm, and turned, in degrees."""
-    with api.walk(policy=policy, settings=settings | {"command.vx": vx}) as walk:
-        walk.run(1)
+    """How far it has moved, in cm, and turned, in degrees, once it has stood up as a real robot would."""
+    with api.walk(policy=policy, settings=settings | {"command.vx": vx, "start": "lying"}) as walk:
+        walk.run(6)
         start = walk.robot.truth[:7].copy()
         walk.run(seconds)
         end = walk.robot.truth[:7]
@@ -86,12 +95,22 @@ def walk_all(policy: str, seed: int, runs: int, commands: list[tuple[str, float]
             asked = np.array([value for _, value in commands])
             (moved_cm, turned_deg), veered_deg = standing.result(), straight.result()[1]
             counts = {name: sum(each.result() for each in jobs) for name, jobs in courses.items()}
-            print(f"  {engine}:", ", ".join(f"{axis} {value:g}: {each:.3f}" for (axis, value), each in zip(commands, got, strict=True)))  # fmt: skip
+            print(
+                f"  {engine}:",
+                ", ".join(
+                    f"{axis} {value:g}: {each:.3f}" for (axis, value), each in zip(commands, got, strict=True)
+                ),
+            )
             print(
                 f"    standing {moved_cm:.1f} cm and {turned_deg:.1f} deg; straight on {veered_deg:.1f} deg"
             )
             print("   ", ", ".join(f"{name} {count}/{runs}" for name, count in counts.items()), flush=True)
-            met += [*(abs(got - asked) <= np.maximum(0.1 * abs(asked), 0.04)), moved_cm < 2, turned_deg < 3, veered_deg < 10]  # fmt: skip
+            met += [
+                *(abs(got - asked) <= np.maximum(0.1 * abs(asked), 0.04)),
+                moved_cm < 2,
+                turned_deg < 3,
+                veered_deg < 10,
+            ]
             met += [count >= 0.95 * runs for count in counts.values()]
     return all(met)
 

@@ -117,7 +117,12 @@ def check_forces(
     corrected_n = standing * (corrected_n + (1 - zeroing.rezeroed) * ca.fabs(trim_n))
     absurd = standing * gait.static * (1 - footwork.swing) * _is_absurd(g, estimate)
     absurd_ticks = absurd * (last.absurd_ticks + 1)
-    numb_ticks = standing * gait.dynamic * _numb_ticks(g, last, estimate, footwork, balance.load_share)
+    numb_ticks = (
+        standing
+        * gait.dynamic
+        * footwork.on_schedule
+        * _numb_ticks(g, last, estimate, footwork, balance.load_share)
+    )
     lying = (corrected_n > _MOST_CORRECTED * g.weight_n) + zeroing.loaded
     lying += (numb_ticks > g.ticks(_NUMB_S)) + (absurd_ticks > g.ticks(_PERSISTENT_S))
     wandering = _wander(g, last.wandering, estimate, weighing.restarted, undecided)

@@ -82,6 +82,7 @@ class Footwork:
     rolled_m: Expr  # 2x4, by each ball foot in that tick
     shift_in_path_m: Expr  # of the body, along x and y
     attitude_rad: Expr  # planned roll and pitch
+    on_schedule: bool = True  # whether a foot that the schedule has down can be expected to feel the ground
 
 
 @dataclass(frozen=True)

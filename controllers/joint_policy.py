@@ -15,7 +15,7 @@ from ..core.schema import Range, Table, setting
 from ..robots.layout import XY, XYZ, Field, Layout
 from ..robots.model import GRAVITY_M_S2, RobotModel
 from ..robots.robot_file import LEGS
-from ..robots.symbolic import Expr, ca, clip, constant, where
+from ..robots.symbolic import Expr, ca, clip, constant, length, where
 from .behaviour import Situation
 from .gaits import Footwork, Gait, Movement, choose_gait
 from .graph import JOINTS, ROLL_PITCH, VELOCITY, Graph, State, kept, shown, ticks_while
@@ -31,6 +31,9 @@ _INPUTS = "inputs"
 _MAX_WEIGHTS, _MAX_WIDTH = 40_000, 512
 _SWAY_MEMORY_S = 0.3
 _FADING_S = 0.1
+_STILL_RAD_S, _BIAS_MEMORY_S, _MOST_TURN_TRIM_RAD_S = 0.1, 20.0, 0.8
+_SETTLING_S, _STARTLING_RAD_S, _STARTLING_M_S = 0.1, 0.4, 0.2
+_STEPPING_M_S = 1e-4  # any speed but 0 makes the shared layers step
 _STRIDE_ROOM = 3  # so that the shared limit on strides never cuts a command that is within the ranges
 
 
@@ -40,7 +43,7 @@ class JointPolicyConfig(Table):
     interval_s: float = setting(0.025, "s", "time between the network's decisions", 0.002, 0.2)
     period_s: float = setting(0.4, "s", "of the clock: the time for all four legs to step once", 0.1, 3)
     smoothing_s: float = setting(0.012, "s", "time constant of each of two filters on its outputs", 0, 1)
-    trim_hz: float = setting(1.0, "1/s", "how fast leg odometry trims the command that it sees", 0, 10)
+    trim_hz: float = setting(1.0, "1/s", "how fast the command that it sees is trimmed", 0, 10)
     leg_rad: float = setting(0.35, "rad", "how far an output of 1 turns a joint of a leg", 0, 2)
     trunk_rad: float = setting(0.03, "rad", "and of the trunk", 0, 2)
     ramp_s: float = setting(0.8, "s", "time for the command to reach the top speed", 0.05, 30)
@@ -62,7 +65,12 @@ def observation_layout(model: RobotModel) -> Layout:
             Field("angular_rate", "", "in the level frame", (XYZ,)),
             Field("attitude", "", "of the root link", (ROLL_PITCH,)),
             Field("sway", "", "the measured acceleration, summed with a short memory", (XYZ,)),
-            Field("velocity", "", "the command after its ramps, trimmed by leg odometry", (VELOCITY,)),
+            Field(
+                "velocity",
+                "",
+                "the command after its ramps, trimmed by leg odometry and the gyro",
+                (VELOCITY,),
+            ),
             Field("error", "", "of the velocity, by leg odometry; 0 without encoders", (VELOCITY,)),
             Field("clock", "", "through this half of the cycle; 0 while it stands", (("sin", "cos"),)),
             Field("action", "", "its own last outputs", joints),
@@ -102,7 +110,30 @@ def why_too_large(sizes: list[int]) -> str | None:
     return None
 
 
+class Heading(State):
+    """Running feet slip too much to tell a turn, so the gyro does. Its bias is measured whenever the robot stands."""
+
+    gyro_bias_rad_s: Expr = kept("rad/s", "about the vertical")
+    calibrated_ticks: Expr = kept("ticks", "over which that is the mean")
+    turn_trim_rad_s: Expr = kept("rad/s", "added to the commanded turn")
+
+
+def _hold_heading(g: Graph, last: Heading, now: Situation, stood_ticks: Expr, trim_hz: float) -> Heading:
+    mode, rate_rad_s = now.intent.mode, now.estimate.angular_rate_rad_s[2] - last.gyro_bias_rad_s
+    still = (is_in(mode, Mode.RISING) + (stood_ticks > g.ticks(_SETTLING_S))) * (
+        ca.fabs(rate_rad_s) < _STILL_RAD_S
+    )
+    ticks = ca.fmin(last.calibrated_ticks + still, g.ticks(_BIAS_MEMORY_S))
+    trim_rad_s = last.turn_trim_rad_s + trim_hz * g.period_s * (now.intent.wished_velocity[2] - rate_rad_s)
+    return Heading(
+        last.gyro_bias_rad_s + still * rate_rad_s / ca.fmax(ticks, 1),
+        ticks,
+        is_in(mode, Mode.WALKING) * clip(trim_rad_s, -_MOST_TURN_TRIM_RAD_S, _MOST_TURN_TRIM_RAD_S),
+    )
+
+
 class JointPolicyState(State):
+    heading: Heading
     swing: Expr = shown("swing", "", "1 while the clock has the leg swing", LEGS)
     lift_m: Expr = shown("lift", "m", "how high the clock has each foot", LEGS)
     held: Expr = shown("held", "", "0: the clock never waits")
@@ -111,6 +142,8 @@ class JointPolicyState(State):
     rough_offsets_rad: Expr = kept("rad", "from the pose, filtered once", JOINTS)
     offsets_rad: Expr = kept("rad", "and twice, since a jump in speed would saturate a stiff servo", JOINTS)
     clock_ticks: Expr = kept("ticks", "since the cycle began")
+    stood_ticks: Expr = kept("ticks", "since it last stepped")
+    startled_ticks: Expr = kept("ticks", "for which it will step on the spot, after a push")
     mirrored: Expr = kept("", "1 if the network's present inputs are")
     raw_output: Expr = kept("", "the network's latest outputs", JOINTS, name="correction")
     inputs: Expr = kept("", "the network's inputs", _INPUTS, name="history")
@@ -143,7 +176,7 @@ def fixed_settings(model: RobotModel, config: JointPolicyConfig, tracking_error_
 
 
 class NetworkLocomotion:
-    """A `Locomotion` in which the network acts from the moment that the robot stands."""
+    """A `Locomotion` in which the network acts while the robot steps. A standing one holds its pose until it is pushed."""
 
     def __init__(self, g: Graph, config: JointPolicyConfig) -> None:
         self._g, self._config, self._layout = g, config, observation_layout(g.model)
@@ -156,10 +189,9 @@ class NetworkLocomotion:
         return choose_gait(self._g.config, ca.SX(1))
 
     def accept(self, command: dict[str, Expr]) -> dict[str, Expr]:
-        return command | {
-            "velocity": clip(command["velocity"], *self._config.velocity_range),
-            "trot": ca.SX(1),
-        }
+        velocity = clip(command["velocity"], *self._config.velocity_range)
+        velocity[0] += _STEPPING_M_S * (self._last.startled_ticks > 0) * (ca.sumsqr(velocity) == 0)
+        return command | {"velocity": velocity, "trot": ca.SX(1)}
 
     def footwork(self) -> Footwork:
         # Only the clock is known of the swings, so no foot is taken to be surely in the air.
@@ -177,31 +209,40 @@ class NetworkLocomotion:
             rolled_m=last.rolled_m,
             shift_in_path_m=level,
             attitude_rad=level,
+            on_schedule=False,
         )
 
     def move(self, now: Situation) -> Movement:
         g, model, config, last, mode = self._g, self._g.model, self._config, self._last, now.intent.mode
         # A robot that runs would tumble if it froze, so the network also brakes it after a stop.
         braking = is_in(mode, Mode.HOLDING) * (now.command["stop"] > 0.5) * (now.last_intent.risen >= 1)
-        active = (is_in(mode, Mode.STANDING, Mode.WALKING) + braking) * (1 - now.estimate.lifted)
-        stepping = is_in(mode, Mode.WALKING)
-        ticks = last.clock_ticks + stepping
-        ticks = where(ticks >= 2 * self._half_ticks, 0, ticks) * (1 - is_in(mode, Mode.OFF, Mode.HOLDING))
+        stepping = (is_in(mode, Mode.WALKING) + braking) * (1 - now.estimate.lifted)
+        standing = is_in(mode, Mode.STANDING) * (1 - now.estimate.lifted)
+        ticks = last.clock_ticks + is_in(mode, Mode.WALKING) + braking
+        ticks = where(ticks >= 2 * self._half_ticks, 0, ticks) * (1 - is_in(mode, Mode.OFF, Mode.LOWERING))
         second_half = ticks >= self._half_ticks
         angle = math.pi * (ticks / self._half_ticks - second_half)
         swing = stepping * where(second_half, 1 - constant(_FIRST_PAIR), constant(_FIRST_PAIR))
 
-        action = active * self._joints(clip(last.raw_output, -ACTION_LIMIT, ACTION_LIMIT), last.mirrored)
-        smoothing_s = where(active, config.smoothing_s, _FADING_S)
+        action = stepping * self._joints(clip(last.raw_output, -ACTION_LIMIT, ACTION_LIMIT), last.mirrored)
+        smoothing_s = where(stepping, config.smoothing_s, _FADING_S)
         rough_rad = g.low_pass(last.rough_offsets_rad, action * action_scales_rad(model, config), smoothing_s)
+        rough_rad = where(standing, last.rough_offsets_rad, rough_rad)  # the feet stay where they landed
         offsets_rad = g.low_pass(last.offsets_rad, rough_rad, smoothing_s)
         sway_m_s = g.low_pass(last.sway_m_s, now.estimate.acceleration_m_s2 * _SWAY_MEMORY_S, _SWAY_MEMORY_S)
+        stood_ticks = ticks_while(standing, last.stood_ticks)
+        pushed = (stood_ticks > g.ticks(_SETTLING_S)) * (
+            (length(now.estimate.angular_rate_rad_s) > _STARTLING_RAD_S)
+            + (length(sway_m_s[:2]) > _STARTLING_M_S)
+        )
+        heading = _hold_heading(g, last.heading, now, stood_ticks * (1 - pushed), config.trim_hz)
         waited_ticks = ticks_while(1 - last.due, last.waited_ticks)
         due, mirrored = waited_ticks + 1 >= g.ticks(config.interval_s), second_half * bool(self._mirror)
         inputs = self._observe(
             now, action, sway_m_s, stepping * ca.vertcat(ca.sin(angle), ca.cos(angle)), mirrored
         )
         state = JointPolicyState(
+            heading=heading,
             swing=swing,
             lift_m=LIFT_SHARE * model.rest_height_m * swing * ca.sin(angle),
             held=0,
@@ -210,6 +251,8 @@ class NetworkLocomotion:
             rough_offsets_rad=rough_rad,
             offsets_rad=offsets_rad,
             clock_ticks=ticks,
+            stood_ticks=stood_ticks,
+            startled_ticks=where(pushed, 2 * self._half_ticks, ca.fmax(last.startled_ticks - 1, 0)),
             mirrored=where(due, mirrored, last.mirrored),
             raw_output=last.raw_output,
             inputs=clip(inputs, -VIEW_LIMIT, VIEW_LIMIT),
@@ -217,7 +260,7 @@ class NetworkLocomotion:
             waited_ticks=waited_ticks,
             decided_angles_rad=where(due, now.sensors["q"], last.decided_angles_rad),
             angles_rad=now.sensors["q"],
-            rolled_m=active * rolled_m(model, now.sensors["q"] - last.angles_rad),
+            rolled_m=stepping * rolled_m(model, now.sensors["q"] - last.angles_rad),
             sway_m_s=sway_m_s,
         )
         g.commit(state)
@@ -238,13 +281,16 @@ class NetworkLocomotion:
         side, pace_m_s = 1 - 2 * mirrored, math.sqrt(GRAVITY_M_S2 * model.rest_height_m)
         moved_rad = now.sensors["q"] - self._last.decided_angles_rad
         velocity_scale = ca.vertcat(4 / pace_m_s, side * 5 / pace_m_s, 1.5 * side)
+        heading = self._last.heading
+        trim = ca.vertcat(now.speed_trim[:2], heading.turn_trim_rad_s)
+        angular_rate = estimate.angular_rate_rad_s - ca.vertcat(0, 0, heading.gyro_bias_rad_s)
         loads = clip(3 * estimate.load_n / g.weight_n, 0, 1.5)
         return self._layout.join(
             {
-                "angular_rate": estimate.angular_rate_rad_s * ca.vertcat(side, 1, side) / 1.5,
+                "angular_rate": angular_rate * ca.vertcat(side, 1, side) / 1.5,
                 "attitude": 5 * estimate.attitude_rad * ca.vertcat(side, 1),
                 "sway": 6 / pace_m_s * sway_m_s * ca.vertcat(1, side, 1),
-                "velocity": (now.intent.wished_velocity + now.speed_trim) * velocity_scale,
+                "velocity": (now.intent.wished_velocity + trim) * velocity_scale,
                 "error": now.velocity_error * velocity_scale,
                 "clock": clock,
                 "action": self._joints(action, mirrored) / 2,

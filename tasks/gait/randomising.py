@@ -98,12 +98,18 @@ class Randomising(Table):
                 idle[f"randomise.{name}"] = f"terrain.kind is {terrain.kind} in every episode"
         return idle
 
-    def draw_world(self, base: WorldConfig, difficulty: float, rng: np.random.Generator) -> dict[str, Any]:
-        """Changes to `base`."""
+    def draw_world(
+        self,
+        base: WorldConfig,
+        difficulty: float,
+        rng: np.random.Generator,
+        grounds: Mapping[str, float] = _GROUNDS,
+    ) -> dict[str, Any]:
+        """Changes to `base`. `grounds` gives the share of each kind of terrain."""
         seed = {"seed": int(rng.integers(2**63))}
         if not self.enabled:
             return seed
-        kind, calm = str(rng.choice(list(_GROUNDS), p=list(_GROUNDS.values()))), rng.random() <= _CALM_SHARE
+        kind, calm = str(rng.choice(list(grounds), p=list(grounds.values()))), rng.random() <= _CALM_SHARE
         if "terrain.kind" in self.fixed:
             kind = base.terrain.kind
             calm &= kind == "flat"  # a calm episode would level the ground that was asked for

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ...controllers.config import Command
 from ...controllers.modes import Fault, Mode
 from ...controllers.runtime.recording import WORLD_COLUMNS, recording_layout
 from ...core.arrays import Array
@@ -38,7 +39,7 @@ _WEIGHING_S, _SAME_WEIGHT_SHARE = 1.0, 0.02
 
 def read_recording(path: Path, config: WalkConfig) -> Recording:
     """With its columns in the order in which they are recorded, and without any that were added."""
-    spec = config.controller_spec("none")
+    spec = config.replaced(command=Command(vx=0, gait=config.command.gait)).controller_spec("none")
     layout = recording_layout(spec)
     sheet = read_sheet(path, RECORDING_VERSION, [*layout.columns, *WORLD_COLUMNS])
     if "time" not in sheet.columns:

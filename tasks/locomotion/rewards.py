@@ -67,12 +67,6 @@ def clearance(step: Stride) -> Expr:
     return -ca.sum1((step.lift > 0) * ca.fmax(0, wanted_m - step.clearance_m)) / step.size_m
 
 
-def stillness(step: Stride) -> Expr:
-    """Told to stand, it should not move at all."""
-    moving = length(step.velocity[:2]) / step.pace_m_s + 0.3 * ca.fabs(step.velocity[2])
-    return -(ca.sumsqr(step.command) == 0) * (moving + 0.02 * ca.sumsqr(step.action - step.last_action))
-
-
 def slip(step: Stride) -> Expr:
     """Feet that carry weight should not slide."""
     return -ca.sum1(step.slip_m_s) / step.pace_m_s
@@ -114,13 +108,13 @@ def torque(step: Stride) -> Expr:
 
 
 def saturation(step: Stride) -> Expr:
-    """No servo should come near its limit."""
-    return -ca.sum1(ca.fmax(step.peak_torque_share - 0.7, 0)) / 0.3
+    """No servo should come near its limit. The penalty is capped, so that catching a fall still pays."""
+    return -ca.fmin(ca.sum1(ca.fmax(step.peak_torque_share - 0.7, 0)) / 0.3, 1.5)
 
 
 def overspeed(step: Stride) -> Expr:
     """Nor should a joint pass its speed limit."""
-    return -ca.sum1(ca.fmax(step.peak_speed_share - 0.85, 0)) / 0.15
+    return -ca.fmin(ca.sum1(ca.fmax(step.peak_speed_share - 0.85, 0)) / 0.15, 1.5)
 
 
 def collision(step: Stride) -> Expr:
@@ -131,7 +125,6 @@ def collision(step: Stride) -> Expr:
 TRACKING = (speed, turn, rhythm, clearance)
 # These count for a fifth at first and rise, since in full they would teach it to stand still.
 PENALTIES = (
-    stillness,
     slip,
     stub,
     tilt,
@@ -153,16 +146,15 @@ class LocomotionReward(CustomTerms):
     turn: float = setting(1.5, "", "following the commanded turning rate, from 0 to 1", 0, 1000)
     rhythm: float = setting(1.0, "", "the share of the feet that keep to the clock", 0, 1000)
     clearance: float = setting(8.0, "", "minus the lack of a swinging foot's height", 0, 1000)
-    stillness: float = setting(4.0, "", "minus the speed while it is told to stand", 0, 1000)
     slip: float = setting(0.7, "", "minus the speed of loaded feet", 0, 1000)
     stub: float = setting(0.5, "", "minus the force with which feet hit risers", 0, 1000)
-    tilt: float = setting(4.0, "", "minus the squared tilt", 0, 1000)
+    tilt: float = setting(12.0, "", "minus the squared tilt", 0, 1000)
     rocking: float = setting(0.03, "", "minus the squared roll, pitch and bouncing rates", 0, 1000)
     height: float = setting(4.0, "", "minus the squared error of the height", 0, 1000)
     pose: float = setting(0.08, "", "minus the squared angles from the rest pose", 0, 1000)
     jitter: float = setting(0.008, "", "minus the squared change of the action", 0, 1000)
     torque: float = setting(0.15, "", "minus the squared torques, as shares of their limits", 0, 1000)
-    saturation: float = setting(1.0, "", "minus the number of servos at their limits", 0, 1000)
-    overspeed: float = setting(0.3, "", "minus the number of joints at their speed limits", 0, 1000)
+    saturation: float = setting(0.8, "", "minus the number of servos at their limits", 0, 1000)
+    overspeed: float = setting(0.6, "", "minus the number of joints at their speed limits", 0, 1000)
     collision: float = setting(0.8, "", "minus one while any link but a foot touches the ground", 0, 1000)
-    fall: float = setting(60.0, "", "minus one for a topple or a safety stop", 0, 1e6)
+    fall: float = setting(150.0, "", "minus one for a topple or a safety stop", 0, 1e6)

@@ -33,7 +33,9 @@ from .rewards import PENALTIES, TRACKING, LocomotionReward, Stride
 EPISODE_S = 12.0
 COMMAND_S = 5.0  # mean time between new commands
 _DRAWN_SHARES = (0.9, 0.5, 0.5)  # of the commands that have a vx, a vy and a yaw rate
-_STANDING_SHARE = 0.1
+_STANDING_SHARE = 0.05
+_AHEAD_ON_HARD_GROUND = 0.85
+_GROUNDS = {"flat": 0.3, "rough": 0.2, "slope": 0.2, "stairs": 0.3}
 _SLOWEST_SHARE = 0.45  # of the speeds, that are asked for on the hardest ground
 _GRIP_RESERVE = 0.25  # of friction, beyond what standing on the slope takes
 _LOWEST_SHARE = 0.45  # of the height: lower, it lies on its belly
@@ -59,7 +61,7 @@ def locomotion_defaults(table: Mapping[str, Any]) -> dict[str, Any]:
         "command": {"vx": 0.6 * top_m_s},
         "safety": {"max_tilt_deg": 45.0},  # a slope takes up to 25 of them
         "locomotion": {
-            "period_s": max(1.9 * height_m / pace_m_s, 0.64 * pace_m_s / swing_m_s),
+            "period_s": max(1.9 * height_m / pace_m_s, 0.52 * pace_m_s / swing_m_s),
             "smoothing_s": 0.012 - 0.008 * min(2 * sag_rad, 1),  # a soft servo is a filter itself
             "leg_rad": 0.35 + 0.3 * min(sag_rad, 1.2),  # a soft servo needs a far target to push at all
             "vx": [-min(0.45 * top_m_s, 0.4 * pace_m_s), top_m_s],
@@ -122,7 +124,9 @@ class LocomotionTask(Table):
         return self.walk.controller_spec("none", joint_policy=self.joint_policy)
 
     def draw_world(self, difficulty: float, rng: np.random.Generator) -> WorldConfig:
-        world = self.walk.world.model_copy(update=self.randomise.draw_world(self.walk.world, difficulty, rng))
+        world = self.walk.world.model_copy(
+            update=self.randomise.draw_world(self.walk.world, difficulty, rng, _GROUNDS)
+        )
         least = _GRIP_RESERVE + math.tan(math.radians(abs(world.terrain.slope_deg)))
         if (
             world.terrain.kind == "slope"
@@ -148,6 +152,11 @@ class LocomotionTask(Table):
         count = len(speed_shares)
         drawn = rng.uniform(*self.locomotion.velocity_range, (count, 3)) * speed_shares[:, None]
         drawn *= (rng.random((count, 3)) < _DRAWN_SHARES) & (rng.random((count, 1)) > _STANDING_SHARE)
+        # Random commands would seldom take it up the stairs that lie ahead.
+        ahead = rng.random(count) < _AHEAD_ON_HARD_GROUND * (1 - speed_shares) / (1 - _SLOWEST_SHARE)
+        drawn[ahead] = np.outer(
+            self.locomotion.vx[1] * (speed_shares * rng.uniform(0.2, 1, count))[ahead], (1, 0, 0)
+        )
         is_drawn = [self.randomise.draws(f"command.{name}") for name in ("vx", "vy", "yaw_rate")]
         return np.where(is_drawn, drawn, self.walk.command.vector)
 

@@ -1,6 +1,7 @@
 """The layered controller on the simulated robot."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from bisam.controllers import program
 from bisam.controllers.config import Velocity
 from bisam.controllers.cpg import CYCLE_COUNTS
-from bisam.controllers.gaits import Footwork, Movement
+from bisam.controllers.gaits import Footwork, Movement, choose_gait
 from bisam.controllers.modes import Mode
 from bisam.controllers.runtime.controller import Controller
 from bisam.controllers.safety import Targets
@@ -208,7 +209,10 @@ def test_a_layer_may_read_any_named_value_of_the_tick_before():
 def test_another_way_of_moving_stands_up_and_stops_by_the_shared_layers(monkeypatch):
     class Rising:
         def __init__(self, g, *_):
-            self.model = g.model
+            self.model, self.gait = g.model, partial(choose_gait, g.config)
+
+        def accept(self, command):
+            return command
 
         def footwork(self):
             legs, xy, feet = ca.SX.zeros(4), ca.SX.zeros(2), ca.SX(self.model.rest_feet)

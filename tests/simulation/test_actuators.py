@@ -224,10 +224,11 @@ def robots(tmp_path_factory, model, hobby, soft_dog):
 
 
 @pytest.mark.parametrize("name", ["bisam", "hobby", "soft", "rubbing"])
-def test_the_engines_agree_on_a_robots_sag_and_on_a_step(robots, name):
+@pytest.mark.parametrize("other", ["mujoco", "batch"])
+def test_the_engines_agree_on_a_robots_sag_and_on_a_step(robots, name, other):
     model = robots[name]
     step = 0.05 * (model.lying_pose - model.rest_pose)
-    first, second = (stand(model, engine, model.rest_pose + step, 1) for engine in ENGINES)
+    first, second = (stand(model, engine, model.rest_pose + step, 1) for engine in ("pybullet", other))
     sags = [model.rest_height_m + model.file.feet.radius_m - each["base"][0, 2] for each in (first, second)]
     assert sags[0] > 0.001
     assert sags[0] == pytest.approx(sags[1], rel=0.1)

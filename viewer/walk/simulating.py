@@ -46,7 +46,11 @@ def simulate(run: WalkRun, policy: WalkingPolicy, viewing: Viewing) -> Simulatio
     with ExitStack() as stack:
         walk = stack.enter_context(SimulatedWalk(config, spec, generator(world.seed, Stream.SIMULATION)))
         recorder = Recorder(walk, scorer, block_ticks=spec.config.control.rate_hz)
-        playback = open_playback(config, viewing.interrupted, controls=True) if viewing.in_window else None
+        playback = (
+            open_playback(config, viewing.interrupted, controls=True, sliders=not spec.joint_policy)
+            if viewing.in_window
+            else None
+        )
         if playback:
             stack.callback(playback.window.close)
             watch(walk, playback, title, run)

@@ -28,13 +28,17 @@ _TRAINING_SPEED = 4
 
 
 def open_playback(
-    config: WalkConfig, interrupted: Callable[[], bool], controls: bool, speed: float = 1
+    config: WalkConfig,
+    interrupted: Callable[[], bool],
+    controls: bool,
+    speed: float = 1,
+    sliders: bool = True,
 ) -> Playback:
-    """A window on the robot. With `controls`, it has sliders and driving keys."""
+    """A window on the robot. With `controls`, it has driving keys, and `sliders` for the gait."""
     from .scene import WalkScene  # needs PyBullet
 
     scene = partial(WalkScene, config)
-    window = Window(scene, gait_sliders(config), [SAVE_BUTTON]) if controls else Window(scene)
+    window = Window(scene, gait_sliders(config), [SAVE_BUTTON]) if controls and sliders else Window(scene)
     log.info(f"Keys: {PLAYBACK_KEYS}" + (f"\n      {DRIVING_KEYS}" if controls else ""))
     return Playback(window, interrupted, speed)
 

@@ -16,7 +16,7 @@ _PPO_DEFAULTS = {
     "network": {"hidden": [128, 128], "critic_hidden": [128, 128], "activation": "relu"},
     "learner": {
         "envs": 1024, "horizon": 24, "epochs": 2, "minibatch": 3072, "rate": 1e-3, "discount": 0.97,
-        "trace_decay": 0.95, "noise": 0.3, "final_noise": 0.06, "entropy": 0.008,
+        "trace_decay": 0.95, "noise": 0.5, "final_noise": 0.08, "entropy": 0.015,
     },
 }  # fmt: skip
 
@@ -32,7 +32,7 @@ class CurriculumConfig(Table):
 
     most: float = setting(1.0, "", "the difficulty at the end", 0, 1)
     start: float = setting(0.04, "", "share of the training that passes on level ground, unpushed", 0, 1)
-    ramp: float = setting(0.3, "", "share of the training in which the difficulty then rises", 1e-6, 1)
+    ramp: float = setting(0.2, "", "share of the training in which the difficulty then rises", 1e-6, 1)
 
     def difficulty(self, done: float) -> float:
         return self.most * min(1, max(0, done - self.start) / self.ramp)
@@ -41,7 +41,7 @@ class CurriculumConfig(Table):
 class LocomotionConfig(WalkRun):
     task: LocomotionTask = part()
     steps: int = setting(
-        100_000_000, "steps", "decisions of all robots, rounded up to whole updates", 0, 10**12
+        90_000_000, "steps", "decisions of all robots, rounded up to whole updates", 0, 10**12
     )
     workers: int = setting(0, "", "threads, or 0 for one a core; the result does not depend on it", 0, 1024)
     network: PpoNetworkConfig = PpoNetworkConfig()

@@ -22,7 +22,7 @@ _TARGET_KL = 0.04  # from the policy that collected the steps; the remaining epo
 def gae(
     rewards: Array, values: Array, next_values: Array, cut: Array, gamma: float, gae_lambda: float
 ) -> Array:
-    """Generalised advantage estimates, along the first axis. `next_values` is zero after a termination, but not after a time-out."""
+    """Generalised advantage estimates, along the first axis. `next_values` is zero after a termination only."""
     advantages, later = rewards + gamma * next_values - values, 0.0
     for index, continues in zip(range(len(cut) - 1, -1, -1), ~cut[::-1], strict=True):
         later = advantages[index] = advantages[index] + gamma * gae_lambda * later * continues
