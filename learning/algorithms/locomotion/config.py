@@ -16,7 +16,7 @@ _PPO_DEFAULTS = {
     "network": {"hidden": [128, 128], "critic_hidden": [128, 128], "activation": "relu"},
     "learner": {
         "envs": 1024, "horizon": 24, "epochs": 2, "minibatch": 3072, "rate": 1e-3, "discount": 0.97,
-        "trace_decay": 0.95, "noise": 0.5, "final_noise": 0.08, "entropy": 0.015,
+        "trace_decay": 0.95, "noise": 0.45, "final_noise": 0.08, "entropy": 0.015,
     },
 }  # fmt: skip
 
