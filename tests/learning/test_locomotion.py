@@ -89,7 +89,7 @@ def test_a_term_of_the_users_own_is_logged_and_stays_with_the_run(tmp_path):
     settings = SMALL | {"reward.file": terms, "reward.custom.high": 0.25}
     run = api.train("locomotion-flat", tmp_path / "run", settings=settings)
     assert run.metrics["reward_high"][0] == pytest.approx(0.25)
-    assert "def high" in (run.run / "reward.py").read_text()
+    assert "def high" in (run.run / "reward_terms.py").read_text()
 
 
 @pytest.mark.parametrize("engine", ["pybullet", "mujoco", "batch"])

@@ -64,7 +64,7 @@ def test_the_physics_compiles_for_other_processors(triple, cpu, width, register)
 
 @pytest.mark.parametrize("shape", [None, {}, {"joints_a_leg": 4}, {"sprawled": True}], ids=str)
 def test_without_contacts_it_agrees_with_pinocchio(shape, tmp_path):
-    rng, step_s = np.random.default_rng(1), 0.1  # so long a step keeps rounding out of the speeds' change
+    rng, step_s = np.random.default_rng(1), 1 / 240
     model = load_robot("bisam") if shape is None else imported(tmp_path, Quadruped(**shape, untidy=rng))[0]
     symbols, kernel = physics_kernel(model, step_s)
     count, joints, limits = 20, len(model.joints), model.limits
