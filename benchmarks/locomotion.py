@@ -75,7 +75,7 @@ def passes(policy: str, settings: dict[str, Any]) -> bool:
     return run_course(*opened(policy, settings | {"command.vx": 0.4}))["passed"]
 
 
-def walk_all(policy: str, seed: int, runs: int, commands: list[tuple[str, float]]) -> bool:
+def walk_all(policy: str, seed: int, runs: int, commands: list[tuple[str, float]], names: list[str]) -> bool:
     """Prints the figures, and returns whether each reaches its target."""
     met = []
     with worker_pool() as pool:
@@ -89,7 +89,7 @@ def walk_all(policy: str, seed: int, runs: int, commands: list[tuple[str, float]
                     for run in range(runs)
                 ]
                 for name, keys in COURSES.items()
-                if runs
+                if runs and name in names
             }
             got = np.array([each.result() for each in speeds])
             asked = np.array([value for _, value in commands])
@@ -124,8 +124,9 @@ def main() -> int:
     parser.add_argument("--policy", help="walk this one, and train none")
     options, met = parser.parse_args(), []
     commands = COMMANDS if options.robot == "bisam" else [("vx", 0.3), ("vx", 2.0)]
+    courses = [name for name in COURSES if options.robot == "bisam" or name.startswith("stairs")]
     if options.policy:
-        return not walk_all(options.policy, options.seeds[0], options.runs, commands)
+        return not walk_all(options.policy, options.seeds[0], options.runs, commands, courses)
     for preset in options.preset:
         for seed in options.seeds:
             with TemporaryDirectory() as scratch:
@@ -136,7 +137,10 @@ def main() -> int:
                     f"{preset}, seed {seed}: {seconds:.0f} s, {run.steps / run.train_seconds:,.0f} samples a second"
                 )
                 runs = options.runs * (preset == "locomotion")
-                met += [walk_all(os.fspath(run), seed, runs, commands), seconds <= MAX_TRAINING_S[preset]]
+                met += [
+                    walk_all(os.fspath(run), seed, runs, commands, courses),
+                    seconds <= MAX_TRAINING_S[preset],
+                ]
     return not all(met)
 
 

@@ -51,6 +51,9 @@ class JointPolicyConfig(Table):
     vy: Range = setting((-0.5, 0.5), "m/s", "likewise, to the left")
     yaw_rate: Range = setting((-1.2, 1.2), "rad/s", "likewise, turning left")
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
     @property
     def velocity_range(self) -> Array:
         """A row of the lowest (vx, vy, yaw rate), and one of the highest."""

@@ -179,7 +179,7 @@ def _rounded(shape: Geometry, model: RobotModel) -> Iterator[tuple[Array, float]
         return
     thin, middle, long = np.argsort(sides_m)
     is_slender = sides_m[long] > _SLENDER * sides_m[middle] and sides_m[middle] < _SLENDER * sides_m[thin]
-    radius_m = (sides_m[thin] + sides_m[middle if is_slender else thin]) / 4
+    radius_m = float(sides_m[thin] + sides_m[middle if is_slender else thin]) / 4
     reach_m = np.diag(sides_m / 2 - radius_m)
     for side in [0] if is_slender else [-1, 1]:
         yield centre_m + side * reach_m[middle] + np.outer([-1, 1], reach_m[long]), radius_m

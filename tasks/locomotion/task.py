@@ -150,7 +150,8 @@ class LocomotionTask(Table):
     def draw_commands(self, speed_shares: Array, rng: np.random.Generator) -> Array:
         """A row of (vx, vy, yaw rate) for each robot. A key of the command that the user set is not drawn."""
         count = len(speed_shares)
-        drawn = rng.uniform(*self.locomotion.velocity_range, (count, 3)) * speed_shares[:, None]
+        lowest, highest = self.locomotion.velocity_range
+        drawn = rng.uniform(lowest, highest, (count, 3)) * speed_shares[:, None]
         drawn *= (rng.random((count, 3)) < _DRAWN_SHARES) & (rng.random((count, 1)) > _STANDING_SHARE)
         # Random commands would seldom take it up the stairs that lie ahead.
         ahead = rng.random(count) < _AHEAD_ON_HARD_GROUND * (1 - speed_shares) / (1 - _SLOWEST_SHARE)

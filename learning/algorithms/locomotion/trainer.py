@@ -23,10 +23,8 @@ from .config import LocomotionConfig
 
 _UPDATES_A_ROW = 8
 _MAX_GRAD_NORM = 1.0
-_FIRST_STRICTNESS, _STRICT_AFTER = (
-    0.2,
-    0.5,
-)  # share of the penalties at first; share of the training until all count
+_FIRST_STRICTNESS = 0.2  # share of the penalties that counts at first
+_STRICT_AFTER = 0.5  # share of the training until all of them count
 
 
 @dataclass(frozen=True)
@@ -185,7 +183,7 @@ class LocomotionTrainer:
             return loss, loss
 
         def descend(index: int, loss_of: Callable[[Tensor], tuple[Tensor, Tensor]]) -> float:
-            optimiser, metric = self._optimisers[index], math.nan
+            optimiser, metric = self._optimisers[index], torch.tensor(math.nan)
             optimiser.param_groups[0]["lr"] = learner.rate * (1.02 - done)
             for rows in minibatches:
                 loss, metric = loss_of(rows)
