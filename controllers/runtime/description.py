@@ -74,7 +74,7 @@ class _Description(Table):
     actor: _Actor | None
     trot_actor: _Actor | None
     network: _Network | None
-    joint_policy: JointPolicyConfig | None = setting(..., "", "if it drives the joints", since=Since(2, None))
+    joint_policy: JointPolicyConfig | None = None
 
 
 def describe(spec: ControllerSpec) -> dict[str, Any]:

@@ -37,7 +37,7 @@ GROUND = Layout(
 
 
 @dataclass(frozen=True)
-class Relief:
+class GroundFeatures:
     """The features that any of a batch's grounds have. The kernels leave the others out."""
 
     slope: bool = False
@@ -73,7 +73,7 @@ class Surface:
     """One robot's ground, seen from where its root link is."""
 
     ground: dict[str, Expr]
-    relief: Relief
+    relief: GroundFeatures
     root_m: Expr
 
     def height_m(self, x: Expr, y: Expr) -> Expr:

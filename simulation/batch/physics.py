@@ -10,7 +10,7 @@ from ...robots.robot_file import LEGS
 from ...robots.symbolic import Expr, ca
 from ..terrain import Ground
 from ..world import WorldConfig
-from .contacts import GROUND, Relief, Surface, body_loads, capsules_of, foot_loads
+from .contacts import GROUND, GroundFeatures, Surface, body_loads, capsules_of, foot_loads
 from .dynamics import BodyMotion, Load, Placed, accelerate, integrate, joint_stops, moving_bodies
 from .lanes import Symbols
 
@@ -34,14 +34,14 @@ def physics_fields(joints: Sequence[str]) -> list[Field]:
     ]
 
 
-def surface_under(state: Symbols, relief: Relief) -> Surface:
+def surface_under(state: Symbols, relief: GroundFeatures) -> Surface:
     """A robot's ground, from its fields."""
     return Surface({field.name: state[field.name] for field in GROUND}, relief, state["position"])
 
 
 def step_bodies(
     model: RobotModel,
-    relief: Relief,
+    relief: GroundFeatures,
     step_s: float,
     state: Symbols,
     torques_nm: Expr,
@@ -83,9 +83,9 @@ def step_bodies(
     }
 
 
-def relief_of(grounds: Sequence[Ground]) -> Relief:
+def relief_of(grounds: Sequence[Ground]) -> GroundFeatures:
     """The features that any of them has."""
-    return Relief(
+    return GroundFeatures(
         any(each.pitch_rad for each in grounds),
         any(each.heights is not None for each in grounds),
         any(each.blocks for each in grounds),

@@ -28,7 +28,7 @@ from ..ground_truth import IMU_HISTORY_SIZE, observation_function, surroundings
 from ..robot import SETTLING_S, starting_state
 from ..terrain import Ground, lay_ground
 from ..world import TerrainConfig, WorldConfig
-from .contacts import Relief
+from .contacts import GroundFeatures
 from .lanes import Kernel, Lanes, Symbols
 from .physics import physics_fields, relief_of, step_bodies, world_values
 
@@ -40,7 +40,7 @@ _PUSH_NOISE_ROWS = 3
 class Capacity:
     """What a batch's kernels are compiled for."""
 
-    relief: Relief
+    relief: GroundFeatures
     steps_a_tick: int
     servo_delay_s: float  # the most that any robot adds
     sensor_delay_s: float

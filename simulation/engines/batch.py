@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...robots.layout import XYZ, Field, Layout
 from ...robots.model import RobotModel
-from ..batch.contacts import Relief
+from ..batch.contacts import GroundFeatures
 from ..batch.lanes import Kernel, Lanes, Symbols
 from ..batch.physics import physics_fields, relief_of, step_bodies, world_values
 from ..terrain import Ground
@@ -17,7 +17,7 @@ from . import MEASURED
 
 
 @lru_cache(maxsize=8)
-def _compiled(model: RobotModel, relief: Relief, step_s: float) -> tuple[Symbols, Kernel]:
+def _compiled(model: RobotModel, relief: GroundFeatures, step_s: float) -> tuple[Symbols, Kernel]:
     inputs = [
         Field("torques", "Nm", "on the joints", (model.joints,)),
         Field("rotors", "kg m^2", "the inertia that turns with each joint", (model.joints,)),

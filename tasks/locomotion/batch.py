@@ -9,7 +9,7 @@ from ...controllers.program import COMMAND
 from ...core.arrays import Array
 from ...core.errors import BisamError
 from ...robots.symbolic import ca
-from ...simulation.batch.contacts import Relief
+from ...simulation.batch.contacts import GroundFeatures
 from ...simulation.batch.lanes import Kernel
 from ...simulation.batch.physics import surface_under
 from ...simulation.batch.robots import BatchCode, Capacity, RobotBatch
@@ -57,7 +57,7 @@ class LocomotionBatch:
     def _capacity(self) -> Capacity:
         task, world = self.task, self.task.walk.world
         kinds = ("slope", "rough", "stairs")
-        relief = Relief(
+        relief = GroundFeatures(
             *(task.randomise.draws("terrain.kind") or world.terrain.kind == kind for kind in kinds)
         )
         delays_s = (

@@ -43,7 +43,7 @@ PENDULUM = """<robot name="pendulum">
 </robot>"""
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(params=["pybullet", "mujoco"])  # the batch takes only robots with four feet
 def pendulum(request, model, tmp_path):
     """Runs one for some seconds towards `target(time)`, and gives the times and its angles."""
 

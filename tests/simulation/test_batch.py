@@ -13,7 +13,7 @@ from bisam.robots.layout import Field, Layout
 from bisam.robots.model import load_robot
 from bisam.robots.symbolic import ca, where
 from bisam.simulation.batch.compiler import driver_source, kernel_source, target_machine
-from bisam.simulation.batch.contacts import Relief
+from bisam.simulation.batch.contacts import GroundFeatures
 from bisam.simulation.batch.lanes import Kernel, Lanes, Symbols
 from bisam.simulation.batch.physics import physics_fields, step_bodies
 from bisam.simulation.batch.robots import RobotBatch, numbered
@@ -41,7 +41,7 @@ def test_every_lane_computes_what_casadi_does():
 
 def physics_kernel(model, step_s):
     symbols = Symbols(Layout([*physics_fields(model.joints), Field("torques", "", "", (model.joints,))]))
-    relief, rotors = Relief(True, True, True), ca.SX(len(model.joints), 1)
+    relief, rotors = GroundFeatures(True, True, True), ca.SX(len(model.joints), 1)
     return symbols, Kernel(
         symbols, step_bodies(model, relief, step_s, symbols, symbols["torques"], rotors, ca.SX(3, 1))
     )

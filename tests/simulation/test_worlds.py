@@ -6,6 +6,10 @@ import mujoco
 import numpy as np
 import pytest
 
+from bisam.robots.layout import Layout
+from bisam.robots.symbolic import ca
+from bisam.simulation.batch.lanes import Kernel, Lanes, Symbols
+from bisam.simulation.batch.physics import physics_fields, relief_of, surface_under, world_values
 from bisam.simulation.disturbances import Pushes
 from bisam.simulation.engines.bullet_body import pb
 from bisam.simulation.robot import SimulatedRobot
@@ -20,9 +24,18 @@ def open_robot(model, engine, **tables):
     return closing(SimulatedRobot(model, world, 120, np.random.default_rng(0)))
 
 
-def height_in_engine(robot, engine, x, y):
+def height_in_engine(robot, engine, terrain, x, y):
     if engine == "pybullet":
         return pb.rayTest((x, y, 5), (x, y, -5), physicsClientId=robot.engine._client)[0][3][2]
+    if engine == "batch":
+        ground, symbols = robot.ground, Symbols(Layout(physics_fields(["joint"])))
+        height = surface_under(symbols, relief_of([ground])).height_m(ca.SX(x), ca.SX(y))
+        lanes = Lanes(symbols, 1, np.random.default_rng(0))
+        lanes.table = lanes.table if ground.heights is None else ground.heights.ravel().astype(np.float32)
+        for name, value in world_values(WorldConfig.parse({"terrain": terrain}), ground).items():
+            lanes[name] = value
+        lanes.run([Kernel(symbols, {"angles": height})])
+        return lanes["angles"].item()
     start, down = np.array([x, y, 5]), np.array([0, 0, -1.0])
     return 5 - mujoco.mj_ray(
         robot.engine._model, robot.engine._data, start, down, None, 1, -1, np.zeros(1, np.int32)
@@ -36,7 +49,7 @@ def height_in_engine(robot, engine, x, y):
 def test_each_engine_has_the_ground_that_the_scores_assume(model, engine, terrain):
     points = np.random.default_rng(0).uniform(0.8, 6, (40, 3))
     with open_robot(model, engine, terrain=terrain) as robot:
-        found = [height_in_engine(robot, engine, x, y) for x, y, _ in points]
+        found = [height_in_engine(robot, engine, terrain, x, y) for x, y, _ in points]
         assert found == pytest.approx(robot.ground.height_at(points), abs=1e-5)
         assert np.ptp(found) > 0.03
         assert robot.truth[2] == pytest.approx(0.473, abs=0.003)  # it starts on a level patch
