@@ -57,12 +57,12 @@ def falls(engine: str) -> bool:
 def samples_a_second(workers: int) -> float:
     algorithm, config = resolve("gait-ppo", None, {"seed": SEED, "workers": workers})
     with closing(algorithm.trainer(config, None)) as trainer:
-        trainer.workers.collect(trainer.order(), lambda: False)
+        trainer.workers.collect(trainer.request(), lambda: False)
         started = time.perf_counter()
         samples = sum(
             len(each.rewards)
             for _ in range(3)
-            for each in trainer.workers.collect(trainer.order(), lambda: False)
+            for each in trainer.workers.collect(trainer.request(), lambda: False)
         )
         return samples / (time.perf_counter() - started)
 

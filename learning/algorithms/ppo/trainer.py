@@ -83,9 +83,13 @@ class PpoTrainer:
         self._workers = self._workers or Workers(self._config)
         return self._workers
 
-    def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
+    def request(self) -> RolloutRequest:
+        """What the workers are to collect next."""
         std = self._model.log_std.exp().numpy(force=True)
-        request = RolloutRequest(self._actor(), std, self.steps, self._progress.difficulty)
+        return RolloutRequest(self._actor(), std, self.steps, self._progress.difficulty)
+
+    def advance(self, until_steps: int, interrupted: Callable[[], bool]) -> dict[str, float]:
+        request = self.request()
         rollouts = self.workers.collect(request, interrupted)
         if rollouts is None:
             return {}
