@@ -95,11 +95,12 @@ _TRAINING_SPEED = 4
 def simulate(config: EnvConfig, policy: EnvPolicy, viewing: Viewing) -> Simulation:
     """Plays episodes. A second is as many steps as the environment renders in one."""
     interrupted, rows = viewing.interrupted, []
-    if not viewing.in_window:  # or pygame would look for a display, and complain
-        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     if isinstance(policy, RandomPolicy):
         log.info("No --policy was given, so the actions are random.")
     with ExitStack() as stack:
+        if not viewing.in_window and "SDL_VIDEODRIVER" not in os.environ:
+            os.environ["SDL_VIDEODRIVER"] = "dummy"  # or pygame would look for a display, and complain
+            stack.callback(os.environ.pop, "SDL_VIDEODRIVER", None)  # or a later window would be invisible
         env = stack.enter_context(closing(config.open_env(render=viewing.in_window or bool(viewing.video))))
         policy.prepare(env)
         viewer = (

@@ -1,5 +1,6 @@
 """The Python API gives what the commands give, and takes any function as a policy."""
 
+import os
 import subprocess
 import sys
 import tarfile
@@ -185,3 +186,9 @@ finally:
         full.config.command,
         full.spec.parameters().tolist(),
     )
+
+
+def test_a_run_without_a_window_leaves_later_windows_their_display(monkeypatch):
+    monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)
+    api.simulate("grid", seconds=1)
+    assert "SDL_VIDEODRIVER" not in os.environ
