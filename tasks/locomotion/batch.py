@@ -13,7 +13,8 @@ from ...simulation.batch.contacts import GroundFeatures
 from ...simulation.batch.lanes import Kernel
 from ...simulation.batch.physics import surface_under
 from ...simulation.batch.robots import BatchCode, Capacity, RobotBatch
-from .task import COMMAND_S, EPISODE_S, LocomotionTask, Rules
+from .rules import Rules
+from .task import COMMAND_S, EPISODE_S, LocomotionTask
 
 # An episode starts from a copy of a robot that has already settled and stood up in a world of its own.
 _FRESH_ROBOTS = 256

@@ -20,7 +20,8 @@ from ...robots.symbolic import InPlace, ca
 from ..checks import checked_action
 from ..gait.env import WalkingEnv, configured
 from ..gait.walk import SimulatedWalk
-from .task import COMMAND_S, LocomotionTask, Rules
+from .rules import Rules
+from .task import COMMAND_S, LocomotionTask
 
 _Settings = Mapping[str, Any] | None
 

@@ -7,10 +7,9 @@ from typing import Any
 from ....core.arrays import Array
 from ....core.errors import InputError
 from ....core.network import holds_network
-from ...walking.evaluation import WalkingAlgorithm, scored_walk
-from ...walking.policy import POLICY_KEYS, WalkingPolicy, controller_of
-from ..ppo.algorithm import plot_training
-from ..ppo.residual import hard_course_falls
+from ...walking.evaluation import WalkingAlgorithm
+from ...walking.policy import POLICY_KEYS, WalkingPolicy
+from ..ppo.residual import hard_course_falls, report_walk
 from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
 from .config import LocomotionConfig
 
@@ -40,9 +39,7 @@ class JointLevelPpo(WalkingAlgorithm):
     def report(
         self, config: LocomotionConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
     ) -> dict[str, Any]:
-        plot_training("PPO learns every joint's target", metrics, path)
-        result = scored_walk(config.walk, controller_of(config, snapshot), 0)
-        return {name: result[name] for name in ("vx_m_s", "rms_tilt_deg", "fell")}
+        return report_walk("PPO learns every joint's target", config, snapshot, metrics, path)
 
     def score(self, config: LocomotionConfig, policy: WalkingPolicy) -> Score:
         return hard_course_falls(config.walk, policy)

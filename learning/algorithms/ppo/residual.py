@@ -93,12 +93,19 @@ class ResidualPpo(WalkingAlgorithm):
     def report(
         self, config: GaitPpoConfig, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
     ) -> dict[str, Any]:
-        plot_training("PPO corrects the trot", metrics, path)
-        result = scored_walk(config.walk, controller_of(config, snapshot), 0)
-        return {name: result[name] for name in ("vx_m_s", "rms_tilt_deg", "fell")}
+        return report_walk("PPO corrects the trot", config, snapshot, metrics, path)
 
     def score(self, config: GaitPpoConfig, policy: WalkingPolicy) -> Score:
         return hard_course_falls(config.walk, policy)
+
+
+def report_walk(
+    title: str, config: WalkRun, snapshot: Snapshot, metrics: Mapping[str, Array], path: Path
+) -> dict[str, Any]:
+    """Draws the learning curves, and returns the headline figures of one walk."""
+    plot_training(title, metrics, path)
+    result = scored_walk(config.walk, controller_of(config, snapshot), 0)
+    return {name: result[name] for name in ("vx_m_s", "rms_tilt_deg", "fell")}
 
 
 def hard_course_falls(config: WalkConfig, policy: WalkingPolicy) -> Score:
