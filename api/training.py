@@ -195,6 +195,7 @@ def demo(
     except NoDisplayError:
         video = result.run / "before-and-after.mp4"
         log.info(f"There is no display, so both walks go into {video}")
-        side_by_side.film_side_by_side(config.walk, spec, seconds or period_s, video, interrupted)
+        walks = side_by_side.with_and_without_shift(config.walk, spec)
+        side_by_side.film_side_by_side(walks, seconds or period_s, video, interrupted)
         return replace(result, video=video)
     return result

@@ -54,7 +54,7 @@ def peer_steps(threads: int, robots: int = 256) -> float:
 def batch_steps(preset: str, threads: int, robots: int = 1024) -> float:
     """With the servos, the sensors, the controller and the reward, which the peer does without."""
     batch = LocomotionBatch(resolve(preset, None, {})[1].task, robots, threads)
-    batch.difficulty = 0
+    batch.difficulties[:] = 0
     batch.restart(np.random.default_rng(0))
     actions = np.zeros((robots, len(batch.rules.model.joints)), np.float32)
     return rate(lambda: batch.step(actions), STEPS_A_SAMPLE * robots)

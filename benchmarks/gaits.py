@@ -13,7 +13,7 @@ from bisam.core.errors import InputError
 from bisam.core.processes import worker_pool
 from bisam.learning.algorithms.protocol import Snapshot
 from bisam.learning.policies import open_policy, resolve
-from bisam.learning.walking.evaluation import course_runs, scored_walk
+from bisam.learning.walking.evaluation import scored_walk, start_runs
 from bisam.learning.walking.policy import controller_of
 from bisam.tasks.gait.courses import COURSES
 
@@ -58,7 +58,7 @@ def main() -> None:
             policy = open_policy(gait)
             config = resolve(None, policy, {"seed": SEED})[1]
             for course in (name for name in courses if not name.startswith("hard")):  # gait_ppo.py has those
-                runs = [job.result() for job in course_runs(pool, config.walk, policy.load(), course, RUNS)]
+                runs = list(start_runs(pool, config.walk, policy.load(), [course], RUNS))
                 mean = {name: np.mean([run[name] for run in runs]) for name in MEASURES}
                 passes = sum(run["passed"] for run in runs)
                 mean["false_alarms"] = np.mean([run["fault"] in CROSS_CHECK_FAULTS for run in runs])

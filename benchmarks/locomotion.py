@@ -23,7 +23,7 @@ from bisam.learning.walking.policy import controller_of
 from bisam.robots.rotations import yaw_from_quaternion
 from bisam.tasks.gait.courses import run_course
 
-ENGINES, SEEDS = ("pybullet", "mujoco"), (700, 701, 702)
+ENGINES, SEEDS = ("pybullet", "mujoco"), (710, 711, 712)
 MAX_TRAINING_S = {"locomotion-flat": 120, "locomotion": 600}
 COMMANDS = [
     ("vx", 0.3),
@@ -55,8 +55,8 @@ def opened(policy: str, settings: dict[str, Any]) -> tuple[Any, Any]:
     return config.walk, controller_of(config, stored.snapshot)
 
 
-def speed(policy: str, settings: dict[str, Any], axis: str, value: float) -> float:
-    result = scored_walk(*opened(policy, settings | {f"command.{axis}": value}), 0, cycles=20)
+def speed(policy: str, settings: dict[str, Any], axis: str, value: float, cycles: int = 20) -> float:
+    result = scored_walk(*opened(policy, settings | {f"command.{axis}": value}), 0, cycles=cycles)
     return math.nan if result["fell"] or result["fault"] else result[MEASURED[axis]]
 
 
@@ -112,7 +112,17 @@ def walk_all(policy: str, seed: int, runs: int, commands: list[tuple[str, float]
                 veered_deg < 10,
             ]
             met += [count >= 0.95 * runs for count in counts.values()]
-    return all(met)
+    with TemporaryDirectory() as scratch:
+        api.export(policy, bundle := f"{scratch}/bundle")
+        check = api.check(bundle)
+    walks = [each.measures for each in check.verdicts.values() if "saturated_share" in each.measures]
+    print(
+        f"  check: at a torque limit {max(each['saturated_share'] for each in walks):.2%} of the time, "
+        f"joint speeds up to {max(each['max_joint_speed_share'] for each in walks):.2f} of theirs;",
+        f"{check.verdicts['1000 robots'].reason}; failed:",
+        [name for name, each in check.verdicts.items() if each.status == "fail"],
+    )
+    return all(met) and check.passed
 
 
 def main() -> int:

@@ -17,10 +17,12 @@ from ..robots.model import GRAVITY_M_S2, RobotModel
 from ..robots.robot_file import LEGS
 from ..robots.symbolic import Expr, ca, clip, constant, length, where
 from .behaviour import Situation
+from .config import SafetyConfig
 from .gaits import Footwork, Gait, Movement, choose_gait
 from .graph import JOINTS, ROLL_PITCH, VELOCITY, Graph, State, kept, shown, ticks_while
 from .legs import rolled_m
 from .modes import Mode, is_in
+from .own_inputs import Formula, Senses
 from .posture import smooth_step
 
 ACTION_LIMIT, VIEW_LIMIT = 4.0, 5.0  # of the network's outputs, and of its inputs
@@ -31,6 +33,8 @@ _INPUTS = "inputs"
 _MAX_WEIGHTS, _MAX_WIDTH = 40_000, 512
 _SWAY_MEMORY_S = 0.3
 _FADING_S = 0.1
+_MOST_SPEED_TRIM_SHARE = 0.1
+_MOST_SPEED_SHARE = 0.87  # of a joint's limit; a stiff servo that has fallen behind moves faster than its target
 _STILL_RAD_S, _BIAS_MEMORY_S, _MOST_TURN_TRIM_RAD_S = 0.1, 20.0, 0.8
 _SETTLING_S, _STARTLING_RAD_S, _STARTLING_M_S = 0.1, 0.4, 0.2
 _STEPPING_M_S = 1e-4  # any speed but 0 makes the shared layers step
@@ -51,16 +55,22 @@ class JointPolicyConfig(Table):
     vy: Range = setting((-0.5, 0.5), "m/s", "likewise, to the left")
     yaw_rate: Range = setting((-1.2, 1.2), "rad/s", "likewise, turning left")
 
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
-
     @property
     def velocity_range(self) -> Array:
         """A row of the lowest (vx, vy, yaw rate), and one of the highest."""
         return np.array([self.vx, self.vy, self.yaw_rate]).T
 
 
-def observation_layout(model: RobotModel) -> Layout:
+class JointPolicy(JointPolicyConfig):
+    """All that a stored policy holds beside its network."""
+
+    own_inputs: dict[str, Formula] = setting({}, "", "the user's own, by name")
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+
+def observation_layout(model: RobotModel, policy: JointPolicy) -> Layout:
     """The network's inputs. Each is scaled to be about 1, and comes from a sensor that the robot has."""
     joints = (model.joints,)
     return Layout(
@@ -74,12 +84,26 @@ def observation_layout(model: RobotModel) -> Layout:
                 "the command after its ramps, trimmed by leg odometry and the gyro",
                 (VELOCITY,),
             ),
+            Field("lag", "", "behind the command so far, by leg odometry; 0 without encoders", (XY,)),
             Field("error", "", "of the velocity, by leg odometry; 0 without encoders", (VELOCITY,)),
-            Field("clock", "", "through this half of the cycle; 0 while it stands", (("sin", "cos"),)),
+            Field(
+                "clock", "", "through the cycle, or its mirrored half; 0 while it stands", (("sin", "cos"),)
+            ),
             Field("action", "", "its own last outputs", joints),
             Field("angle", "", "from the rest pose; the planned one without encoders", joints),
             Field("speed", "", "of that angle since the last decision", joints),
             *[Field("load", "", "on each foot", (LEGS,))] * model.has_foot_forces,
+            *[Field("drag", "", "of the ground on each foot, forwards", (LEGS,))] * model.has_foot_forces,
+            # Nobody knows their mirror images, so each half of the cycle has its own place for them.
+            *(
+                Field(
+                    f"own.{name}",
+                    "",
+                    "0 in the other half",
+                    (("plain", "mirrored"), [*map(str, range(len(each.results)))]),
+                )
+                for name, each in policy.own_inputs.items()
+            ),
         ]
     )
 
@@ -122,7 +146,9 @@ class Heading(State):
 
 
 def _hold_heading(g: Graph, last: Heading, now: Situation, stood_ticks: Expr, trim_hz: float) -> Heading:
-    mode, rate_rad_s = now.intent.mode, now.estimate.angular_rate_rad_s[2] - last.gyro_bias_rad_s
+    mode, rates_rad_s = now.intent.mode, now.estimate.angular_rate_rad_s
+    # Rolling while pitched turns the heading too, and in a gait that is a little uneven this adds up.
+    rate_rad_s = rates_rad_s[2] + now.estimate.attitude_rad[1] * rates_rad_s[0] - last.gyro_bias_rad_s
     still = (is_in(mode, Mode.RISING) + (stood_ticks > g.ticks(_SETTLING_S))) * (
         ca.fabs(rate_rad_s) < _STILL_RAD_S
     )
@@ -142,6 +168,7 @@ class JointPolicyState(State):
     held: Expr = shown("held", "", "0: the clock never waits")
     shift_m: Expr = shown("shift", "m", "0: the network alone moves the body", XY)
     action: Expr = shown("action", "", "the network's latest outputs, no longer mirrored", JOINTS)
+    fresh: Expr = kept("", "1 until it steps, and then fading")
     rough_offsets_rad: Expr = kept("rad", "from the pose, filtered once", JOINTS)
     offsets_rad: Expr = kept("rad", "and twice, since a jump in speed would saturate a stiff servo", JOINTS)
     clock_ticks: Expr = kept("ticks", "since the cycle began")
@@ -158,7 +185,7 @@ class JointPolicyState(State):
     sway_m_s: Expr = kept("m/s", "the measured acceleration, summed with a short memory", XYZ)
 
 
-def fixed_settings(model: RobotModel, config: JointPolicyConfig, tracking_error_rad: Expr) -> dict[str, Any]:
+def fixed_settings(model: RobotModel, config: JointPolicyConfig, safety: SafetyConfig) -> dict[str, Any]:
     """The shared layers' settings that a network overrules. It balances by itself, and leans on soft servos at will."""
     sag_rad = (model.limits.torque_nm / model.servos.stiffness_nm_per_rad).max()
     top = abs(config.velocity_range).max(axis=0) + 1e-3
@@ -167,7 +194,8 @@ def fixed_settings(model: RobotModel, config: JointPolicyConfig, tracking_error_
         **dict.fromkeys(("feedforward.speed", "feedforward.inertia", "feedforward.adaptation_hz"), 0),
         **dict.fromkeys(("balance.rocking_damping_hz", "balance.levelling_hz2", "trot.sway_damping_hz"), 0),
         **dict.fromkeys(("gait.height_m", "trot.height_m"), model.rest_height_m),
-        "safety.max_tracking_error_rad": tracking_error_rad + (sag_rad + config.leg_rad) / 2,
+        "safety.max_tracking_error_rad": safety.max_tracking_error_rad + (sag_rad + config.leg_rad) / 2,
+        "safety.speed_share": ca.fmin(safety.speed_share, _MOST_SPEED_SHARE),
         "trot.period_s": config.period_s,
         "trot.duty": 0.5,
         "trot.spread_m": 0,
@@ -181,9 +209,9 @@ def fixed_settings(model: RobotModel, config: JointPolicyConfig, tracking_error_
 class NetworkLocomotion:
     """A `Locomotion` in which the network acts while the robot steps. A standing one holds its pose until it is pushed."""
 
-    def __init__(self, g: Graph, config: JointPolicyConfig) -> None:
-        self._g, self._config, self._layout = g, config, observation_layout(g.model)
-        g.overrule(fixed_settings(g.model, config, g.config.safety.max_tracking_error_rad))
+    def __init__(self, g: Graph, config: JointPolicy) -> None:
+        self._g, self._config, self._layout = g, config, observation_layout(g.model, config)
+        g.overrule(fixed_settings(g.model, config, g.config.safety))
         g.labels[_INPUTS] = self._layout.columns
         self._last, self._mirror = g.previous(JointPolicyState), joint_mirror(g.model)
         self._half_ticks = max(1, round(config.period_s / 2 / g.period_s))
@@ -228,7 +256,9 @@ class NetworkLocomotion:
         swing = stepping * where(second_half, 1 - constant(_FIRST_PAIR), constant(_FIRST_PAIR))
 
         action = stepping * self._joints(clip(last.raw_output, -ACTION_LIMIT, ACTION_LIMIT), last.mirrored)
-        smoothing_s = where(stepping, config.smoothing_s, _FADING_S)
+        # A sudden start from the standing pose would fling the joints past their top speeds.
+        fresh = ca.fmax(1 - stepping, g.low_pass(last.fresh, 0, _FADING_S))
+        smoothing_s = config.smoothing_s + _FADING_S * fresh
         rough_rad = g.low_pass(last.rough_offsets_rad, action * action_scales_rad(model, config), smoothing_s)
         rough_rad = where(standing, last.rough_offsets_rad, rough_rad)  # the feet stay where they landed
         offsets_rad = g.low_pass(last.offsets_rad, rough_rad, smoothing_s)
@@ -241,9 +271,8 @@ class NetworkLocomotion:
         heading = _hold_heading(g, last.heading, now, stood_ticks * (1 - pushed), config.trim_hz)
         waited_ticks = ticks_while(1 - last.due, last.waited_ticks)
         due, mirrored = waited_ticks + 1 >= g.ticks(config.interval_s), second_half * bool(self._mirror)
-        inputs = self._observe(
-            now, action, sway_m_s, stepping * ca.vertcat(ca.sin(angle), ca.cos(angle)), mirrored
-        )
+        clock = stepping * (1 - 2 * (second_half - mirrored)) * ca.vertcat(ca.sin(angle), ca.cos(angle))
+        inputs = self._observe(now, action, sway_m_s, clock, mirrored)
         state = JointPolicyState(
             heading=heading,
             swing=swing,
@@ -251,6 +280,7 @@ class NetworkLocomotion:
             held=0,
             shift_m=ca.SX.zeros(2),
             action=action,
+            fresh=fresh,
             rough_offsets_rad=rough_rad,
             offsets_rad=offsets_rad,
             clock_ticks=ticks,
@@ -283,22 +313,37 @@ class NetworkLocomotion:
         g, model, config, estimate = self._g, self._g.model, self._config, now.estimate
         side, pace_m_s = 1 - 2 * mirrored, math.sqrt(GRAVITY_M_S2 * model.rest_height_m)
         moved_rad = now.sensors["q"] - self._last.decided_angles_rad
-        velocity_scale = ca.vertcat(4 / pace_m_s, side * 5 / pace_m_s, 1.5 * side)
+        roomy = (
+            0.9 * VIEW_LIMIT / (abs(config.velocity_range).max(axis=0) + 1e-3)
+        )  # or the top speeds would be clipped
+        velocity_scale = ca.vertcat(1, side, side) * np.minimum((4 / pace_m_s, 5 / pace_m_s, 1.5), roomy)
         heading = self._last.heading
-        trim = ca.vertcat(now.speed_trim[:2], heading.turn_trim_rad_s)
+        most_m_s = _MOST_SPEED_TRIM_SHARE * length(
+            now.intent.wished_velocity[:2]
+        )  # the feet may slip, or be stuck
+        trim = ca.vertcat(clip(now.speed_trim[:2], -most_m_s, most_m_s), heading.turn_trim_rad_s)
         angular_rate = estimate.angular_rate_rad_s - ca.vertcat(0, 0, heading.gyro_bias_rad_s)
         loads = clip(3 * estimate.load_n / g.weight_n, 0, 1.5)
+        drag = clip(6 * estimate.foot_forces_in_level_n[0, :].T / g.weight_n, -2, 2)
+        senses = Senses(
+            now.intent.wished_velocity, estimate.attitude_rad, angular_rate, estimate.acceleration_m_s2,
+            estimate.feet_in_level_m, estimate.foot_forces_in_level_n, now.sensors["q"],
+        )  # fmt: skip
+        halves = ca.horzcat(1 - mirrored, mirrored)
         return self._layout.join(
-            {
+            {f"own.{name}": formula(senses) @ halves for name, formula in config.own_inputs.items()}
+            | {
                 "angular_rate": angular_rate * ca.vertcat(side, 1, side) / 1.5,
                 "attitude": 5 * estimate.attitude_rad * ca.vertcat(side, 1),
                 "sway": 6 / pace_m_s * sway_m_s * ca.vertcat(1, side, 1),
                 "velocity": (now.intent.wished_velocity + trim) * velocity_scale,
+                "lag": clip(now.speed_trim[:2] * velocity_scale[:2], -1, 1),
                 "error": now.velocity_error * velocity_scale,
                 "clock": clock,
                 "action": self._joints(action, mirrored) / 2,
                 "angle": self._joints(now.sensors["q"] - model.rest_pose, mirrored) / 0.3,
                 "speed": self._joints(moved_rad, mirrored) / (config.interval_s * 4),
+                "drag": where(mirrored, drag[OTHER_SIDE], drag),
                 "load": where(mirrored, loads[OTHER_SIDE], loads),
             }
         )

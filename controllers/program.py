@@ -19,7 +19,7 @@ from .feedforward import FeedForward, lead_plan
 from .force_check import ForceCheck, check_forces
 from .graph import VELOCITY, Graph
 from .imu_check import ImuCheck, check_imu
-from .joint_policy import JointPolicyConfig, NetworkLocomotion
+from .joint_policy import JointPolicy, NetworkLocomotion
 from .locomotion import CpgLocomotion, Layer, Locomotion
 from .safety import Plan, Targets, Watch, is_blind, joint_limits, limit_plan, limit_targets, screen, watch
 
@@ -54,7 +54,7 @@ def build_program(
     shifter: Shifter,
     history: int,
     layers: tuple[Layer, ...],
-    joint_policy: JointPolicyConfig | None = None,
+    joint_policy: JointPolicy | None = None,
 ) -> Program:
     """Build the controller for one robot. A residual policy sees `history` frames; 0 means that there is none."""
     g, layout = Graph(model, rate_hz), sensor_layout(model.joints)

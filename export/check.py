@@ -25,6 +25,7 @@ from .compiled import BundleCode, CompiledController, NoCompilerError, compiler,
 _SCORED_CYCLES = 3
 _STIFFNESS_SCALES = (0.7, 1.4)
 _MAX_SPEED_ERROR = 0.2
+_POPULATION, _MAX_TOPPLED = "1000 robots", 0.02
 _MAX_SATURATED = 0.005  # a trot's landings and a PWM servo's steps reach the limit for an instant
 
 
@@ -64,7 +65,7 @@ def check_bundle(folder: Path, deployed: Deployment[WalkConfig]) -> Iterator[tup
     except BisamError as error:
         missing = isinstance(error, NoCompilerError)
         yield "compile", Verdict("skipped" if missing else "fail", str(error))
-        for name in ("parameters", "vectors", "cortex-m4", *walks):
+        for name in ("parameters", "vectors", "cortex-m4", *walks, _POPULATION):
             yield name, Verdict("skipped", "no C compiler" if missing else "the C code did not load")
         return
     yield "compile", Verdict("pass", "no warnings with -Wall -Wextra")
@@ -74,6 +75,20 @@ def check_bundle(folder: Path, deployed: Deployment[WalkConfig]) -> Iterator[tup
     for name, changes in walks.items():
         config = deployed.config.changed(changes)
         yield name, _guarded(lambda config=config: judge(config, closed_loop(config, deployed, code)))
+    yield _POPULATION, _guarded(lambda: _check_population(deployed))
+
+
+def _check_population(deployed: Deployment[WalkConfig]) -> Verdict:
+    from .population import ROBOTS, walk_population  # needs LLVM
+
+    config = deployed.config.replaced(start="lying")
+    population = walk_population(config, deployed.spec, seconds_to_score(config, _SCORED_CYCLES))
+    share, causes = float(population.toppled.mean()), population.common_causes()
+    reason = f"{population.toppled.sum()} of {ROBOTS} toppled or stopped themselves"
+    reason += f"; four in five of those have {', and '.join(causes)}" if causes else ""
+    return Verdict(
+        "fail" if share > _MAX_TOPPLED else "pass", reason, {"toppled_share": share, "causes": causes}
+    )
 
 
 def _guarded(part: Callable[[], Verdict]) -> Verdict:

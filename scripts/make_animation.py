@@ -1,4 +1,4 @@
-"""Write the README's animation: the demo's video of the shipped crawl, drawn large and scaled down."""
+"""Write the README's animation: the shipped crawl beside the shipped run, drawn large and scaled down."""
 
 import subprocess
 from pathlib import Path
@@ -10,19 +10,19 @@ from bisam.learning.policies import open_policy, resolve
 from bisam.learning.walking.policy import controller_of
 from bisam.viewer.walk.side_by_side import film_side_by_side
 
-SHRINK = "fps=12.5,scale=880:-1:flags=area,split[a][b];[a]palettegen=64[p];[b][p]paletteuse=dither=none"
+SHRINK = "scale=800:-1:flags=area,split[a][b];[a]palettegen=48[p];[b][p]paletteuse=dither=none"
+WALKS = {
+    "The learned crawl": ("crawl", {}),
+    "The learned run, at 1.5 m/s": ("locomotion", {"command.vx": 1.5}),
+}
 
 if __name__ == "__main__":
-    policy = open_policy("crawl")
-    _, config = resolve(None, policy, {})
+    walks = {}
+    for title, (name, settings) in WALKS.items():
+        policy = open_policy(name)
+        config = resolve(None, policy, settings)[1]
+        walks[title] = config.walk, controller_of(config, policy.snapshot)
     with TemporaryDirectory() as folder:
-        video, gif = Path(folder, "large.mp4"), Path(__file__).parents[1] / "docs" / "crawl.gif"
-        film_side_by_side(
-            config.walk,
-            controller_of(config, policy.snapshot),
-            config.walk.commanded_gait.period_s,
-            video,
-            lambda: False,
-            (880, 600),
-        )
+        video, gif = Path(folder, "large.mp4"), Path(__file__).parents[1] / "docs" / "gaits.gif"
+        film_side_by_side(walks, 4, video, lambda: False, (800, 560))
         subprocess.run([get_ffmpeg_exe(), "-v", "error", "-y", "-i", video, "-vf", SHRINK, gif], check=True)

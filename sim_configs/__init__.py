@@ -13,6 +13,8 @@ from ..core.keys import merge
 from ..core.schema import SETTINGS_VERSION
 
 CONFIG_NAME = "config.toml"  # in a run or a bundle
+# The tables whose key `file` names a file of the user's, and the stem of its copy in a run or a bundle.
+STORED_FILES = {"reward": "reward_terms", "observation": "observations", "terrain": "heightmap"}
 MAX_EXTENDS_DEPTH = 16
 _FOLDER = Path(__file__).parent
 
@@ -53,9 +55,9 @@ def config_files(name: str | Path, folder: Path = Path(), depth: int = 0) -> lis
     task = table.get("task")
     if isinstance(task, dict) and isinstance(plan := task.get("map"), str) and (path.parent / plan).is_file():
         task["map"] = str((path.parent / plan).resolve())
-    reward = table.get("reward")
-    if isinstance(reward, dict) and isinstance(terms := reward.get("file"), str) and terms:
-        reward["file"] = str((path.parent / terms).resolve())
+    for part in map(table.get, STORED_FILES):
+        if isinstance(part, dict) and isinstance(file := part.get("file"), str) and file:
+            part["file"] = str((path.parent / file).resolve())
     base, own = table.pop("extends", None), ConfigFile(table, version, name in presets())
     if base is None:
         return [own]

@@ -1,4 +1,4 @@
-"""The ground's shape, which both engines, the pictures and the scores share. The robot starts on a level patch at z = 0."""
+"""The ground's shape, which the engines, the pictures and the scores share. The robot starts on a level patch at z = 0."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..robots.model import RobotModel
+from .heightmap import read_heightmap
 from .world import WorldConfig
 
 _START_PATCH = 1.6  # of the feet's reach from the root, fore-aft and sideways
@@ -61,15 +62,14 @@ def lay_ground(model: RobotModel, world: WorldConfig) -> Ground:
     terrain, patch_m = world.terrain, _START_PATCH * abs(model.rest_feet[:2]).max(axis=1)
     if terrain.kind == "slope":
         return Ground(pitch_rad=-math.radians(terrain.slope_deg))
+    if terrain.kind == "heightmap":
+        return _mapped(read_heightmap(terrain.file, terrain.height), terrain.grid_m, patch_m)
     if terrain.kind == "flat" or not terrain.height:
         return Ground()
     if terrain.kind == "rough":
         rng = np.random.default_rng(np.random.SeedSequence(world.seed, spawn_key=[_GROUND_STREAM]))
-        heights = terrain.height * rng.uniform(-0.5, 0.5, (terrain.cells + 1,) * 2)
-        away_m = abs(np.arange(terrain.cells + 1) - terrain.cells / 2) * terrain.grid_m
-        heights[np.ix_(away_m <= patch_m[1] + terrain.grid_m, away_m <= patch_m[0])] = 0
-        return Ground(
-            floor_m=heights.min(), heights=heights if heights.any() else None, grid_m=terrain.grid_m
+        return _field(
+            terrain.height * rng.uniform(-0.5, 0.5, (terrain.cells + 1,) * 2), terrain.grid_m, patch_m
         )
     risers = patch_m[0] + terrain.tread_m * np.arange(terrain.stairs)
     edges = [-_LANDING_M, *risers, risers[-1] + _LANDING_M]
@@ -82,3 +82,18 @@ def lay_ground(model: RobotModel, world: WorldConfig) -> Ground:
         if top > floor_m
     ]
     return Ground(floor_m=floor_m, blocks=tuple(blocks), first_riser_m=risers[0])
+
+
+def _field(heights: Array, grid_m: float, patch_m: Array) -> Ground:
+    away_m = abs(np.arange(len(heights)) - (len(heights) - 1) / 2) * grid_m
+    heights[np.ix_(away_m <= patch_m[1] + grid_m, away_m <= patch_m[0])] = 0
+    return Ground(floor_m=heights.min(), heights=heights if heights.any() else None, grid_m=grid_m)
+
+
+def _mapped(heights: Array, grid_m: float, patch_m: Array) -> Ground:
+    """The map's middle comes to z = 0. The engines want a square, which is filled up at the map's lowest height."""
+    halves = [size // 2 for size in heights.shape]
+    half = max(*halves, math.ceil(patch_m.max() / grid_m) + 1)
+    margins = [(half - own, half + own + 1 - size) for own, size in zip(halves, heights.shape, strict=True)]
+    square = np.pad(heights, margins, constant_values=heights.min()) - heights[*halves]
+    return _field(square, grid_m, patch_m + (grid_m, 0))

@@ -28,13 +28,21 @@ class PhysicsConfig(Table):
 
 
 class TerrainConfig(Table):
-    kind: Literal["flat", "slope", "rough", "stairs"] = setting("flat", "", "flat, slope, rough or stairs")
+    kind: Literal["flat", "slope", "rough", "stairs", "heightmap"] = setting(
+        "flat", "", "flat, slope, rough, stairs or heightmap"
+    )
+    file: str = setting("", "", "a heightmap: a grey PNG, or a .npy file of metres", since=Since(2, ""))
     slope_deg: float = setting(5.0, "deg", "rise along the world's x axis, if kind is slope", -30, 30)
     height: float = setting(
-        0.03, "m", "of rough ground, peak to peak; or of a stair, negative for down", -0.5, 0.5, scale=LENGTH
+        0.03,
+        "m",
+        "of rough ground, peak to peak; of a stair, negative for down; or of a PNG's white",
+        -0.5,
+        0.5,
+        scale=LENGTH,
     )
     grid_m: float = setting(
-        0.1, "m", "between the independent heights of rough ground", 0.01, 2, scale=LENGTH
+        0.1, "m", "between the heights of rough ground or a heightmap", 0.01, 2, scale=LENGTH
     )
     cells: int = setting(
         300, "", "along each side of the rough ground, which is centred on the start", 20, 1000
@@ -44,9 +52,11 @@ class TerrainConfig(Table):
     friction: float = setting(0.9, "", "friction coefficient between feet and ground", 0.05, 5)
 
     @model_validator(mode="after")
-    def _roughness_is_a_size(self) -> Self:
+    def _fits_its_kind(self) -> Self:
         if self.kind == "rough" and self.height < 0:
             raise ValueError(f"terrain.height = {self.height}: must not be negative on rough ground")
+        if self.kind == "heightmap" and not self.file:
+            raise ValueError("terrain.kind = heightmap needs terrain.file, a grey PNG or a .npy file")
         return self
 
 

@@ -148,13 +148,17 @@ def check(
     else:
         print_table(
             ["", "", ""],
-            ((name, each.status, each.reason) for name, each in verdicts.items() if not each.measures),
+            (
+                (name, each.status, each.reason)
+                for name, each in verdicts.items()
+                if "fell" not in each.measures
+            ),
         )
         print()
         rows = [
             (name, each.status, *(each.measures[key] for key in _COLUMNS), each.reason)
             for name, each in verdicts.items()
-            if each.measures
+            if "fell" in each.measures
         ]
         if rows:
             print_table(["closed loop", "", *_COLUMNS.values(), ""], rows)

@@ -11,7 +11,7 @@ from ...core.schema import Table, part, setting
 from ...robots.model import RobotModel, load_robot
 from ..actor import Source
 from ..config import Command, ControllerConfig, GaitConfig, GaitName
-from ..joint_policy import JointPolicyConfig
+from ..joint_policy import JointPolicy
 from ..reach import check_reach, check_velocity
 from .controller import ControllerSpec
 
@@ -62,7 +62,7 @@ def _without_changed(table: dict[str, Any], old: dict[str, Any], new: dict[str, 
     }
 
 
-def _check_learned_velocity(policy: JointPolicyConfig, command: Command) -> None:
+def _check_learned_velocity(policy: JointPolicy, command: Command) -> None:
     if command.gait != "trot":
         raise InputError(
             f"command.gait = {command.gait}: a joint-level policy has one gait, which counts as a trot"
@@ -102,7 +102,7 @@ class DriveConfig(Table):
         source: Source,
         actors: Mapping[GaitName, Array] | None = None,
         *limits: JointLimitTable,
-        joint_policy: JointPolicyConfig | None = None,
+        joint_policy: JointPolicy | None = None,
     ) -> ControllerSpec:
         """The controller with that source of its shift. Raises `InputError` if the robot cannot walk like this."""
         model = load_robot(self.robot)

@@ -14,7 +14,7 @@ from ...robots.symbolic import InPlace, evaluate
 from ..actor import ACTORS, Shifter, Source, grid_size_of
 from ..config import GAITS, Command, ControllerConfig, GaitName, Velocity
 from ..correction import NETWORK_FIELDS
-from ..joint_policy import JointPolicyConfig
+from ..joint_policy import JointPolicy
 from ..modes import FAULT_MEANINGS, Fault, Mode
 from ..program import COMMAND, Layer, Program, build_program
 from ..reach import can_walk
@@ -34,7 +34,7 @@ class ControllerSpec:
     history: int = 0  # frames that a correction is made from, or 0 for no correction
     network: Network | None = None  # what makes it, unless a learner writes `Controller.correction` itself
     layers: tuple[Layer, ...] = ()
-    joint_policy: JointPolicyConfig | None = None  # if the network drives the joints, in place of the gaits
+    joint_policy: JointPolicy | None = None  # if the network drives the joints, in place of the gaits
     # Python's own policy, from an observation to an action. It stands in for the network, or else adds to the actor.
     agent: Callable[[Array], Array] | None = None
 

@@ -16,7 +16,7 @@ from ...robots.model import RobotModel
 from ..actor import ACTORS, OBSERVATION, Source, feature_names, grid_size_for, grid_size_of
 from ..config import ControllerConfig, GaitName
 from ..correction import OUTPUTS, history_for, input_layout
-from ..joint_policy import JointPolicyConfig, observation_layout
+from ..joint_policy import JointPolicy, observation_layout
 from .controller import ControllerSpec
 
 DESCRIPTION_NAME = "controller.json"
@@ -74,7 +74,7 @@ class _Description(Table):
     actor: _Actor | None
     trot_actor: _Actor | None
     network: _Network | None
-    joint_policy: JointPolicyConfig | None = None
+    joint_policy: JointPolicy | None = None
 
 
 def describe(spec: ControllerSpec) -> dict[str, Any]:
@@ -112,14 +112,16 @@ def _describe_actor(actor: Array) -> dict[str, Any]:
     return {"inputs": list(OBSERVATION), "features": feature_names(grid_size_of(actor)), "weights": weights}
 
 
-def _network_names(model: RobotModel, drives_joints: bool, input_count: int) -> tuple[list[str], list[str]]:
-    if drives_joints:
-        return observation_layout(model).columns, list(model.joints)
+def _network_names(
+    model: RobotModel, joint_policy: JointPolicy | None, input_count: int
+) -> tuple[list[str], list[str]]:
+    if joint_policy:
+        return observation_layout(model, joint_policy).columns, list(model.joints)
     return input_layout(max(1, history_for(input_count))).columns, OUTPUTS.columns
 
 
 def _describe_network(spec: ControllerSpec, network: Network) -> dict[str, Any]:
-    inputs, outputs = _network_names(spec.model, bool(spec.joint_policy), network.sizes[0])
+    inputs, outputs = _network_names(spec.model, spec.joint_policy, network.sizes[0])
     return {
         "inputs": inputs,
         "outputs": outputs,
@@ -140,11 +142,13 @@ def _read_actor(path: Path, name: str, stored: _Actor) -> Array:
     return np.array([weights.x, weights.y])
 
 
-def _read_network(path: Path, stored: _Network, model: RobotModel, drives_joints: bool) -> Network:
+def _read_network(
+    path: Path, stored: _Network, model: RobotModel, joint_policy: JointPolicy | None
+) -> Network:
     count, layers = len(stored.inputs), stored.layers
     sizes = [count, *(len(layer.bias) for layer in layers)]
     if not (
-        (stored.inputs, stored.outputs) == _network_names(model, drives_joints, count)
+        (stored.inputs, stored.outputs) == _network_names(model, joint_policy, count)
         and (len(stored.mean), len(stored.deviation), sizes[-1]) == (count, count, len(stored.outputs))
         and min(stored.deviation) > 0
         and all(
@@ -187,7 +191,7 @@ def read_description(path: Path, model: RobotModel) -> ControllerSpec:
     if len({actor.shape for actor in actors.values()}) > 1:
         raise InputError(f"{path}: actor and trot_actor must have the same features")
     joint_policy = stored.joint_policy
-    network = _read_network(path, stored.network, model, bool(joint_policy)) if stored.network else None
+    network = _read_network(path, stored.network, model, joint_policy) if stored.network else None
     if joint_policy and not network:
         raise InputError(f"{path}: joint_policy needs a network")
     limits = model.narrowed_limits({name: joint.model_dump() for name, joint in stored.joints.items()})

@@ -9,11 +9,12 @@ from ...controllers.runtime.config import carry_settings, robot_defaults
 from ...core.files import read_bytes, write_bytes
 from ...core.keys import merge
 from ...robots.model import load_robot
+from ...sim_configs import STORED_FILES
+from ...simulation.heightmap import MOST_BYTES
 from ...simulation.world import WorldConfig
 from ...tasks.gait.config import WalkConfig
 from ..config import TRAINING_USES, RunConfig, Use
 
-_REWARD_NAME = "reward_terms.py"
 _WORLD = tuple(WorldConfig.model_fields)
 _VELOCITY = tuple(f"command.{name}" for name in Velocity.model_fields)
 _LAYERS = tuple(name for name in ControllerConfig.model_fields if name != "control")
@@ -75,14 +76,13 @@ class WalkRun(RunConfig):
 
     def stored_table(self, folder: Path) -> dict[str, Any]:
         """A shipped robot is copied too, since a later release may change it."""
-        return self.model_dump() | {
+        table = self.model_dump()
+        for name, stem in STORED_FILES.items():
+            if file := table.get(name, {}).get("file"):
+                copy = table[name]["file"] = stem + (
+                    Path(file).suffix.lower() if name == "terrain" else ".py"
+                )
+                write_bytes(folder / copy, read_bytes(Path(file), MOST_BYTES))
+        return table | {
             "robot": load_robot(self.walk.robot).copy_to(folder / "robot").relative_to(folder).as_posix()
         }
-
-
-def store_reward_file(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Copies the user's reward terms into a run's folder, and points its config at the copy."""
-    if table["reward"]["file"]:
-        write_bytes(folder / _REWARD_NAME, read_bytes(Path(table["reward"]["file"])))
-        table["reward"]["file"] = _REWARD_NAME
-    return table

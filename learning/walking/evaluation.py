@@ -1,7 +1,9 @@
 """A walking policy beside the unlearned controller: on its own ground, and on the scorecard's courses."""
 
-from collections.abc import Callable, Collection
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from itertools import chain, islice, product
 from pathlib import Path
 from statistics import fmean
 from string import ascii_uppercase
@@ -16,7 +18,7 @@ from ...core.processes import worker_pool
 from ...core.recording import Recording
 from ...core.seeds import Stream, generator
 from ...tasks.gait.config import WalkConfig
-from ...tasks.gait.courses import COURSES, on_course, run_course
+from ...tasks.gait.courses import COURSES, on_course, run_course, run_courses
 from ...tasks.gait.scoring import Scorer, seconds_to_score
 from ...tasks.gait.walk import SimulatedWalk
 from ..algorithms.protocol import Snapshot
@@ -78,31 +80,47 @@ def _summary(walks: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 RUNS = 20
+_RUNS_TOGETHER = 128  # in one batch
 SHARES = ("toppled", "body_contact", "fell", "passed")
 Scorecard = dict[str, dict[str, dict[str, Any]]]  # by course, contestant and measure
 
 
-def course_run(config: WalkConfig, policy: WalkingPolicy, course: str, run: int) -> dict[str, Any]:
-    """The measures of one run over a course, on a seed that training never uses."""
-    spec, courses = policy.controller(config), COURSES[config.command.gait]
-    seed = int(
-        generator(config.world.seed, Stream.EVALUATION, list(courses).index(course), run).integers(2**63)
-    )
-    return run_course(on_course(config, spec.model, courses[course], seed), spec)
+def _laid_out(config: WalkConfig, spec: ControllerSpec, course: str, run: int) -> WalkConfig:
+    """On a seed that training never uses."""
+    courses = COURSES[config.command.gait]
+    rng = generator(config.world.seed, Stream.EVALUATION, list(courses).index(course), run)
+    return on_course(config, spec.model, courses[course], int(rng.integers(2**63)))
 
 
 def course_runs(
-    pool: Executor, config: WalkConfig, policy: WalkingPolicy, course: str, runs: int
-) -> list[Future[dict[str, Any]]]:
-    """Starts the runs of a course. A caller's own function stays in this process, since it may not survive copying."""
-    submit = _run_here if policy.agent else pool.submit
-    return [submit(course_run, config, policy, course, run) for run in range(runs)]
+    config: WalkConfig, policy: WalkingPolicy, runs: Sequence[tuple[str, int]]
+) -> list[dict[str, Any]]:
+    """The measures of each (course, number of the run)."""
+    spec = policy.controller(config)
+    configs = [_laid_out(config, spec, *run) for run in runs]
+    return (
+        run_courses(configs, spec)
+        if _walk_together(config, policy)
+        else [run_course(each, spec) for each in configs]
+    )
 
 
-def _run_here(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-    future: Future[Any] = Future()
-    future.set_result(function(*arguments))
-    return future
+def _walk_together(config: WalkConfig, policy: WalkingPolicy) -> bool:
+    return config.world.physics.engine == "batch" and not policy.agent
+
+
+def start_runs(
+    pool: Executor, config: WalkConfig, policy: WalkingPolicy, courses: Sequence[str], runs: int
+) -> Iterator[dict[str, Any]]:
+    """The runs of each course in turn. A caller's own function stays in this process, since it may not survive copying."""
+    wanted, share = (
+        list(product(courses, range(runs))),
+        _RUNS_TOGETHER if _walk_together(config, policy) else 1,
+    )
+    shares = [wanted[first : first + share] for first in range(0, len(wanted), share)]
+    return chain.from_iterable(
+        (map if policy.agent else pool.map)(partial(course_runs, config, policy), shares)
+    )
 
 
 def score_suite(
@@ -115,17 +133,12 @@ def score_suite(
     learned = {"learned": policy} if policy.controller(config).is_learned else {}
     contestants = learned | {"unlearned": WalkingPolicy(UNLEARNED) if learned else policy}
     card: Scorecard = {}
+    courses = [course for course in COURSES[config.command.gait] if course in only or not only]
     with worker_pool() as pool:
-        jobs = {
-            course: {
-                name: course_runs(pool, config, each, course, runs) for name, each in contestants.items()
-            }
-            for course in COURSES[config.command.gait]
-            if course in only or not only
-        }
-        for course, by_name in jobs.items():
+        results = {name: start_runs(pool, config, each, courses, runs) for name, each in contestants.items()}
+        for course in courses:
             card[course] = {
-                name: _means_and_intervals([job.result() for job in each]) for name, each in by_name.items()
+                name: _means_and_intervals(list(islice(each, runs))) for name, each in results.items()
             }
             status(f"done: {course}")
     return card

@@ -10,7 +10,7 @@ import numpy as np
 from ...controllers.actor import ACTORS, OBSERVATION, act_on, feature_values, grid_size_of
 from ...controllers.config import GaitName
 from ...controllers.correction import OUTPUTS, history_for
-from ...controllers.joint_policy import ACTION_LIMIT, JointPolicyConfig, observation_layout
+from ...controllers.joint_policy import ACTION_LIMIT, JointPolicy, observation_layout
 from ...controllers.program import Layer
 from ...controllers.runtime.config import DriveConfig
 from ...controllers.runtime.controller import ControllerSpec
@@ -75,21 +75,23 @@ class WalkingPolicy:
     def controller(self, config: DriveConfig) -> ControllerSpec:
         """Raises `InputError` if the robot cannot walk like this."""
         about, network = self.snapshot.about, _network_of(self.snapshot)
-        joint_policy = JointPolicyConfig.parse(about["joint_policy"]) if "joint_policy" in about else None
+        joint_policy = JointPolicy.parse(about["joint_policy"]) if "joint_policy" in about else None
         limits = about.get("limits", {})
         spec = config.controller_spec(
             about["source"], actors_of(self.snapshot), limits, joint_policy=joint_policy
         )
         spec = replace(spec, layers=self.layers)
         if joint_policy:
-            return self._driving_joints(spec, network)
+            return self._driving_joints(spec, joint_policy, network)
         if self.agent:
             agent = partial(_ask, self.agent, len(OUTPUTS) if self.history else 2, 1)
             return replace(spec, history=self.history, agent=agent)
         return replace(spec, history=history_for(network.sizes[0]), network=network) if network else spec
 
-    def _driving_joints(self, spec: ControllerSpec, network: Network | None) -> ControllerSpec:
-        joints, inputs = len(spec.model.joints), len(observation_layout(spec.model))
+    def _driving_joints(
+        self, spec: ControllerSpec, policy: JointPolicy, network: Network | None
+    ) -> ControllerSpec:
+        joints, inputs = len(spec.model.joints), len(observation_layout(spec.model, policy))
         if self.layers:
             raise InputError("a joint-level policy plans no body for a layer to move")
         if network and (network.sizes[0], network.sizes[-1]) != (inputs, joints):

@@ -97,6 +97,11 @@ class Lanes:
                 np.pad(values, ((0, spare), (0, 0)), "edge") if spare else np.asarray(values)
             ).reshape(field.shape)
 
+    def reader(self, names: Sequence[str]) -> Callable[[], Array]:
+        """What gives those fields side by side, with a row for each robot."""
+        rows = np.r_[tuple(self.layout[name] for name in names)]
+        return lambda: self._memory[:, rows].transpose(0, 2, 1).reshape(-1, len(rows))[: self.robots]
+
     def get(self, robots: Array, name: str | None = None) -> Array:
         """A field of some robots, or all their state."""
         return self._memory[

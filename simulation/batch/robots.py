@@ -1,8 +1,9 @@
 """Many simulated robots under one controller, each with its own masses, servos, sensor errors, ground and pushes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -205,9 +206,19 @@ def _rough_ground(model: RobotModel, seed: int, grid_m: float, cells: int) -> Gr
     return lay_ground(model, WorldConfig(seed=seed, terrain=terrain))
 
 
+@lru_cache(maxsize=2)
+def _mapped_ground(model: RobotModel, file: str, white_m: float, grid_m: float, _changed_ns: int) -> Ground:
+    terrain = TerrainConfig(kind="heightmap", file=file, height=white_m, grid_m=grid_m)
+    return lay_ground(model, WorldConfig(terrain=terrain))
+
+
 def _ground_of(model: RobotModel, world: WorldConfig) -> tuple[Ground, float]:
     """A ground, and the factor on its heights."""
     terrain = world.terrain
+    if terrain.kind == "heightmap":
+        return _mapped_ground(
+            model, terrain.file, terrain.height, terrain.grid_m, Path(terrain.file).stat().st_mtime_ns
+        ), 1
     if terrain.kind != "rough":
         return lay_ground(model, world), 1
     return _rough_ground(
@@ -236,12 +247,15 @@ class RobotBatch:
         self,
         spec: ControllerSpec,
         worlds: Sequence[WorldConfig],
-        extra: Callable[[WorldConfig], dict[str, Any]] = lambda _: {},
+        extras: Sequence[dict[str, Any]] = (),
     ) -> None:
-        """Puts every robot afresh into its world and lets it settle. Its controller has yet to be told anything."""
+        """Puts every robot afresh into its world and lets it settle. `extras` has each one's values of a task's fields."""
         lanes, code = self.lanes, self.code
         lanes.clear()
-        rows = [self._values(world) | extra(world) for world in worlds]
+        rows = [
+            self._values(world) | extra
+            for world, extra in zip(worlds, extras or [{}] * len(worlds), strict=True)
+        ]
         for name in rows[0]:
             lanes[name] = np.array([row[name] for row in rows]).reshape(len(rows), -1)
         scales = np.array([[world.sensors.bias_scale] for world in worlds])

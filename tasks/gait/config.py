@@ -8,21 +8,23 @@ from pydantic import model_validator
 
 from ...controllers.actor import Source
 from ...controllers.config import GaitConfig, GaitName
-from ...controllers.joint_policy import JointPolicyConfig
+from ...controllers.joint_policy import JointPolicy
 from ...controllers.runtime.config import DriveConfig, JointLimitTable
 from ...controllers.runtime.controller import ControllerSpec
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.schema import part
 from ...robots.model import load_robot
+from ...simulation.heightmap import is_picture, read_heightmap
 from ...simulation.world import WorldConfig
 
 _MAX_PAYLOAD_DISTANCE_M = _MAX_PAYLOAD_SHARE = 2
 # The keys that only some kinds of terrain have.
 TERRAINS_WITH = {
     "terrain.slope_deg": ("slope",),
-    "terrain.height": ("rough", "stairs"),
-    "terrain.grid_m": ("rough",),
+    "terrain.height": ("rough", "stairs", "heightmap"),
+    "terrain.grid_m": ("rough", "heightmap"),
+    "terrain.file": ("heightmap",),
     "terrain.cells": ("rough",),
     "terrain.tread_m": ("stairs",),
     "terrain.stairs": ("stairs",),
@@ -47,6 +49,8 @@ class WalkConfig(DriveConfig):
                 f"control.rate_hz = {control_hz}: the control period must be a multiple of the physics step. "
                 f"With physics.rate_hz = {physics_hz}, valid rates are {', '.join(valid)}"
             )
+        if self.world.terrain.kind == "heightmap":
+            read_heightmap(self.world.terrain.file, 1)
         if np.linalg.norm(self.world.payload.position) > _MAX_PAYLOAD_DISTANCE_M:
             raise ValueError(
                 f"payload.position = {list(self.world.payload.position)}: must be in metres, "
@@ -68,6 +72,10 @@ class WalkConfig(DriveConfig):
                 for key, kinds in TERRAINS_WITH.items()
                 if kind not in kinds
             }
+        if kind != "heightmap" and "terrain.kind" not in named:
+            idle["terrain.file"] = "it needs terrain.kind = heightmap"
+        if kind == "heightmap" and not is_picture(self.world.terrain.file):
+            idle["terrain.height"] = "the heights in a .npy file are metres"
         for size, value, details in (
             (
                 "pushes.impulse_n_s",
@@ -93,7 +101,7 @@ class WalkConfig(DriveConfig):
         source: Source,
         actors: Mapping[GaitName, Array] | None = None,
         *limits: JointLimitTable,
-        joint_policy: JointPolicyConfig | None = None,
+        joint_policy: JointPolicy | None = None,
     ) -> ControllerSpec:
         mass_kg, payload_kg = load_robot(self.robot).mass_kg, self.world.payload.mass
         if payload_kg > _MAX_PAYLOAD_SHARE * mass_kg:

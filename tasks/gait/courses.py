@@ -1,6 +1,7 @@
 """The fixed courses of the scorecard, and one run over one of them. docs/gaits.md defines the measures."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +12,14 @@ from ...controllers.modes import Fault
 from ...controllers.reach import needed_stride_share
 from ...controllers.runtime.controller import ControllerSpec
 from ...controllers.runtime.recording import Recorder
+from ...core.arrays import Array
+from ...core.errors import DivergedError
+from ...core.recording import Recording
+from ...robots.interface import truth_layout
 from ...robots.model import RobotModel
 from ...simulation.world import PayloadConfig, PushConfig, TerrainConfig
 from .config import WalkConfig
-from .scoring import Scorer, has_toppled
+from .scoring import SCORED_SIGNALS, Scorer, has_toppled
 from .walk import SimulatedWalk
 
 _HEIGHT_M, _MASS_KG = 0.45, 23.0  # the courses are laid out for BISAM, and scaled to other robots
@@ -87,45 +92,86 @@ def on_course(config: WalkConfig, model: RobotModel, course: Course, seed: int) 
     return config.replaced(**changes)
 
 
+class CourseRun:
+    """Judges a run from the blocks of its recording. It ends with the window in which the robot topples or stops itself."""
+
+    def __init__(self, config: WalkConfig, spec: ControllerSpec) -> None:
+        self._config, self._scorer, cycle_s = (
+            config,
+            Scorer(spec.model, config.world),
+            config.commanded_gait.period_s,
+        )
+        self._walking_s = _PACES[config.command.gait][1]
+        rising_s = config.controller.behaviour.rise_s * (config.world.start == "lying")
+        self.seconds, self.window_s = rising_s + self._walking_s, cycle_s * math.ceil(_WINDOW_S / cycle_s)
+        self._window_ticks = round(self.window_s / spec.period_s)
+        self._tick, self._end = -round(rising_s / spec.period_s), round(self._walking_s / spec.period_s)
+        self._odometers: list[Array] = []
+        self._distance_m, self._feet_m = 0.0, np.zeros((4, 3))
+
+    @property
+    def is_over(self) -> bool:
+        return self._tick >= self._end
+
+    def __call__(self, block: Recording) -> None:
+        if self.is_over:
+            return
+        ticks = self._tick + 1 + np.arange(len(block.rows))
+        ends_window = (ticks > 0) & (ticks % self._window_ticks == 0) | (ticks == self._end)
+        tipped = has_toppled(block["true.tilt"], Fault.NONE)
+        self._end = ticks[ends_window & (tipped | (block["fault"] > 0))].min(initial=self._end)
+        block, self._tick = block.where(slice(self._end - self._tick)), ticks[-1]
+        self._scorer(block)
+        for row in np.flatnonzero((ends_window & ~tipped)[: len(block.rows)]):
+            self._odometers.append(odometer := self._scorer.odometers[row].copy())
+            self._distance_m = odometer[1] if self._config.command.yaw_rate else block["base.x"][row]
+        self._feet_m = block.where(slice(-1, None)).field("true.foot", 4, 3)
+
+    def result(self) -> dict[str, Any]:
+        command, terrain, result = self._config.command, self._config.world.terrain, self._scorer.result()
+        moves = np.diff(self._odometers[:-1], axis=0).reshape(-1, 4)
+        errors = moves[:, 1:] / moves[:, :1] - command.vector if len(moves) else np.array([command.vector])
+        may_touch = terrain.kind in ("stairs", "rough")  # with a shin; a robot on its belly gets nowhere
+        upright = not (result["toppled"] or result["fault"] or (result["body_contact"] and not may_touch))
+        crossed = terrain.kind != "stairs" or (
+            (self._scorer.ground.height_at(self._feet_m) / terrain.height).min() > _RISERS - 0.5
+        )
+        return {
+            "toppled": result["toppled"],
+            "body_contact": result["body_contact"],
+            "fell": bool(result["fell"] or result["fault"]),
+            "fault": self._scorer.fault,
+            "passed": bool(upright and crossed and self._distance_m >= command.vx * self._walking_s / 2),
+            "distance_m": float(self._distance_m),
+            "speed_error_m_s": float(np.linalg.norm(errors[:, :2], axis=1).mean()),
+            "turn_error_rad_s": float(np.abs(errors[:, 2]).mean()),
+        } | {name: result[name] for name in ("rms_tilt_deg", "min_ssm_m", "slip_m_s", "cost_of_transport")}
+
+
 def run_course(config: WalkConfig, spec: ControllerSpec) -> dict[str, Any]:
-    """`config` comes from `on_course`. A run ends early if the robot topples or stops itself."""
-    seconds, scorer, command = (
-        _PACES[config.command.gait][1],
-        Scorer(spec.model, config.world),
-        config.command,
-    )
-    window_s = config.commanded_gait.period_s * math.ceil(_WINDOW_S / config.commanded_gait.period_s)
-    odometers, distance_m = [], 0.0
+    """`config` comes from `on_course`."""
+    run = CourseRun(config, spec)
     with SimulatedWalk(config, spec, np.random.default_rng(config.world.seed)) as walk:
-        recorder, truth, layout = Recorder(walk, scorer), walk.robot.truth, walk.robot.truth_layout
-        seconds += (rising_s := config.controller.behaviour.rise_s * (config.world.start == "lying"))
-        walk.run(rising_s)
-        while walk.time_s < seconds - spec.period_s and not walk.controller.fault:
-            walk.run(min(window_s, seconds - walk.time_s))
+        recorder = Recorder(walk, run)
+        while not run.is_over:
+            walk.run(run.window_s)
             recorder.flush()
-            if has_toppled(truth[layout["true.tilt"]], Fault.NONE):
-                break
-            odometers.append(scorer.odometer)
-            distance_m = scorer.odometer[1] if command.yaw_rate else truth[layout["base"]][0]
-        feet_m = walk.robot.ground.height_at(truth[layout["true.foot"]].reshape(4, 3))
-    result, moves = scorer.result(), np.diff(odometers[:-1], axis=0).reshape(-1, 4)
-    errors = moves[:, 1:] / moves[:, :1] - command.vector if len(moves) else np.array([command.vector])
-    fell = bool(result["fell"] or result["fault"])
-    may_touch = config.world.terrain.kind in (
-        "stairs",
-        "rough",
-    )  # with a shin; a robot on its belly gets nowhere
-    upright = not (result["toppled"] or result["fault"] or (result["body_contact"] and not may_touch))
-    crossed = (
-        config.world.terrain.kind != "stairs" or (feet_m / config.world.terrain.height).min() > _RISERS - 0.5
+    return run.result()
+
+
+def run_courses(configs: Sequence[WalkConfig], spec: ControllerSpec) -> list[dict[str, Any]]:
+    """`run_course` of each, all at once in the batch."""
+    from .crowd import Crowd  # needs LLVM
+
+    runs, crowd = (
+        [CourseRun(config, spec) for config in configs],
+        Crowd(configs, spec, np.random.default_rng(configs[0].world.seed)),
     )
-    return {
-        "toppled": result["toppled"],
-        "body_contact": result["body_contact"],
-        "fell": fell,
-        "fault": walk.controller.fault,
-        "passed": bool(upright and crossed and distance_m >= command.vx * (seconds - rising_s) / 2),
-        "distance_m": float(distance_m),
-        "speed_error_m_s": float(np.linalg.norm(errors[:, :2], axis=1).mean()),
-        "turn_error_rad_s": float(np.abs(errors[:, 2]).mean()),
-    } | {name: result[name] for name in ("rms_tilt_deg", "min_ssm_m", "slip_m_s", "cost_of_transport")}
+    fields = [*(f"signal.{name}" for name in SCORED_SIGNALS), *truth_layout(spec.model.joints).fields]
+    columns = crowd.columns(fields)
+    for block in crowd.record(runs[0].seconds, fields):
+        for run, rows, diverged in zip(runs, block, crowd.lanes["diverged"], strict=True):
+            run(Recording(columns, rows))
+            if diverged and not run.is_over:
+                raise DivergedError(rows[-1, 0])
+    return [run.result() for run in runs]

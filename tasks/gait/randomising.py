@@ -103,13 +103,14 @@ class Randomising(Table):
         base: WorldConfig,
         difficulty: float,
         rng: np.random.Generator,
-        grounds: Mapping[str, float] = _GROUNDS,
+        chosen: tuple[str, int] | None = None,
     ) -> dict[str, Any]:
-        """Changes to `base`. `grounds` gives the share of each kind of terrain."""
+        """Changes to `base`. `chosen` is a kind of terrain, and 1 if that leads up or -1 if down."""
         seed = {"seed": int(rng.integers(2**63))}
         if not self.enabled:
             return seed
-        kind, calm = str(rng.choice(list(grounds), p=list(grounds.values()))), rng.random() <= _CALM_SHARE
+        kind, calm = str(rng.choice(list(_GROUNDS), p=list(_GROUNDS.values()))), rng.random() <= _CALM_SHARE
+        kind = chosen[0] if chosen else kind
         if "terrain.kind" in self.fixed:
             kind = base.terrain.kind
             calm &= kind == "flat"  # a calm episode would level the ground that was asked for
@@ -121,7 +122,7 @@ class Randomising(Table):
             ground, push = (
                 np.array([ground, push]) * difficulty / max(difficulty, np.hypot(ground, push), 1e-9)
             )
-        sign = rng.choice([-1, 1])
+        sign = chosen[1] if chosen else rng.choice([-1, 1])
         terrain = {
             "kind": kind,
             "height": float(ground * (self.rough_m if kind == "rough" else sign * self.stair_m)),
@@ -129,6 +130,8 @@ class Randomising(Table):
             "friction": rng.uniform(*self.friction),
             "cells": _ROUGH_CELLS,
         }
+        if kind == "heightmap":
+            terrain = {"friction": terrain["friction"]}
         x, y, z = (self.payload_reach_m * rng.uniform((-1, -0.4, 0), (1, 0.4, 0.4))).tolist()
         noise, bias = rng.uniform(*self.sensor_errors, 2).tolist()
         drawn = {
@@ -154,6 +157,21 @@ class Randomising(Table):
         return seed | {
             name: self._except_fixed(name, getattr(base, name), each) for name, each in drawn.items()
         }
+
+    @staticmethod
+    def nearer(base: WorldConfig, drawn: WorldConfig, share: float) -> WorldConfig:
+        """The drawn world, with a robot that differs from `base`'s by only that share as much."""
+
+        def between(table: str, *keys: str) -> Table:
+            own, far = getattr(base, table), getattr(drawn, table)
+            return far.model_copy(
+                update={
+                    key: getattr(own, key) + share * (getattr(far, key) - getattr(own, key)) for key in keys
+                }
+            )
+
+        keys = {"payload": "mass", "sensors": "extra_delay_s", "servos": "extra_delay_s"}
+        return drawn.model_copy(update={table: between(table, key) for table, key in keys.items()})
 
     def draw_command(self, base: Command, rng: np.random.Generator) -> Command:
         if not self.enabled:

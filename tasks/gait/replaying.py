@@ -88,7 +88,10 @@ def recorded_world(path: Path, recording: Recording, world: WorldConfig, model: 
     ground = lay_ground(model, world)
     if reason := (
         _other_robot(sample, model, world, ground)
-        or (not {"seed", "terrain.kind"} <= keys.keys() and _other_ground(sample, model, ground))
+        or (
+            (not {"seed", "terrain.kind"} <= keys.keys() or world.terrain.kind == "heightmap")
+            and _other_ground(sample, model, ground)
+        )
         or ("physics.mass_scale" not in keys and _other_weight(upright, model, world))
     ):
         raise InputError(

@@ -24,6 +24,14 @@ LOADED_SHARE = 0.05  # of the robot's weight, at which a foot counts as standing
 _TROT_CYCLES = 4  # are scored in place of one cycle of the crawl
 _OFF_A_STOP_RAD = 0.02
 SATURATED_SHARE = 0.999
+SCORED_SIGNALS = (
+    "mode",
+    "fault",
+    "powered",
+    "swing",
+    "held",
+    "trotting",
+)  # a scorer reads these, and the truth
 _DOWN_FOR_GOOD_S = 1.0  # a shorter body contact is a stumble, and the walk goes on
 
 
@@ -57,6 +65,14 @@ def has_toppled(tilt_rad: Any, fault: Any) -> Any:
 def is_down(tilt_rad: Any, fault: Any, body_contact: Any) -> Any:
     """Whether it has toppled, or touches the ground with any link but a foot."""
     return has_toppled(tilt_rad, fault) | (body_contact > 0)
+
+
+def _moves(rows: Recording) -> Array:
+    """From each row to the next: the time, the distances forwards and to the left, and the turn."""
+    base = rows.field("base")
+    yaw = np.unwrap(yaw_from_quaternion(base[:, 3:]))
+    step = np.diff(base[:, 0] + 1j * base[:, 1]) * np.exp(-1j * yaw[:-1])
+    return np.column_stack([np.diff(rows["time"]), step.real, step.imag, np.diff(yaw)])
 
 
 def _should_be_up(block: Recording) -> Array:
@@ -100,15 +116,16 @@ class Scorer:
     _last_row: Array | None = None
     # Time, and distance forwards, to the left and turned.
     odometer: Array = field(default_factory=lambda: np.zeros(4))
+    odometers: Array = field(default_factory=lambda: np.zeros((0, 4)))  # at each row of the last block
     _sums: Counter[str] = field(default_factory=Counter)
     _peaks: dict[str, Array] = field(default_factory=dict)
-    _fault: Fault = Fault.NONE
+    fault: Fault = Fault.NONE
     _fall: _Fall | None = None
     _first_contact_s: float | None = None
     _off_its_stop: Array = field(default_factory=lambda: np.zeros(1, bool))
 
     def __post_init__(self) -> None:
-        self._ground = lay_ground(self.model, self.world)
+        self.ground = lay_ground(self.model, self.world)
 
     def __call__(self, block: Recording) -> None:
         touches = _touches_ground(block)
@@ -117,9 +134,10 @@ class Scorer:
             self._first_contact_s = float(block["time"][touches.argmax()])
         down = is_down(block["true.tilt"], block["fault"], touches)
         edges = [0, *(np.flatnonzero(np.diff(down)) + 1), len(down)]
+        self.odometers = np.zeros((len(down), 4))
         for rows in map(slice, edges, edges[1:]):
             self._watch_for_fall(block["time"][rows], down[rows].any(), toppled[rows].any())
-            self._add(block.where(rows))
+            self.odometers[rows] = self._add(block.where(rows))
 
     def _watch_for_fall(self, times_s: Array, down: np.bool, toppled: np.bool) -> None:
         """Before each stretch of rows in which the robot is either up or down throughout."""
@@ -131,15 +149,15 @@ class Scorer:
         fall = self._fall = self._fall or _Fall(float(times_s[0]), self.odometer, self._sums.copy())
         fall.is_certain = bool(toppled or times_s[-1] - fall.time_s >= _DOWN_FOR_GOOD_S - 1e-6)
 
-    def _add(self, block: Recording) -> None:
+    def _add(self, block: Recording) -> Array:
         before = block.rows[:1] if self._last_row is None else self._last_row
         both = Recording(block.columns, np.concatenate([before, block.rows]))
-        self._last_row = block.rows[-1:]
-        moves = self._moves(both)
+        self._last_row = block.rows[-1:].copy()
+        moves = _moves(both)
         odometer = self.odometer + moves.cumsum(axis=0)
         self.odometer = odometer[-1]
         self._add_sums(block, both, moves[:, 0])
-        self._fault = self._fault or Fault(int(block["fault"].max()))
+        self.fault = self.fault or Fault(int(block["fault"].max()))
         known = len(self.swings)
         self._add_swings(block, odometer)
         self.swings[known:] = sorted(self.swings[known:], key=lambda swing: swing.odometer[0])
@@ -159,6 +177,7 @@ class Scorer:
             "overreach": np.where(powered & (off_its_stop | up[:, None]), beyond, -np.pi),
         }.items():
             self._peaks[name] = np.maximum(self._peaks.get(name, -np.inf), values.max(axis=0))
+        return odometer
 
     def _add_sums(self, block: Recording, both: Recording, seconds: Array) -> None:
         walking, torques = (block["mode"] == Mode.WALKING), np.abs(block.field("torque"))
@@ -177,28 +196,25 @@ class Scorer:
         }.items():
             self._sums.update({name: float(values @ walking)})
 
-    @staticmethod
-    def _moves(both: Recording) -> Array:
-        base = both.field("base")
-        yaw = np.unwrap(yaw_from_quaternion(base[:, 3:]))
-        step = np.diff(base[:, 0] + 1j * base[:, 1]) * np.exp(-1j * yaw[:-1])
-        return np.column_stack([np.diff(both["time"]), step.real, step.imag, np.diff(yaw)])
-
     def _add_swings(self, block: Recording, odometer: Array) -> None:
-        feet, com = block.field("true.foot", 4, 3), block.field("true.com")
+        feet, com, trotting = block.field("true.foot", 4, 3), block.field("true.com"), block["trotting"]
+        heights_m = self.ground.height_above(feet) - self.model.file.feet.radius_m
         for leg, flags in enumerate(block.field("swing").T):
-            for rows in np.split(np.arange(len(flags)), np.flatnonzero(np.diff(flags)) + 1):
-                if flags[rows[0]]:
+            starts = np.r_[0, np.flatnonzero(np.diff(flags)) + 1]
+            ssm_m, ratios = np.full((2, len(flags)), math.inf)
+            crawls = (flags > 0) & (trotting[np.repeat(starts, np.diff(starts, append=len(flags)))] == 0)
+            ssm_m[crawls], inradii_m = stability(feet[crawls], com[crawls], leg)
+            ratios[crawls] = ssm_m[crawls] / inradii_m
+            lowest = np.minimum.reduceat([ssm_m, ratios, -heights_m[:, leg]], starts, axis=1)
+            for start, (least_m, ratio, depth_m) in zip(starts, lowest.T.tolist(), strict=True):
+                if flags[start]:
                     swing = self._in_the_air.setdefault(
-                        leg, Swing(leg, odometer[rows[0]].copy(), bool(block["trotting"][rows[0]]))
+                        leg, Swing(leg, odometer[start].copy(), bool(trotting[start]))
                     )
-                    ssm, inradius = stability(feet[rows], com[rows], leg)
-                    height = self._ground.height_above(feet[rows, leg]).max() - self.model.file.feet.radius_m
-                    swing.ssm_m = min(swing.ssm_m, float(ssm.min()))
-                    swing.ratio = min(swing.ratio, float((ssm / inradius).min()))
-                    swing.clearance_m = max(swing.clearance_m, float(height))
+                    swing.ssm_m, swing.ratio = min(swing.ssm_m, least_m), min(swing.ratio, ratio)
+                    swing.clearance_m = max(swing.clearance_m, -depth_m)
                 elif leg in self._in_the_air:
-                    self._in_the_air[leg].landed_s = float(odometer[rows[0], 0])
+                    self._in_the_air[leg].landed_s = float(odometer[start, 0])
                     self.swings.append(self._in_the_air.pop(leg))
 
     def peak(self, name: str) -> Array:
@@ -255,9 +271,9 @@ class Scorer:
             "swings": len(self.swings),
             "seconds": float(self.odometer[0]),
             "fell": bool(is_down(self._peaks["tilt"], Fault.NONE, touched)),
-            "toppled": bool(has_toppled(self._peaks["tilt"], self._fault)),
+            "toppled": bool(has_toppled(self._peaks["tilt"], self.fault)),
             "fall_time_s": fall.time_s if fall else None,
             "body_contact": touched,
             "first_contact_s": self._first_contact_s,
-            "fault": FAULT_MEANINGS[self._fault] if self._fault else None,
+            "fault": FAULT_MEANINGS[self.fault] if self.fault else None,
         }

@@ -1,7 +1,5 @@
 """`bisam/Walk-v0`: correct the trot, so that it follows its commands over anything and stays up."""
 
-import cmath
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -12,31 +10,21 @@ import numpy as np
 from ...controllers.correction import OUTPUTS, input_layout
 from ...controllers.modes import Mode
 from ...controllers.runtime.config import robot_defaults
+from ...controllers.runtime.controller import ControllerSpec
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.keys import merge
 from ...core.schema import Table, part, setting
-from ...robots.layout import XYZ
-from ...robots.model import GRAVITY_M_S2
-from ...robots.robot_file import LEGS
-from ...robots.rotations import yaw_from_quaternion
 from ..checks import checked_action
 from .config import WalkConfig
 from .env import WalkingEnv, configured
 from .mirroring import mirror_of
 from .randomising import Randomising
-from .scoring import LOADED_SHARE, is_down
 from .walk import SimulatedWalk
-from .walk_reward import Step, WalkReward
+from .walk_reward import WalkReward
+from .walk_rules import COMMAND_S, TRUTH, WalkRules, world_values
 
-_COMMAND_S = 7.0  # mean time between new commands
-_AVERAGED_CYCLES = 1.2  # long enough that the gait's own sway does not hide a steady error
 OBSERVATION_LIMIT = 100.0
-TRUTH = [
-    *(f"rate.{axis}" for axis in (*XYZ, "roll", "pitch", "yaw")), "roll", "pitch", "error.vx", "error.vy", "error.yaw_rate",
-    *(f"{name}.{leg}" for name in ("force", "depth") for leg in LEGS), "push_soon", "rough", "stairs", "slope", "friction",
-    "push", "mass_scale", *(f"payload_moment.{axis}" for axis in XYZ), "delay",
-]  # fmt: skip
 
 
 class WalkTask(Table):
@@ -55,6 +43,10 @@ class WalkTask(Table):
 
     def keeping(self, named: Collection[str], resolved: Mapping[str, Any]) -> Self:
         return self.model_copy(update={"randomise": self.randomise.keeping_keys(type(self), named, resolved)})
+
+    def controller_spec(self) -> ControllerSpec:
+        """The controller without a network, whose part the agent then takes."""
+        return replace(self.walk.controller_spec("model"), history=self.history)
 
     @property
     def has_mirrored_gait(self) -> bool:
@@ -92,12 +84,11 @@ class WalkEnv(WalkingEnv):
             -OBSERVATION_LIMIT, OBSERVATION_LIMIT, (size,), np.float32
         )
         self.action_space = gymnasium.spaces.Box(-1, 1, (len(OUTPUTS),), np.float32)
-        self._spec = replace(config.walk.controller_spec("model"), history=config.history)
+        self._spec = config.controller_spec()
         self.mirrors = None  # of the observation followed by the truth, and of the action
         if config.symmetric and config.has_mirrored_gait:
             self.mirrors = mirror_of(input_layout(config.history).columns + TRUTH), mirror_of(OUTPUTS.columns)
-        terms = config.reward.load_terms()
-        self._terms = [(name, weight, terms[name]) for name, weight in config.reward.weights.items()]
+        self._rules = WalkRules(config.reward, self._spec, 1, len(OUTPUTS))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -110,65 +101,28 @@ class WalkEnv(WalkingEnv):
         config = base.replaced(**changes, command=draw.draw_command(base.command, rng))
         world = config.world
         self._walk = walk = SimulatedWalk(config, self._spec, np.random.default_rng(world.seed))
-        layout = walk.robot.truth_layout
-        self._truth = {field.name: walk.robot.truth[layout[field.name]] for field in layout}  # live views
-        terrain = world.terrain
-        self._world = [
-            *(terrain.height * (terrain.kind == kind) for kind in ("rough", "stairs")),
-            walk.robot.ground.pitch_rad, terrain.friction,
-            world.pushes.impulse_n_s, world.physics.mass_scale, *np.multiply(world.payload.mass, world.payload.position),
-            world.sensors.extra_delay_s + world.servos.extra_delay_s,
-        ]  # fmt: skip
-        while walk.controller.mode < Mode.STANDING and not walk.controller.fault:
+        layout, controller = walk.robot.truth_layout, walk.controller
+        views = {name: walk.robot.truth[layout[name], None] for name in layout.fields}  # live
+        views |= {
+            f"signal.{name}": controller.signal(name)[:, None] for name in controller.program.signals.fields
+        }
+        self._read, self._world = views.__getitem__, np.c_[world_values(world)]
+        while controller.mode < Mode.STANDING and not controller.fault:
             walk.tick()
         self._run_to_decision()
-        self._action, self._velocity, self._before = np.zeros(len(OUTPUTS)), np.zeros(3), self._pose()
-        self._command = np.zeros(3)
-        return self._observation(), {"truth": self._critic_view(np.zeros(6), self._before[0])}
+        self._rules.start(np.zeros(1, int), self._read)
+        return self._observation(), {"truth": self._critic_view()}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        walk, action, truth, model = (
-            self.walk,
-            checked_action(action, self.action_space),
-            self._truth,
-            self._spec.model,
-        )
-        controller = walk.controller
-        controller.correction[:] = action
+        controller = self.walk.controller
+        controller.correction[:] = action = checked_action(action, self.action_space)
         seconds = self._run_to_decision()
-        if self.np_random.random() < seconds / _COMMAND_S:
+        if self.np_random.random() < seconds / COMMAND_S:
             controller.walk(self.config.randomise.draw_command(self.config.walk.command, self.np_random))
-
-        (pose, feet), (last_pose, last_feet) = (now := self._pose()), self._before
-        rates = (pose - last_pose) / seconds
-        rates[5] = math.remainder(pose[5] - last_pose[5], math.tau) / seconds
-        ahead = complex(rates[0], rates[1]) * cmath.exp(-1j * pose[5])
-        rates[:2] = ahead.real, ahead.imag
-        share = min(1, seconds / (_AVERAGED_CYCLES * self._spec.config.trot.period_s))
-        self._velocity += share * (rates[[0, 1, 5]] - self._velocity)
-        self._command += share * (controller.signal("wished_velocity") - self._command)
-        loaded = truth["true.force"][2::3] > LOADED_SHARE * model.mass_kg * GRAVITY_M_S2
-        tilt_rad = truth["true.tilt"].item()
-        step = Step(
-            command=self._command,
-            velocity=self._velocity,
-            tipping_rate=rates[3:5],
-            tilt_rad=tilt_rad,
-            action=action,
-            last_action=self._action,
-            torque_share=truth["torque"] / model.limits.torque_nm,
-            slip_m_s=loaded * abs(feet - last_feet) / seconds,
-            fell=bool(
-                is_down(tilt_rad, controller.signal("fault").item(), truth["true.body_contact"].item())
-            ),
-            height_m=model.rest_height_m,
-            signal=controller.signal,
-            truth=truth.__getitem__,
-        )
-        terms = {name: weight * float(term(step)) for name, weight, term in self._terms}
-        self._action, self._before = action, now
-        info = {"reward_terms": terms, "truth": self._critic_view(rates, pose)}
-        return self._observation(), sum(terms.values()), step.fell, False, info
+        terms, fell = self._rules.judge(self._read, action[:, None], seconds)
+        terms = {name: value.item() for name, value in terms.items()}
+        info = {"reward_terms": terms, "truth": self._critic_view()}
+        return self._observation(), sum(terms.values()), fell.item(), False, info
 
     def _run_to_decision(self) -> float:
         walk, started = self.walk, self.walk.ticks
@@ -177,27 +131,9 @@ class WalkEnv(WalkingEnv):
             walk.tick()
         return (walk.ticks - started) * self._spec.period_s
 
-    def _pose(self) -> tuple[Array, Array]:
-        """The COM with the root's roll, pitch and yaw, and the feet seen from above as complex numbers."""
-        (x, y, z, w), feet = self._truth["base"][3:].tolist(), self._truth["true.foot"]
-        roll = math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
-        pitch = math.asin(max(-1, min(1, 2 * (w * y - z * x))))
-        yaw = yaw_from_quaternion(self._truth["base"][3:])
-        return np.array([*self._truth["true.com"].tolist(), roll, pitch, yaw]), feet[0::3] + 1j * feet[1::3]
-
     def _observation(self) -> Array:
         return self.walk.controller.history.astype(np.float32).clip(-OBSERVATION_LIMIT, OBSERVATION_LIMIT)
 
-    def _critic_view(self, rates: Array, pose: Array) -> Array:
-        truth, robot = self._truth, self.walk.robot
-        soon = math.exp(-2 * robot.until_push_s)
-        parts = (
-            rates,
-            pose[3:5],
-            self._velocity - self._command,
-            truth["true.force"][2::3],
-            pose[2] - truth["true.foot"][2::3],
-            [soon],
-            self._world,
-        )
-        return np.concatenate(parts, dtype=np.float32)
+    def _critic_view(self) -> Array:
+        until_push_s = np.full((1, 1), self.walk.robot.until_push_s)
+        return self._rules.critic_view(slice(None), self._read, until_push_s, self._world)[0]

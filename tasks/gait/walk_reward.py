@@ -1,54 +1,68 @@
 """The reward of `bisam/Walk-v0`: named terms, each a function of one step."""
 
-import math
-import runpy
-import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.schema import Table, setting
+from ...core.user_code import blaming, own_functions
 
 
 @dataclass(frozen=True)
 class Step:
-    """What a term may read. Velocities are (forwards, left, turning left) in the robot's heading."""
+    """What a term may read. Velocities are (forwards, left, turning left) in the robot's heading.
+
+    A user's term sees one robot. For those here, each value has a further, last axis of robots.
+    """
 
     command: Array  # after its ramps, and averaged like the velocity
     velocity: Array  # true, averaged over about a cycle of the gait
     tipping_rate: Array  # true roll and pitch rates
-    tilt_rad: float
+    tilt_rad: Any
     action: Array
     last_action: Array
     torque_share: Array  # of each joint's limit
     slip_m_s: Array  # of each foot while it carries weight
-    fell: bool
+    fell: Any
     height_m: float  # that the robot stands at, as a scale
     signal: Callable[[str], Array]  # any of the controller's signals, by name
     truth: Callable[[str], Array]  # any of the simulator's, such as "base" or "true.force"
 
+    def one_by_one(self) -> Iterator["Step"]:
+        *arrays, height_m, signal, truth = vars(self).values()
+        for robot, own in enumerate(
+            zip(*(each.T if each.ndim > 1 else each.tolist() for each in arrays), strict=True)
+        ):
+            yield Step(*(*own, height_m, partial(_column, signal, robot), partial(_column, truth, robot)))
 
-def _tracking(error: float, width: float) -> float:
-    return math.exp(-error / width)
+
+def _column(read: Callable[[str], Array], robot: int, name: str) -> Array:
+    return read(name)[:, robot]
 
 
-Term = Callable[[Step], Any]  # gives a number
+def _squares(values: Array) -> Array:
+    return (values * values).sum(axis=0)
+
+
+Term = Callable[[Step], Any]  # gives a number for each robot
 TERMS: dict[str, Term] = {
-    "speed": lambda step: _tracking(
-        math.hypot(*(step.velocity - step.command)[:2]), 0.22 * step.height_m**0.5
+    "speed": lambda step: np.exp(
+        -np.hypot(*(step.velocity - step.command)[:2]) / (0.22 * step.height_m**0.5)
     ),
-    "turn": lambda step: _tracking(abs(step.velocity[2] - step.command[2]), 0.2),
-    "upright": lambda step: float(not step.fell),
-    "fall": lambda step: -float(step.fell),
-    "tilt": lambda step: -((step.signal("attitude") - step.signal("planned_attitude")) ** 2).sum(),
-    "tipping": lambda step: -(step.tipping_rate @ step.tipping_rate),
-    "effort": lambda step: -(step.action @ step.action),
-    "jitter": lambda step: -((step.action - step.last_action) ** 2).sum(),
-    "torque": lambda step: -(step.torque_share @ step.torque_share),
-    "slip": lambda step: -step.slip_m_s.sum(),
+    "turn": lambda step: np.exp(-abs(step.velocity[2] - step.command[2]) / 0.2),
+    "upright": lambda step: 1.0 - step.fell,
+    "fall": lambda step: -1.0 * step.fell,
+    "tilt": lambda step: -_squares(step.signal("attitude") - step.signal("planned_attitude")),
+    "tipping": lambda step: -_squares(step.tipping_rate),
+    "effort": lambda step: -_squares(step.action),
+    "jitter": lambda step: -_squares(step.action - step.last_action),
+    "torque": lambda step: -_squares(step.torque_share),
+    "slip": lambda step: -step.slip_m_s.sum(axis=0),
 }
 
 
@@ -66,23 +80,13 @@ class CustomTerms(Table):
         self, terms: dict[str, Any], check: Callable[[str, Any], Any] = lambda _, term: term
     ) -> dict[str, Any]:
         """`terms` and the user's own. This runs their file, so only the environment calls it."""
-        if bool(self.file) != bool(self.custom):
-            raise InputError(
-                "reward.file and reward.custom go together: the file's functions, and a weight for each"
-            )
-        if not self.file:
-            return terms
-        if not Path(self.file).is_file():
-            raise InputError(f"reward.file = {self.file}: there is no such file")
-        defined = _blaming(self.file, runpy.run_path)(self.file)
         for name in self.custom:
             if name in type(self).model_fields or not name.isidentifier():
                 raise InputError(
                     f"reward.custom.{name}: must be a function's name, and none of {', '.join(terms)}"
                 )
-            if not callable(defined.get(name)):
-                raise InputError(f"reward.custom.{name}: {self.file} defines no function {name}(step)")
-        return terms | {name: _blaming(self.file, check(name, defined[name])) for name in self.custom}
+        own = own_functions("reward", self.file, self.custom)
+        return terms | {name: blaming(self.file, check(name, term)) for name, term in own.items()}
 
 
 class WalkReward(CustomTerms):
@@ -102,28 +106,14 @@ class WalkReward(CustomTerms):
     slip: float = setting(0.05, "", "weight of minus the speed of loaded feet", 0, 1000)
 
     def load_terms(self) -> dict[str, Term]:
-        return self.with_custom(TERMS, _finite)
+        return self.with_custom(TERMS, _robot_by_robot)
 
 
-def _finite(name: str, term: Term) -> Term:
-    def checked(step: Step) -> float:
-        if not math.isfinite(value := float(term(step))):
-            raise ValueError(f"{name} returned {value}")
-        return value
+def _robot_by_robot(name: str, term: Term) -> Term:
+    def each(steps: Step) -> Array:
+        values = np.array([float(term(step)) for step in steps.one_by_one()])
+        if not np.isfinite(values).all():
+            raise ValueError(f"{name} returned {values[~np.isfinite(values)][0]}")
+        return values
 
-    return checked
-
-
-def _blaming(file: str, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def call(argument: Any) -> Any:
-        try:
-            return function(argument)
-        except Exception as error:
-            lines = [
-                f", line {frame.lineno}"
-                for frame in traceback.extract_tb(error.__traceback__)
-                if frame.filename == file
-            ]
-            raise InputError(f"{file}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
-
-    return call
+    return each

@@ -62,7 +62,7 @@ class LocomotionEnv(WalkingEnv):
             for result in (
                 layout.join(known | rules.watch(read)),
                 ca.densify(rules.ground_points(read)),
-                layout.join(known | rules.judge(read, heights_m, ca.SX(2, 1))),
+                layout.join(known | rules.judge(read, heights_m, ca.SX(2, 1), 0)),
             )
         ]
         self._memory, self._next_memory = np.zeros((2, len(layout)))
@@ -74,7 +74,7 @@ class LocomotionEnv(WalkingEnv):
         super().reset(seed=seed)
         self.close()
         task, memory, layout = self.config, self._memory, self._layout
-        world = task.draw_world((options or {}).get("difficulty", 1.0), self.np_random)
+        world = task.draw_world((options or {}).get("difficulty", 1.0), self.np_random)[0]
         config = task.walk.model_copy(update={"world": world})
         self._walk = walk = SimulatedWalk(config, self._spec, np.random.default_rng(world.seed))
         inputs = [memory, walk.robot.truth, walk.controller.signals, walk.controller.state, self._heights_m]
@@ -108,13 +108,15 @@ class LocomotionEnv(WalkingEnv):
             self.walk.tick()
             self._watch.run()
             self._memory[:] = self._next_memory
+            if self.walk.controller.residual_is_due[0]:
+                break
         self._locate.run()
         self._heights_m[:] = self.walk.robot.ground.height_at(self._points_m.reshape(8, 2))
         self._judge.run()
         self._memory[:] = self._next_memory
 
     def _draw_command(self) -> None:
-        drawn = self.config.draw_commands(self._memory[self._layout["relief"]][1:], self.np_random)
+        drawn = self.config.draw_commands(self._memory[self._layout["hardship"]][None], self.np_random)
         self.walk.controller.command[COMMAND["velocity"]] = drawn[0]
 
     def _observation(self) -> Array:
@@ -152,7 +154,7 @@ class LocomotionVectorEnv(VectorEnv[Array, Array, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self._batch.difficulty, self._is_running = (options or {}).get("difficulty", 1.0), True
+        self._batch.difficulties[:], self._is_running = (options or {}).get("difficulty", 1.0), True
         self._batch.restart(self.np_random)
         views = self._batch.views.copy()
         return views[:, : self._size], {"truth": views[:, self._size :]}

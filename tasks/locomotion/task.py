@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...controllers.joint_policy import (
-    JointPolicyConfig,
-)
+from ...controllers.joint_policy import JointPolicy, JointPolicyConfig
+from ...controllers.own_inputs import Formula
 from ...controllers.runtime.config import robot_defaults
 from ...controllers.runtime.controller import ControllerSpec
 from ...core.arrays import Array
 from ...core.keys import merge
 from ...core.schema import Table, part, setting
+from ...core.user_code import blaming, own_functions
 from ...robots.model import GRAVITY_M_S2, load_robot
 from ...simulation.world import WorldConfig
 from ..gait.config import WalkConfig
@@ -24,15 +24,31 @@ EPISODE_S = 12.0
 COMMAND_S = 5.0  # mean time between new commands
 _DRAWN_SHARES = (0.9, 0.5, 0.5)  # of the commands that have a vx, a vy and a yaw rate
 _STANDING_SHARE = 0.05
-_AHEAD_ON_HARD_GROUND = 0.85
-_GROUNDS = {"flat": 0.3, "rough": 0.2, "slope": 0.2, "stairs": 0.3}
-_SLOWEST_SHARE = 0.45  # of the speeds, that are asked for on the hardest ground
+_AHEAD_SHARES = (0.25, 0.85)  # of the commands, on level ground and on the hardest
+# Each kind of terrain, leading up (1) or down (-1), and its share of the episodes. On flat ground the pushes are hardest.
+CHALLENGES = {
+    ("flat", 1): 0.25,
+    ("rough", 1): 0.3,
+    ("slope", 1): 0.07,
+    ("slope", -1): 0.05,
+    ("stairs", 1): 0.25,
+    ("stairs", -1): 0.08,
+}
+_SLOWEST_SHARE = 0.4  # of the speeds, that are asked for in the hardest world
 _GRIP_RESERVE = 0.25  # of friction, beyond what standing on the slope takes
+_MOST_ODDNESS = 1.5  # without robots that are nearly the file's, that one would lie in a corner of the ranges
 _BISAM_KG = 23.0
 
 
 class TrunkConfig(Table):
     locked: bool = setting(False, "", "true holds the trunk's joints straight, to see what they bring")
+
+
+class OwnObservations(Table):
+    file: str = setting(
+        "", "", "a Python file of your own inputs to the network, each a function of its senses"
+    )
+    custom: list[str] = setting([], "", "the names of the functions in that file to use")
 
 
 def locomotion_defaults(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,20 +65,19 @@ def locomotion_defaults(table: Mapping[str, Any]) -> dict[str, Any]:
         "command": {"vx": 0.6 * top_m_s},
         "safety": {"max_tilt_deg": 45.0},  # a slope takes up to 25 of them
         "locomotion": {
-            "period_s": max(1.9 * height_m / pace_m_s, 0.52 * pace_m_s / swing_m_s),
-            "smoothing_s": 0.012 - 0.008 * min(2 * sag_rad, 1),  # a soft servo is a filter itself
+            "period_s": max(1.9 * height_m / pace_m_s, 0.578 * pace_m_s / swing_m_s),
+            "smoothing_s": 0.008 - 0.004 * min(2 * sag_rad, 1),  # a soft servo is a filter itself
             "leg_rad": 0.35 + 0.3 * min(sag_rad, 1.2),  # a soft servo needs a far target to push at all
             "vx": [-min(0.45 * top_m_s, 0.4 * pace_m_s), top_m_s],
             "vy": np.array([-1, 1]) * min(0.32 * top_m_s, 0.28 * pace_m_s),
         },
         "randomise": {
-            "payload_kg": [0, 4 * mass],
-            "payload_reach_m": 0.28 * size,
-            "rough_m": min(0.14, 0.35 * height_m),
+            "payload_kg": [0, 5 * mass],
+            "payload_reach_m": 0.3 * size,
+            "rough_m": min(0.15, 0.37 * height_m),
             "stair_m": min(0.13, 0.42 * height_m),
             "slope_deg": 28.0,
-            "push_n_s": 75 * mass * size**0.5,
-            "mass_scale": [0.9, 1.25],
+            "push_n_s": 76 * mass * size**0.5,
         },
     }
     own = {
@@ -77,6 +92,7 @@ class LocomotionTask(Table):
     walk: WalkConfig = part()
     locomotion: JointPolicyConfig = JointPolicyConfig()
     trunk: TrunkConfig = TrunkConfig()
+    observation: OwnObservations = OwnObservations()
     reward: LocomotionReward = LocomotionReward()
     randomise: Randomising = Randomising()
 
@@ -103,48 +119,58 @@ class LocomotionTask(Table):
             (*unused, *fixed, "behaviour.ramp_s"), "the network moves the joints by itself"
         )
 
-    @property
-    def joint_policy(self) -> JointPolicyConfig:
-        return self.locomotion.model_copy(update={"trunk_rad": 0.0}) if self.trunk.locked else self.locomotion
+    def joint_policy(self) -> JointPolicy:
+        """This runs the user's `observation.file`."""
+        file, model = self.observation.file, load_robot(self.walk.robot)
+        functions = own_functions("observation", file, self.observation.custom)
+        own = {name: blaming(file, Formula.traced)(function, model) for name, function in functions.items()}
+        return JointPolicy(
+            **dict(self.locomotion) | ({"trunk_rad": 0.0} if self.trunk.locked else {}), own_inputs=own
+        )
 
     def controller_spec(self) -> ControllerSpec:
         """The controller without a network, whose part the agent then takes."""
-        return self.walk.controller_spec("none", joint_policy=self.joint_policy)
+        return self.walk.controller_spec("none", joint_policy=self.joint_policy())
 
-    def draw_world(self, difficulty: float, rng: np.random.Generator) -> WorldConfig:
-        world = self.walk.world.model_copy(
-            update=self.randomise.draw_world(self.walk.world, difficulty, rng, _GROUNDS)
-        )
+    def draw_world(self, difficulties: Array | float, rng: np.random.Generator) -> tuple[WorldConfig, int]:
+        """A world, and its place among the `CHALLENGES`. Each of them may have its own difficulty."""
+        index = int(rng.choice(len(CHALLENGES), p=list(CHALLENGES.values())))
+        difficulty = float(np.broadcast_to(difficulties, len(CHALLENGES))[index])
+        changes = self.randomise.draw_world(self.walk.world, difficulty, rng, list(CHALLENGES)[index])
+        world = self.walk.world.model_copy(update=changes)
+        world = self.randomise.nearer(self.walk.world, world, min(1, rng.uniform(0, _MOST_ODDNESS)))
         least = _GRIP_RESERVE + math.tan(math.radians(abs(world.terrain.slope_deg)))
         if (
             world.terrain.kind == "slope"
             and world.terrain.friction < least
             and self.randomise.draws("terrain.friction")
         ):
-            return world.model_copy(update={"terrain": world.terrain.model_copy(update={"friction": least})})
-        return world
+            world = world.model_copy(update={"terrain": world.terrain.model_copy(update={"friction": least})})
+        return world, index
 
-    def roughness(self, world: WorldConfig) -> tuple[float, float]:
-        """The height of a world's stairs or rough ground, and the share of the top speeds that is asked for there."""
+    def hardship(self, world: WorldConfig) -> tuple[float, float, float]:
+        """The height of its stairs or rough ground, and from 0 to 1 how hard that ground and the whole world are."""
         terrain, most = world.terrain, self.randomise
         relief_m = abs(terrain.height) * (terrain.kind in ("rough", "stairs"))
-        hardness = (
-            abs(terrain.slope_deg) / max(most.slope_deg, 1)
-            if terrain.kind == "slope"
-            else relief_m / max(most.stair_m, 1e-3)
+        if terrain.kind == "heightmap":
+            relief_m = most.stair_m / 2  # a guess, which sets how high the feet are asked to rise
+        slope_deg = abs(terrain.slope_deg) * (terrain.kind == "slope")
+        ground = slope_deg / max(most.slope_deg, 1) + relief_m / max(most.stair_m, 1e-3)
+        return (
+            relief_m,
+            min(1, ground),
+            min(1, math.hypot(ground, world.pushes.impulse_n_s / max(most.push_n_s, 1e-3))),
         )
-        return relief_m, 1 - (1 - _SLOWEST_SHARE) * min(hardness, 1)
 
-    def draw_commands(self, speed_shares: Array, rng: np.random.Generator) -> Array:
-        """A row of (vx, vy, yaw rate) for each robot. A key of the command that the user set is not drawn."""
-        count = len(speed_shares)
+    def draw_commands(self, hardships: Array, rng: np.random.Generator) -> Array:
+        """A row of (vx, vy, yaw rate) for each row of `hardship`. A key of the command that the user set is not drawn."""
+        count, (_, ground, whole) = len(hardships), hardships.T
         lowest, highest = self.locomotion.velocity_range
-        drawn = rng.uniform(lowest, highest, (count, 3)) * speed_shares[:, None]
+        drawn = rng.uniform(lowest, highest, (count, 3))
         drawn *= (rng.random((count, 3)) < _DRAWN_SHARES) & (rng.random((count, 1)) > _STANDING_SHARE)
-        # Random commands would seldom take it up the stairs that lie ahead.
-        ahead = rng.random(count) < _AHEAD_ON_HARD_GROUND * (1 - speed_shares) / (1 - _SLOWEST_SHARE)
-        drawn[ahead] = np.outer(
-            self.locomotion.vx[1] * (speed_shares * rng.uniform(0.2, 1, count))[ahead], (1, 0, 0)
-        )
+        # Random commands would seldom take it to its top speed, or up the stairs that lie ahead.
+        ahead = rng.random(count) < np.interp(ground, (0, 1), _AHEAD_SHARES)
+        drawn[ahead] = np.outer(highest[0] * rng.uniform(0.2**2, 1, ahead.sum()) ** 0.5, (1, 0, 0))
+        drawn *= 1 - (1 - _SLOWEST_SHARE) * whole[:, None] ** 2
         is_drawn = [self.randomise.draws(f"command.{name}") for name in ("vx", "vy", "yaw_rate")]
         return np.where(is_drawn, drawn, self.walk.command.vector)

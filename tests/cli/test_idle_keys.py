@@ -44,6 +44,7 @@ def test_every_learner_key_is_refused_where_nothing_learns(name, use):
     ("use", "subject", "keys", "cause"),
     [
         ("sim", "crawl", "terrain.height=0.06", "needs terrain.kind = rough or stairs"),
+        ("sim", "crawl", "terrain.file=map.png", "needs terrain.kind = heightmap"),
         ("sim", "crawl", "terrain.slope_deg=5", "needs terrain.kind = slope"),
         ("train", "crawl", "terrain.kind=slope terrain.tread_m=0.3", "that is slope"),
         ("sim", "+gait-ppo", "terrain.height=0.06", "that is flat"),

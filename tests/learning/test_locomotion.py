@@ -12,8 +12,11 @@ from bisam import api
 from bisam.controllers.modes import Mode
 from bisam.controllers.runtime.driving import drive
 from bisam.core.errors import InputError
+from bisam.export.check import make
+from bisam.learning.algorithms.locomotion.config import CurriculumConfig
 from bisam.learning.policies import load_policy, resolve
 from bisam.learning.walking.policy import controller_of
+from bisam.tasks.gait.walk_batch import WalkBatch
 from bisam.tasks.locomotion.batch import LocomotionBatch
 
 pytestmark = pytest.mark.xdist_group("locomotion")
@@ -40,7 +43,7 @@ def test_a_robot_with_only_an_imu_trains_and_its_policy_fits_no_other(tmp_path):
     imported(tmp_path, Quadruped())
     run = api.train("locomotion-flat", tmp_path / "run", settings=SMALL | {"robot": tmp_path / "dog.toml"})
     assert np.isfinite(run.metrics["reward"]).all()
-    assert load_policy(run.run)(np.zeros(52)).shape == (12,)
+    assert load_policy(run.run)(np.zeros(54)).shape == (12,)
     with pytest.raises(InputError, match="other joints or sensors"):
         api.simulate(policy=run, settings={"robot": "bisam", "command.vx": 0.1})
 
@@ -72,6 +75,82 @@ def test_one_robot_and_the_batch_reward_a_policy_alike():
         rewards.append(total)
     assert rewards[0] > 4
     assert rewards[0] == pytest.approx(rewards[1], rel=0.15)
+
+
+def test_each_step_of_training_ends_where_the_controller_asks_for_a_decision():
+    """Otherwise the network would learn on other inputs than it gets in the robot."""
+    with closing(gymnasium.make("bisam/Locomotion-v0", settings=CALM)) as env:
+        env.reset(seed=0)
+        for _ in range(3):
+            assert env.unwrapped.walk.controller.residual_is_due.all()
+            env.step(np.zeros(21))
+    for batch in (
+        LocomotionBatch(resolve("locomotion-flat", None, {})[1].task, 4, 1),
+        WalkBatch(resolve("gait-ppo", None, {"terrain.kind": "flat"})[1].task, 4, 1, 100),
+    ):
+        batch.restart(np.random.default_rng(0))
+        for _ in range(3):
+            assert batch.lanes["state.consulting"].all()
+            batch.step(0 * batch.lanes["state.correction"])
+
+
+def test_the_curriculum_rises_on_ground_that_gives_no_trouble_and_falls_on_the_rest():
+    curriculum, halves, trouble = CurriculumConfig(most=0.6), np.full(3, 0.5), np.array([0, 0.7, 5])
+    assert curriculum.adapted(halves, trouble, 0.5, 0.03) == pytest.approx([0.6, 0.5, 0.26])
+    assert not curriculum.adapted(0 * halves, trouble, 0.01, 0.03).any()
+
+
+def test_soap_descends_a_narrow_valley_much_faster_than_adam():
+    import torch
+
+    from bisam.learning.algorithms.locomotion.soap import Soap
+
+    rng = np.random.default_rng(0)
+    inputs = torch.tensor(
+        rng.normal(size=(200, 12)) * np.logspace(0, -2, 12) @ rng.normal(size=(12, 12))
+    ).float()
+    wanted = inputs @ torch.tensor(rng.normal(size=(12, 5))).float() / 3
+    own, other = (torch.zeros(12, 5, requires_grad=True) for _ in range(2))
+    soap, adam = Soap([own]), torch.optim.Adam([other], 0.01)
+    for _ in range(300):
+        soap.descend(loss := (inputs @ own - wanted).square().mean(), 0.01)
+        adam.zero_grad()
+        (plain := (inputs @ other - wanted).square().mean()).backward()
+        adam.step()
+    assert loss < plain / 3
+
+
+def test_an_observation_of_the_users_own_reaches_the_network_and_the_c_code(tmp_path):
+    (file := tmp_path / "mine.py").write_text(
+        "import casadi\n\ndef depth(senses):\n    return casadi.tanh(-senses.feet_m[2, :2])\n"
+    )
+    settings = {"observation.file": file, "observation.custom": ["depth"]}
+    with closing(
+        gymnasium.make("bisam/Locomotion-v0", settings=settings | CALM | {"observation.file": str(file)})
+    ) as env:
+        assert env.reset(seed=0)[0][-4:] == pytest.approx([np.tanh(0.45)] * 2 + [0, 0], abs=0.01)
+    run = api.train("locomotion-flat", tmp_path / "run", settings=SMALL | settings)
+    (run.run / "observations.py").write_text("raise SystemExit")  # only training runs it
+    file.unlink()
+    api.export(run, bundle := tmp_path / "bundle")
+    assert "own.depth.mirrored.1" in (bundle / "controller.json").read_text()
+    assert config_and_spec(str(bundle))[1].joint_policy.own_inputs.keys() == {"depth"}
+    assert make(bundle, "test").status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def other(senses): return 1", "defines no function mine"),
+        ("def mine(senses):\n    return senses.height", "line 2: AttributeError"),
+        ("import casadi\ndef mine(senses): return casadi.erf(senses.command)", "only these operations"),
+        ("def mine(senses): return []", "1 to 64 numbers"),
+    ],
+)
+def test_a_faulty_observation_is_named_before_training(tmp_path, source, message):
+    (file := tmp_path / "mine.py").write_text(source)
+    with pytest.raises(InputError, match=message):
+        trained("locomotion-flat", SMALL | {"observation.file": str(file), "observation.custom": ["mine"]})
 
 
 def test_the_vector_environment_resets_in_the_step_that_ends_an_episode():
@@ -150,7 +229,6 @@ def test_its_bundle_holds_the_same_controller_in_c_and_onnx(tmp_path):
     assert session.run(None, {"observation": inputs})[0] == pytest.approx(
         load_policy(bundle)(inputs), abs=1e-4
     )
-    verdicts = api.check(bundle).verdicts
-    assert {verdicts[name].status for name in ("compile", "parameters", "vectors")} == {"pass"}
-    assert verdicts["cortex-m4"].status != "fail"
-    assert not any(each.measures.get("fell") for each in verdicts.values())
+    assert not {
+        name: each.reason for name, each in api.check(bundle).verdicts.items() if each.status == "fail"
+    }

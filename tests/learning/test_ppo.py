@@ -121,7 +121,24 @@ def test_a_script_without_a_main_guard_trains_on_its_own_environment(tmp_path, c
     assert read_metrics(tmp_path / "run")["reward"].tolist() == [7]
 
 
-def test_own_reward_terms_are_logged_and_copied_but_never_run_by_loading(tmp_path):
+def test_the_batch_and_one_robot_reward_the_trot_alike_and_threads_change_nothing():
+    settings = {"learner.envs": 128, "learner.horizon": 32, "steps": 8192, "randomise.enabled": False}
+    (_, one, rows), (_, two, _) = (trained("gait-ppo", settings | {"workers": count}) for count in (1, 2))
+    assert all(np.array_equal(one.arrays[name], two.arrays[name]) for name in one.arrays)
+    single = trained("gait-ppo", settings | WALK | {"batch": False, "learner.envs": 8, "steps": 512})[2]
+    for name in ("reward_speed", "reward_turn", "reward_torque", "reward_jitter"):
+        assert rows[1][name] == pytest.approx(single[1][name], rel=0.25)
+
+
+def test_ppo_in_the_batch_learns_what_a_term_asks_for(tmp_path):
+    (terms := tmp_path / "mine.py").write_text("def low(step):\n    return 0.46 - step.truth('base')[2]\n")
+    settings = {"learner.envs": 128, "learner.minibatch": 256, "steps": 60_000, "randomise.enabled": False}
+    rows = trained("gait-ppo", settings | {"reward.file": str(terms), "reward.custom.low": 100})[2]
+    assert rows[-1]["reward_low"] > rows[1]["reward_low"] + 2
+
+
+@pytest.mark.parametrize("batch", ["true", "false"])
+def test_own_reward_terms_are_logged_and_copied_but_never_run_by_loading(tmp_path, batch):
     marker, run = tmp_path / "ran", tmp_path / "run"
     (tmp_path / "mine.py").write_text(
         f"open({str(marker)!r}, 'w')\ndef low(step):\n    return -step.truth('base')[2]\n"
@@ -134,7 +151,7 @@ def test_own_reward_terms_are_logged_and_copied_but_never_run_by_loading(tmp_pat
         tmp_path / "mine.toml",
         "--out",
         run,
-        *flags(WALK | {"steps": 64, "randomise.enabled": "false"}),
+        *flags(WALK | {"steps": 64, "randomise.enabled": "false", "batch": batch}),
     )
     metrics = read_metrics(run)
     assert metrics["reward_low"] == pytest.approx(-2 * 0.46, abs=0.08)
@@ -169,7 +186,10 @@ def test_a_worker_that_keeps_dying_stops_the_run(tmp_path):
         f"import os\ndef low(step):\n    return 0 if os.getpid() == {os.getpid()} else os._exit(1)\n"
     )
     with pytest.raises(BisamError, match="keeps its last checkpoint"):
-        trained("gait-ppo", WALK | {"reward.file": str(tmp_path / "mine.py"), "reward.custom.low": 1})
+        trained(
+            "gait-ppo",
+            WALK | {"batch": False, "reward.file": str(tmp_path / "mine.py"), "reward.custom.low": 1},
+        )
 
 
 @pytest.mark.parametrize(

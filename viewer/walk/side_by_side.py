@@ -1,6 +1,6 @@
-"""The robot without a shift and with the learned one, as `bisam demo` shows it."""
+"""Walks to compare, in the window or in one video."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -16,13 +16,20 @@ from ..video import video_file
 from .film import FRAMES_PER_S, Film
 from .watching import open_playback, watch
 
+Walks = Mapping[str, tuple[WalkConfig, ControllerSpec]]  # by their titles
 
-def _walks(stack: ExitStack, config: WalkConfig, spec: ControllerSpec) -> dict[str, SimulatedWalk]:
+
+def with_and_without_shift(config: WalkConfig, spec: ControllerSpec) -> Walks:
+    """What `bisam demo` compares."""
+    return {"No shift": (config, spec.with_source("none")), "Learned shift": (config, spec)}
+
+
+def _started(stack: ExitStack, walks: Walks) -> dict[str, SimulatedWalk]:
     return {
         title: stack.enter_context(
-            SimulatedWalk(config, each, generator(config.world.seed, Stream.SIMULATION))
+            SimulatedWalk(config, spec, generator(config.world.seed, Stream.SIMULATION))
         )
-        for title, each in (("No shift", spec.with_source("none")), ("Learned shift", spec))
+        for title, (config, spec) in walks.items()
     }
 
 
@@ -33,34 +40,34 @@ def show_in_turn(
     with ExitStack() as stack:
         playback = open_playback(config, interrupted, controls=False)
         stack.callback(playback.window.close)
-        for title, walk in _walks(stack, config, spec).items():
+        for title, walk in _started(stack, with_and_without_shift(config, spec)).items():
             watch(walk, playback, title)
             while walk.time_s < seconds and playback.running:
                 walk.tick()
 
 
 def film_side_by_side(
-    config: WalkConfig,
-    spec: ControllerSpec,
+    walks: Walks,
     seconds: float,
     path: Path,
     interrupted: Callable[[], bool],
     size_px: tuple[int, int] = (560, 380),
 ) -> None:
-    """Writes both walks into one video."""
+    """Writes the walks, which share a control rate, into one video."""
     with ExitStack() as stack:
         add = stack.enter_context(video_file(path, FRAMES_PER_S))
-        walks = _walks(stack, config, spec)
+        started = _started(stack, walks)
         pictures: list[Array] = []
-        for title, walk in walks.items():
-            walk.run(config.commanded_gait.period_s)  # the first cycle has shorter steps
+        for title, walk in started.items():
+            config, spec = walks[title]
+            walk.run(max(config.commanded_gait.period_s, 2))  # the first steps are shorter
             Recorder(
                 walk,
                 stack.enter_context(closing(Film(spec.model, config.world, title, pictures.append, size_px))),
                 block_ticks=1,
             )
-        for _ in range(max(1, round(seconds / spec.period_s))):
-            for walk in walks.values():
+        for _ in range(max(1, round(seconds / next(iter(walks.values()))[1].period_s))):
+            for walk in started.values():
                 walk.tick()
             if pictures:
                 add(np.hstack(pictures))

@@ -16,7 +16,7 @@ from .config import LocomotionConfig
 
 class JointLevelPpo(WalkingAlgorithm):
     config = LocomotionConfig
-    policy_keys: tuple[str, ...] = ("network", "locomotion", "trunk", *POLICY_KEYS)
+    policy_keys: tuple[str, ...] = ("network", "locomotion", "trunk", "observation", *POLICY_KEYS)
 
     def trainer(self, config: LocomotionConfig, start: Snapshot | None) -> Trainer:
         from .trainer import LocomotionTrainer
@@ -33,7 +33,7 @@ class JointLevelPpo(WalkingAlgorithm):
             raise InputError(
                 "without a network nothing moves the joints; give one, as in --policy locomotion"
             )
-        about = {"source": "none", "joint_policy": config.task.joint_policy.model_dump(mode="json")}
+        about = {"source": "none", "joint_policy": config.task.joint_policy().model_dump(mode="json")}
         return WalkingPolicy(Snapshot(about=about), act)
 
     def report(

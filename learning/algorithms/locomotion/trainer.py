@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from ....core.network import Network
 from ....core.processes import core_count
 from ....core.seeds import Stream, generator
 from ....tasks.locomotion.batch import LocomotionBatch
+from ....tasks.locomotion.task import CHALLENGES
 from ..ppo.update import GaussianActorCritic, clipped_loss, gae, gaussian_log_prob
 from ..protocol import Snapshot, end_of_row
-from ..torch_mlp import arrays_of, load_optimiser, load_tensors, open_device, optimiser_arrays
+from ..torch_mlp import arrays_of, load_tensors, open_device
 from .config import LocomotionConfig
+from .soap import Soap
 
-_UPDATES_A_ROW = 8
-_MAX_GRAD_NORM = 1.0
+_UPDATES_A_ROW = 16
 _FIRST_STRICTNESS = 0.2  # share of the penalties that counts at first
 _STRICT_AFTER = 0.5  # share of the training until all of them count
 
@@ -46,8 +48,13 @@ class LocomotionTrainer:
         self._model = model = GaussianActorCritic(
             config, self._sizes, self._rng, open_device("cpu", threads=1)
         )
-        self._parameters = [*model.actor.parameters, model.log_std], model.critic.parameters
-        self._optimisers = [torch.optim.Adam(each, eps=1e-5, fused=True) for each in self._parameters]
+        self._optimisers = Soap([*model.actor.parameters, model.log_std]), Soap(model.critic.parameters)
+        self._tensors = model.tensors | {
+            f"{owner}/{name}": tensor
+            for owner, optimiser in zip(("actor", "critic"), self._optimisers, strict=True)
+            for name, tensor in optimiser.tensors.items()
+        }
+        batch.difficulties[:] = 0
         self._critic_thread = ThreadPoolExecutor(1) if threads > 1 else None
         self._halved = config.learner.bfloat16 and torch.cpu._is_avx512_bf16_supported()
         self.columns = [
@@ -76,50 +83,71 @@ class LocomotionTrainer:
         until_steps = end_of_row(self.steps, _UPDATES_A_ROW * learner.envs * learner.horizon, until_steps)
         while self.steps < until_steps and not interrupted():
             done = min(1, self.steps / self._config.steps)
-            self.batch.difficulty = self._config.curriculum.difficulty(done)
             if not self._is_running:
                 self.batch.restart(
                     generator(self._config.seed, Stream.TRAINING_WORLD, self.steps), staggered=True
                 )
                 self._is_running = True
-            self.batch.set_strictness(
-                min(1, _FIRST_STRICTNESS + (1 - _FIRST_STRICTNESS) * done / _STRICT_AFTER)
-            )
+            self.batch.strictness = min(1, _FIRST_STRICTNESS + (1 - _FIRST_STRICTNESS) * done / _STRICT_AFTER)
             with torch.no_grad():
                 samples, row = self._collect()
             rows.append(row | self._learn(samples, done))
-            self.steps += learner.envs * learner.horizon
+            self.steps += (steps := learner.envs * learner.horizon)
+            self.batch.difficulties = self._config.curriculum.adapted(
+                self.batch.difficulties, self.batch.take_trouble(), done, steps / self._config.steps
+            )
         return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]} if rows else {}
 
     def _collect(self) -> tuple[_Samples, dict[str, float]]:
         batch, model, learner = self.batch, self._model, self._learner
         shape, diverged_before = (learner.horizon, learner.envs), batch.diverged_count
-        views = np.empty((learner.horizon + 1, *batch.views.shape), np.float32)
-        noise = torch.from_numpy(self._rng.standard_normal((*shape, self._sizes[2]), np.float32))
-        actions, steps, last_views = noise * model.log_std.exp(), [], []
+        inputs = torch.empty(
+            learner.horizon + 1, *batch.views.shape, dtype=torch.bfloat16 if self._halved else None
+        )
+        actions, log_probs, steps, last_views = (
+            torch.empty(*shape, self._sizes[2]),
+            torch.empty(shape),
+            [],
+            [],
+        )
+        log_std, rngs = (
+            model.log_std.detach(),
+            [np.random.default_rng(seed) for seed in self._rng.integers(2**63, size=2)],
+        )
+        halves = slice(learner.envs // 2), slice(learner.envs // 2, None)
+
+        @torch.no_grad()
+        def act(index: int, half: int) -> None:
+            own = index, halves[half]
+            inputs[own] = torch.from_numpy(batch.views[halves[half]])
+            noise = torch.from_numpy(rngs[half].standard_normal(actions[own].shape, np.float32))
+            torch.addcmul(
+                self._forward(model.actor, inputs[own][:, : self._sizes[0]]),
+                noise,
+                log_std.exp(),
+                out=actions[own],
+            )
+            log_probs[own] = gaussian_log_prob(noise, log_std)
+
         for index in range(learner.horizon):
-            views[index] = batch.views
-            actions[index] += self._forward(model.actor, torch.from_numpy(views[index, :, : self._sizes[0]]))
+            self._side_by_side(partial(act, index, 0), partial(act, index, 1))
             steps.append(step := batch.step(actions[index].numpy()))
             last_views.append(batch.views[step.truncated])
             if len(ended := np.flatnonzero(step.terminated | step.truncated)):
                 batch.reset(ended)
-        views[-1] = batch.views
+        inputs[-1] = torch.from_numpy(batch.views)
         rewards, terminated, truncated, diverged = map(
             np.array, zip(*(vars(step).values() for step in steps), strict=True)
         )
 
-        inputs = torch.from_numpy(views).flatten(0, 1)
-        inputs = inputs.bfloat16() if self._halved else inputs
+        inputs = inputs.flatten(0, 1)
         values = np.concatenate(
-            self._side_by_side(*(lambda half=half: self._values(half) for half in inputs.chunk(2)))
+            self._side_by_side(*(partial(self._values, half) for half in inputs.chunk(2)))
         )
         values = values.reshape(-1, learner.envs)
         next_values = values[1:] * ~terminated
         next_values[truncated] = self._values(torch.from_numpy(np.concatenate(last_views)))
-        scaled = (
-            1 - learner.discount
-        ) * rewards  # so that the critic's values are about as large as one reward
+        scaled = (1 - learner.discount) * rewards  # so that a value is about as large as one reward
         scaled[diverged], next_values[diverged] = values[:-1][diverged], 0  # which leaves them no advantage
         advantages = gae(
             scaled, values[:-1], next_values, terminated | truncated, learner.discount, learner.trace_decay
@@ -127,7 +155,7 @@ class LocomotionTrainer:
         samples = _Samples(
             inputs[: math.prod(shape)],
             actions.flatten(0, 1),
-            gaussian_log_prob(noise, model.log_std).flatten(),
+            log_probs.flatten(),
             torch.from_numpy((advantages - advantages.mean()) / (advantages.std() + 1e-8)).flatten(),
             torch.from_numpy(advantages + values[:-1]).flatten(),
         )
@@ -136,7 +164,7 @@ class LocomotionTrainer:
             "reward": rewards.mean(),
             "falls_per_minute": 60 * terminated.mean() / batch.rules.interval_s,
             "speed_error_m_s": np.nanmean(np.linalg.norm(batch.lanes["mean_error"][:, :2], axis=1)),
-            "difficulty": batch.difficulty,
+            "difficulty": np.dot(batch.difficulties, list(CHALLENGES.values())),
             "diverged": batch.diverged_count - diverged_before,
         } | {f"reward_{name}": value for name, value in zip(batch.rules.term_names, terms, strict=True)}
 
@@ -183,14 +211,10 @@ class LocomotionTrainer:
             return loss, loss
 
         def descend(index: int, loss_of: Callable[[Tensor], tuple[Tensor, Tensor]]) -> float:
-            optimiser, metric = self._optimisers[index], torch.tensor(math.nan)
-            optimiser.param_groups[0]["lr"] = learner.rate * (1.02 - done)
+            metric = torch.tensor(math.nan)
             for rows in minibatches:
                 loss, metric = loss_of(rows)
-                optimiser.zero_grad()
-                loss.backward()
-                torch.nn.utils.clip_grad_norm_(self._parameters[index], _MAX_GRAD_NORM, foreach=True)
-                optimiser.step()
+                self._optimisers[index].descend(loss, learner.rate * (1.02 - done))
             return float(metric.detach())
 
         approx_kl, value_loss = self._side_by_side(
@@ -206,27 +230,17 @@ class LocomotionTrainer:
         about = {"source": "none", "activation": self._config.network.activation}
         return Snapshot(
             self._actor().arrays(),
-            about | {"joint_policy": self._config.task.joint_policy.model_dump(mode="json")},
+            about | {"joint_policy": self.batch.rules.joint_policy.model_dump(mode="json")},
         )
 
     def checkpoint(self) -> Snapshot:
-        moments = {
-            f"{owner}/{name}": array
-            for owner, optimiser in zip(("actor", "critic"), self._optimisers, strict=True)
-            for name, array in optimiser_arrays(optimiser).items()
-        }
-        return Snapshot(arrays_of(self._model.tensors) | moments, {"rng": self._rng.bit_generator.state})
+        about = {"rng": self._rng.bit_generator.state, "difficulties": self.batch.difficulties.tolist()}
+        return Snapshot(arrays_of(self._tensors), about)
 
     def restore(self, checkpoint: Snapshot, steps: int) -> None:
         """The learner continues exactly. Episodes that were under way start afresh."""
-        load_tensors(self._model.tensors, checkpoint.arrays)
-        for owner, optimiser in zip(("actor/", "critic/"), self._optimisers, strict=True):
-            own = {
-                name.removeprefix(owner): each
-                for name, each in checkpoint.arrays.items()
-                if name.startswith(owner)
-            }
-            load_optimiser(optimiser, own)
+        load_tensors(self._tensors, checkpoint.arrays)
+        self.batch.difficulties[:] = checkpoint.about["difficulties"]
         self.steps, self._rng.bit_generator.state = steps, checkpoint.about["rng"]
 
     def close(self) -> None:

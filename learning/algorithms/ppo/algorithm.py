@@ -1,6 +1,7 @@
 """PPO on any environment, as an `Algorithm`. Only training needs torch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,14 @@ from .config import PpoConfig, PpoRun
 _EPISODES = 50
 
 
-def open_trainer(config: PpoRun, start: Snapshot | None) -> Trainer:
-    """Makes PPO's trainer, and only then loads torch."""
+def open_trainer(
+    config: PpoRun, start: Snapshot | None, collector: Callable[[], Any] | None = None
+) -> Trainer:
+    """Makes PPO's trainer, and only then loads torch. Worker processes are the usual `collector`."""
+    from .rollouts import Workers
     from .trainer import PpoTrainer
 
-    return PpoTrainer(config, start)
+    return PpoTrainer(config, start, collector or partial(Workers, config))
 
 
 def plot_training(title: str, metrics: Mapping[str, Array], path: Path) -> None:

@@ -1,6 +1,8 @@
 """`gait-ppo`: PPO learns a residual policy for the trot, which becomes part of the walking controller."""
 
 from collections.abc import Mapping
+from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar, Literal
@@ -11,19 +13,25 @@ from ....controllers.config import GaitName
 from ....controllers.correction import OUTPUTS, input_layout, why_not_exportable
 from ....core.arrays import Array
 from ....core.errors import InputError
-from ....core.schema import part, setting
+from ....core.keys import merge
+from ....core.schema import Since, part, setting
 from ....tasks.gait.config import WalkConfig
 from ....tasks.gait.courses import COURSES
 from ....tasks.gait.walk_env import WalkTask
 from ...envs.config import Env
-from ...walking.config import WalkRun, store_reward_file
-from ...walking.evaluation import WalkingAlgorithm, course_run, scored_walk
+from ...walking.config import WalkRun
+from ...walking.evaluation import WalkingAlgorithm, course_runs, scored_walk
 from ...walking.policy import POLICY_KEYS, UNLEARNED, WalkingPolicy, controller_of
 from ..protocol import Act, Algorithm, Score, Snapshot, Trainer
 from .algorithm import holds_actor, open_trainer, plot_training
 from .config import PpoLearnerConfig, PpoSettings
 
 _SCORED_RUNS = 10
+# Samples are cheap in the batch, so each is used once.
+_IN_THE_BATCH = {
+    "steps": 20_000_000,
+    "learner": {"envs": 1024, "horizon": 24, "epochs": 1, "minibatch": 2048},
+}
 
 
 class GaitLearner(PpoLearnerConfig):
@@ -49,12 +57,19 @@ class GaitPpoConfig(WalkRun):
     steps: int = setting(
         5_000_000, "steps", "decisions of the network, rounded up to whole updates", 0, 10**12
     )
+    batch: bool = setting(
+        True, "", "train in the batch; false trains in physics.engine", since=Since(2, False)
+    )
     must_export: bool = setting(True, "", "refuse to train a network that is too large for the C bundle")
     default_gait: ClassVar[GaitName] = "trot"
     has_curriculum: ClassVar[bool] = True
     training_keys: ClassVar[tuple[str, ...]] = (
-        *PpoSettings.model_fields, "history", "symmetric", "reward", "randomise", "must_export",
+        *PpoSettings.model_fields, "history", "symmetric", "reward", "randomise", "must_export", "batch",
     )  # fmt: skip
+
+    @classmethod
+    def with_defaults(cls, data: Mapping[str, Any]) -> Mapping[str, Any]:
+        return super().with_defaults(merge(_IN_THE_BATCH, data) if data.get("batch", True) else data)
 
     @property
     def walk(self) -> WalkConfig:
@@ -65,9 +80,6 @@ class GaitPpoConfig(WalkRun):
 
     def about_policy(self) -> dict[str, Any]:
         return {"source": "model"}
-
-    def stored_table(self, folder: Path) -> dict[str, Any]:
-        return store_reward_file(super().stored_table(folder), folder)
 
 
 class ResidualPpo(WalkingAlgorithm):
@@ -82,7 +94,11 @@ class ResidualPpo(WalkingAlgorithm):
                 f"network.hidden = {hidden} with history = {history} could not be exported: {reason}. "
                 "Make it smaller, or set must_export = false to train it for the simulator only"
             )
-        return open_trainer(config, start)
+        if not config.batch:
+            return open_trainer(config, start)
+        from .batch_rollouts import BatchCollector  # needs LLVM
+
+        return open_trainer(config, start, partial(BatchCollector, config, config.task))
 
     def owns(self, snapshot: Snapshot, table: Mapping[str, Any]) -> bool:
         return holds_actor(snapshot) and "source" in snapshot.about and "joint_policy" not in snapshot.about
@@ -111,7 +127,7 @@ def report_walk(
 def hard_course_falls(config: WalkConfig, policy: WalkingPolicy) -> Score:
     """The share of falls on the hard courses. The plain trot already passes the easy ones."""
     hard = [name for name in COURSES["trot"] if name.startswith("hard")]
-    runs = [course_run(config, policy, course, run) for course in hard for run in range(_SCORED_RUNS)]
+    runs = course_runs(config, policy, list(product(hard, range(_SCORED_RUNS))))
     return Score("the trot's hard courses", "falls", fmean(run["fell"] for run in runs), lower_is_better=True)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, Protocol
 
 import cloudpickle
 import gymnasium
@@ -47,6 +47,19 @@ class Rollout:
     inputs_after_cuts: list[Array] = field(default_factory=list)
     episodes: list[tuple[float, int, bool]] = field(default_factory=list)  # return, length, terminated
     reward_terms: Counter[str] = field(default_factory=Counter)  # summed
+
+
+class Collector(Protocol):
+    """Where the rollouts come from."""
+
+    @property
+    def replaced(self) -> int:
+        """How many workers, or robots of the batch, broke down."""
+        ...
+
+    def collect(self, request: RolloutRequest, interrupted: Callable[[], bool]) -> list[Rollout] | None: ...
+
+    def close(self) -> None: ...
 
 
 class RolloutCollector:

@@ -17,13 +17,17 @@ from ...envs.spaces import spaces_to_json
 from ..protocol import Snapshot
 from ..torch_mlp import arrays_of, load_optimiser, load_tensors, open_device, optimiser_arrays
 from .config import PpoRun
-from .rollouts import Rollout, RolloutCollector, RolloutRequest, Workers
+from .rollouts import Collector, Rollout, RolloutCollector, RolloutRequest
 from .symmetry import mirrored, mirrors_of
 from .update import GaussianActorCritic, gae, update
 
 _FIRST_DIFFICULTY, _LEAST_DIFFICULTY = 0.5, 0.1
+_NORMALISING_SAMPLES = 4096  # of each round
 _WANTED_FALLS = 0.35  # of the episodes: the curriculum grows harder while fewer end in a fall
-_CURRICULUM_RATE = 0.004  # for each episode
+_CURRICULUM_RATE, _USUAL_ENVS = (
+    0.004,
+    64,
+)  # for each episode, and less in proportion with more copies than that
 
 
 @dataclass
@@ -33,10 +37,11 @@ class _Progress:
 
 
 class PpoTrainer:
-    def __init__(self, config: PpoRun, start: Snapshot | None) -> None:
+    def __init__(self, config: PpoRun, start: Snapshot | None, collector: Callable[[], Collector]) -> None:
         self._config, self._rng, self.steps = config, generator(config.seed, Stream.LEARNER), 0
         self._device, self._progress = open_device(config.ppo.device, threads=1), _Progress()
-        self._workers: Workers | None = None
+        self._workers: Collector | None = None
+        self._open_collector = collector
         # One step here, so that a fault in the task shows before a run folder is made.
         trial = RolloutCollector(config, 0)
         with closing(trial.env) as env:
@@ -79,8 +84,8 @@ class PpoTrainer:
         return Network(mean, deviation, layers, self._config.ppo.network.activation)
 
     @property
-    def workers(self) -> Workers:
-        self._workers = self._workers or Workers(self._config)
+    def workers(self) -> Collector:
+        self._workers = self._workers or self._open_collector()
         return self._workers
 
     def request(self) -> RolloutRequest:
@@ -98,6 +103,7 @@ class PpoTrainer:
         episodes = [one for each in rollouts for one in each.episodes]
         self.steps += count
         surplus = sum(_WANTED_FALLS - terminated for _, _, terminated in episodes)
+        surplus /= max(1, self._config.ppo.learner.envs / _USUAL_ENVS)
         self._progress.difficulty = min(
             1, max(_LEAST_DIFFICULTY, request.difficulty + _CURRICULUM_RATE * surplus)
         )
@@ -118,7 +124,10 @@ class PpoTrainer:
             np.concatenate([getattr(each, name) for each in rollouts])
             for name in ("inputs", "outputs", "rewards", "terminated", "cut", "inputs_after_cuts")
         )
-        samples = np.concatenate([raw, mirrored(raw, self._mirrors[0])]) if self._mirrors else raw
+        samples = raw[
+            :: -(-len(raw) // _NORMALISING_SAMPLES) | 1
+        ]  # an odd stride meets each step of the horizon
+        samples = np.concatenate([samples, mirrored(samples, self._mirrors[0])]) if self._mirrors else samples
         if not progress.return_scale:
             returns = gae(rewards, 0 * rewards, 0 * rewards, cut, config.discount, 1)
             progress.return_scale = float(np.sqrt(np.mean(returns**2))) / 2 or 1.0
