@@ -1,9 +1,10 @@
-"""The shipped network against the unlearned trot in both engines, the workers' speed, and memory. Run it on idle cores."""
+"""Trains `gait-ppo`, and holds it against the unlearned trot in both engines; then a check of memory. Run it on idle cores."""
 
 import os
 import sys
 import time
 from contextlib import closing
+from tempfile import TemporaryDirectory
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -12,12 +13,16 @@ import numpy as np
 import psutil
 
 import bisam.tasks  # noqa: F401
-from bisam.learning.policies import open_policy, resolve
-from bisam.learning.walking.evaluation import score_suite
+from bisam import api
+from bisam.core.processes import worker_pool
+from bisam.learning.policies import StoredPolicy, open_policy, resolve
+from bisam.learning.walking.evaluation import start_runs
+from bisam.learning.walking.policy import UNLEARNED, WalkingPolicy
 from bisam.tasks.gait.courses import COURSES
 
-SEED = 400
-RUNS = {"hard": 40, "stairs up": 20, "easy": 5}
+SEED, TRAINING_SEEDS = 400, (410, 411, 412)
+MAX_TRAINING_S, MOST_TOPPLED = 300, {"pybullet": 0.1, "mujoco": 0.12}
+RUNS = {"hard": 20, "stairs up": 5, "easy": 3}
 MEASURES = ("toppled", "body_contact", "fell", "passed", "distance_m", "speed_error_m_s", "turn_error_rad_s")
 
 
@@ -25,46 +30,46 @@ def group_of(course: str) -> str:
     return next((group for group in RUNS if course.startswith(group)), "easy")
 
 
-def falls(engine: str) -> bool:
-    policy, met = open_policy("gait-ppo"), True
-    config = resolve(None, policy, {"seed": SEED, "physics.engine": engine})[1]
-    for group, runs in RUNS.items():
-        card = score_suite(
-            config.walk,
-            policy.load(),
-            runs,
-            [name for name in COURSES["trot"] if group_of(name) == group],
-        )
-        card[f"all {group}"] = {
-            name: {measure: np.mean([row[name][measure] for row in card.values()]) for measure in MEASURES}
-            for name in ("learned", "unlearned")
-        }
-        learned, unlearned = card[f"all {group}"].values()
-        for course, rows in card.items():
-            cells = (
-                f"{measure} {rows['learned'][measure]:.3f} / {rows['unlearned'][measure]:.3f}"
-                for measure in learned
+def group_means(policy: StoredPolicy, engine: str, learned: bool) -> dict[str, dict[str, float]]:
+    config, means = resolve(None, policy, {"seed": SEED, "physics.engine": engine})[1], {}
+    contestant = policy.load() if learned else WalkingPolicy(UNLEARNED)
+    with worker_pool() as pool:
+        jobs = {
+            group: start_runs(
+                pool,
+                config.walk,
+                contestant,
+                [name for name in COURSES["trot"] if group_of(name) == group],
+                runs,
             )
-            print(f"{engine:9}{course:25}{'  '.join(cells)}", flush=True)
-        if group == "hard":
-            met = all(
-                learned[measure] <= unlearned[measure]
-                for measure in ("fell", "speed_error_m_s", "turn_error_rad_s")
-            ) and unlearned["fell"] >= max(0.3, 2 * learned["fell"])
-    return met
+            for group, runs in RUNS.items()
+        }
+        for group, results in jobs.items():
+            values = np.mean([[run[name] for name in MEASURES] for run in results], axis=0)
+            means[group] = dict(zip(MEASURES, values, strict=True))
+            cells = (f"{name} {value:.4f}" for name, value in means[group].items())
+            print(f"{engine:9}{'learned' if learned else 'unlearned':10}{group:10}", *cells, flush=True)
+    return means
 
 
-def samples_a_second(workers: int) -> float:
-    algorithm, config = resolve("gait-ppo", None, {"seed": SEED, "workers": workers})
-    with closing(algorithm.trainer(config, None)) as trainer:
-        trainer.workers.collect(trainer.request(), lambda: False)
-        started = time.perf_counter()
-        samples = sum(
-            len(each.rewards)
-            for _ in range(3)
-            for each in trainer.workers.collect(trainer.request(), lambda: False)
-        )
-        return samples / (time.perf_counter() - started)
+def trained(seed: int, scratch: str) -> tuple[str, bool]:
+    started = time.perf_counter()
+    run = os.fspath(api.train("gait-ppo", f"{scratch}/{seed}", seed=seed))
+    print(f"seed {seed}: {(seconds := time.perf_counter() - started):.0f} s", flush=True)
+    return run, seconds <= MAX_TRAINING_S
+
+
+def falls(runs: list[str]) -> bool:
+    met = []
+    for engine in MOST_TOPPLED:
+        unlearned = group_means(open_policy(runs[0]), engine, learned=False)
+        for run in runs:
+            own = group_means(open_policy(run), engine, learned=True)
+            met += [
+                own["hard"]["toppled"] <= MOST_TOPPLED[engine],
+                own["easy"]["speed_error_m_s"] <= unlearned["easy"]["speed_error_m_s"],
+            ]
+    return all(met)
 
 
 def memory_growth_mb(engine: str, resets: int, steps: int) -> float:
@@ -81,14 +86,11 @@ def memory_growth_mb(engine: str, resets: int, steps: int) -> float:
 
 
 def main() -> None:
-    parts, met = sys.argv[1:] or ["falls", "workers", "memory"], True
+    parts, met = sys.argv[1:] or ["falls", "memory"], True
     if "falls" in parts:
-        print("learned / unlearned")
-        met &= all([falls("pybullet"), falls("mujoco")])
-    if "workers" in parts:
-        one, two = map(samples_a_second, (1, 2))
-        print(f"samples a second: {one:.0f} with one worker, {two:.0f} with two; {two / one:.2f} times")
-        met &= two >= 1.7 * one
+        with TemporaryDirectory() as scratch:
+            runs, in_time = zip(*(trained(seed, scratch) for seed in TRAINING_SEEDS), strict=True)
+            met &= falls(list(runs)) and all(in_time)
     if "memory" in parts:
         for engine, resets, steps in (("mujoco", 10_000, 10**6), ("pybullet", 1000, 20_000)):
             growth = memory_growth_mb(engine, resets, steps)

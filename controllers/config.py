@@ -108,6 +108,14 @@ class CorrectionConfig(Table):
 
     interval_s: float = setting(1 / 30, "s", "time between the network's decisions", 0.002, 1)
     smoothing_s: float = setting(0.03, "s", "time constant of the filter on its outputs", 0, 1)
+    dead_band: float = setting(
+        0.35,
+        "",
+        "a smaller output changes nothing, so a trot that goes well is left alone",
+        0,
+        0.9,
+        Since(2, 0.0),
+    )
     shift_m: float = setting(0.05, "m", "shift of the body", 0, 1, scale=LENGTH)
     speed_m_s: float = setting(
         0.5, "m/s", "speed at which the body gives way, as to a push", 0, 5, scale=SPEED

@@ -116,7 +116,9 @@ def run_residual(g: Graph, last: Residual, now: Situation) -> Residual:
     config, active = g.config.correction, intent.gait.dynamic * is_in(intent.mode, Mode.WALKING)
     # Out of the trot it fades slowly, since the body must not jump.
     smoothing_s = where(active, config.smoothing_s, g.config.trot.period_s)
-    output = g.low_pass(last.output, active * clip(last.raw_output, -1, 1), smoothing_s)
+    raw = clip(last.raw_output, -1, 1)
+    asked = (raw - clip(raw, -config.dead_band, config.dead_band)) / (1 - config.dead_band)
+    output = g.low_pass(last.output, active * asked, smoothing_s)
     sway = g.low_pass(last.sway_m_s, estimate.acceleration_m_s2 * _SWAY_MEMORY_S, _SWAY_MEMORY_S)
     frame = {
         "attitude": estimate.attitude_rad,

@@ -34,7 +34,9 @@ _MAX_WEIGHTS, _MAX_WIDTH = 40_000, 512
 _SWAY_MEMORY_S = 0.3
 _FADING_S = 0.1
 _MOST_SPEED_TRIM_SHARE = 0.1
-_MOST_SPEED_SHARE = 0.87  # of a joint's limit; a stiff servo that has fallen behind moves faster than its target
+_MOST_SPEED_SHARE = (
+    0.87  # of a joint's limit; a stiff servo that has fallen behind moves faster than its target
+)
 _STILL_RAD_S, _BIAS_MEMORY_S, _MOST_TURN_TRIM_RAD_S = 0.1, 20.0, 0.8
 _SETTLING_S, _STARTLING_RAD_S, _STARTLING_M_S = 0.1, 0.4, 0.2
 _STEPPING_M_S = 1e-4  # any speed but 0 makes the shared layers step

@@ -257,7 +257,7 @@ def test_a_mirrored_walk_gives_mirrored_observations():
     """This holds the signs of the mirror against the physics. Half a cycle later, left has become right."""
     columns = input_layout(3).columns
     settings = {"physics.engine": "mujoco", "randomise.enabled": False, "trot.period_s": 0.4}
-    settings |= {"sensors.noise_scale": 1e-6, "sensors.bias_scale": 0}
+    settings |= {"correction.dead_band": 0, "sensors.noise_scale": 1e-6, "sensors.bias_scale": 0}
     # At this period, BISAM's own landing reflex leaves a slight limp, and a limp is not its own mirror image.
     settings |= {"trot.duty": 0.47, "trot.yielding": 0.65, "trot.search_speed_m_s": 0.1}
     action, seen = np.linspace(0.05, 0.15, len(OUTPUTS)) * (np.array(OUTPUTS.columns) != "timing"), []
