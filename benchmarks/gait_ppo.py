@@ -1,4 +1,4 @@
-"""Trains `gait-ppo`, and holds it against the unlearned trot in both engines; then a check of memory. Run it on idle cores."""
+"""Trains `gait-ppo`, holds it against the unlearned trot in both engines, then watches memory. Run it on idle cores."""
 
 import os
 import sys

@@ -45,6 +45,11 @@ class State:
         cls.needs = needs
 
 
+def whole_ticks(seconds: Expr, period_s: float) -> Expr:
+    """A time in whole ticks, so that timers in `float` and `double` switch on the same one."""
+    return ca.floor(seconds / period_s + 0.5001)
+
+
 def ticks_while(condition: Expr, last_ticks: Expr) -> Expr:
     """For how many ticks in a row `condition` has held, this one included."""
     return where(condition, ca.fmin(last_ticks + 1, _MAX_COUNT), 0)
@@ -98,8 +103,7 @@ class Graph:
         return about.shaped(self._parameters.setdefault(about, ca.SX.sym(name, len(about.columns))))
 
     def ticks(self, seconds: Expr) -> Expr:
-        """A time in whole ticks, so that timers in `float` and `double` switch on the same one."""
-        return ca.floor(seconds / self.period_s + 0.5001)
+        return whole_ticks(seconds, self.period_s)
 
     def low_pass(self, last: Expr, goal: Expr, time_constant_s: Expr) -> Expr:
         """One tick of a first-order filter."""

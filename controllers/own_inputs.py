@@ -3,6 +3,7 @@
 Each is stored as a list of arithmetic steps. So a policy carries it into C, and opening one runs nobody's code.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Self
@@ -11,7 +12,7 @@ from pydantic import Field, Strict, model_validator
 
 from ..core.schema import Table
 from ..robots.model import RobotModel
-from ..robots.symbolic import Expr, ca
+from ..robots.symbolic import Expr, ca, where
 
 _UNARY = ("neg", "sq", "twice", "inv", "sqrt", "fabs", "floor", "ceil", "sign", "not", "exp", "tanh")
 _UNARY += ("sin", "cos", "tan", "asin", "acos", "atan")
@@ -33,6 +34,7 @@ _BINARY = (
 )
 _CODES = {name: getattr(ca, f"OP_{name.upper()}") for name in (*_UNARY, *_BINARY)}
 _MOST_STEPS, _MOST_RESULTS = 2000, 64
+_ABSURD = 1e30  # a result beyond this, or one such as 0 / 0, counts as 0
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,10 @@ class Formula(Table):
                 results[targets[1]] = places[sources[0]]
                 continue
             if code == ca.OP_CONST:
+                if not math.isfinite(graph.instruction_constant(k)):
+                    raise ValueError(
+                        f"{function.__name__} must use casadi's functions, and not math's or float()"
+                    )
                 steps.append(("constant", [graph.instruction_constant(k)]))
             elif code == ca.OP_INPUT:
                 steps.append(("sense", [sources[1]]))
@@ -104,7 +110,8 @@ class Formula(Table):
             else:
                 apply = ca.SX.unary if name in _UNARY else ca.SX.binary
                 values.append(apply(_CODES[name], *(values[int(place)] for place in numbers)))
-        return ca.vertcat(*(values[place] for place in self.results))
+        results = ca.vertcat(*(values[place] for place in self.results))
+        return where(ca.fabs(results) < _ABSURD, results, 0)
 
     @model_validator(mode="after")
     def _can_be_evaluated(self) -> Self:

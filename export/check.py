@@ -85,7 +85,7 @@ def _check_population(deployed: Deployment[WalkConfig]) -> Verdict:
     population = walk_population(config, deployed.spec, seconds_to_score(config, _SCORED_CYCLES))
     share, causes = float(population.toppled.mean()), population.common_causes()
     reason = f"{population.toppled.sum()} of {ROBOTS} toppled or stopped themselves"
-    reason += f"; four in five of those have {', and '.join(causes)}" if causes else ""
+    reason += f"; each of these holds for four in five of them: {', '.join(causes)}" if causes else ""
     return Verdict(
         "fail" if share > _MAX_TOPPLED else "pass", reason, {"toppled_share": share, "causes": causes}
     )

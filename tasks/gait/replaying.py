@@ -81,6 +81,10 @@ def recorded_world(path: Path, recording: Recording, world: WorldConfig, model: 
     keys = world_keys(
         {name: float(recording[name][0]) for name in WORLD_COLUMNS if name in recording.columns}
     )
+    if keys.get("terrain.kind") == "heightmap" and not world.terrain.file:
+        raise InputError(
+            f"{path} was recorded on a heightmap, so it needs terrain.file and terrain.kind = heightmap"
+        )
     world = WorldConfig.parse(with_keys(world.model_dump(), keys), path)
     down = np.flatnonzero(recording["true.tilt"] > FALL_TILT_RAD)
     upright = recording.where(slice(max(1, down[0]) if len(down) else None))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...controllers.graph import whole_ticks
 from ...controllers.joint_policy import (
     LIFT_SHARE,
     OTHER_SIDE,
@@ -36,7 +37,7 @@ class Rules:
 
     def __init__(self, task: LocomotionTask, spec: ControllerSpec) -> None:
         self.model, self._task, self.spec = spec.model, task, spec
-        self.ticks = max(1, round(task.locomotion.interval_s / spec.period_s))
+        self.ticks = max(1, int(whole_ticks(task.locomotion.interval_s, spec.period_s)))
         self.interval_s, joints = self.ticks * spec.period_s, (self.model.joints,)
         self._terms = task.reward.with_custom({term.__name__: term for term in (*TRACKING, *PENALTIES)})
         self.term_names = (*self._terms, "fall")

@@ -124,9 +124,8 @@ class LocomotionTask(Table):
         file, model = self.observation.file, load_robot(self.walk.robot)
         functions = own_functions("observation", file, self.observation.custom)
         own = {name: blaming(file, Formula.traced)(function, model) for name, function in functions.items()}
-        return JointPolicy(
-            **dict(self.locomotion) | ({"trunk_rad": 0.0} if self.trunk.locked else {}), own_inputs=own
-        )
+        locked = {"trunk_rad": 0.0} if self.trunk.locked else {}
+        return JointPolicy.parse(dict(self.locomotion) | locked | {"own_inputs": own})
 
     def controller_spec(self) -> ControllerSpec:
         """The controller without a network, whose part the agent then takes."""

@@ -86,6 +86,9 @@ def test_each_step_of_training_ends_where_the_controller_asks_for_a_decision():
             env.step(np.zeros(21))
     for batch in (
         LocomotionBatch(resolve("locomotion-flat", None, {})[1].task, 4, 1),
+        LocomotionBatch(
+            resolve("locomotion-flat", None, {"control.rate_hz": 100, "physics.rate_hz": 300})[1].task, 4, 1
+        ),
         WalkBatch(resolve("gait-ppo", None, {"terrain.kind": "flat"})[1].task, 4, 1, 100),
     ):
         batch.restart(np.random.default_rng(0))
@@ -138,12 +141,32 @@ def test_an_observation_of_the_users_own_reaches_the_network_and_the_c_code(tmp_
     assert make(bundle, "test").status == "pass"
 
 
+def test_a_policy_gains_an_observation_without_changing_and_keeps_its_meaning(tmp_path):
+    (file := tmp_path / "mine.py").write_text(
+        "def ratio(senses):\n    return senses.command[0] / senses.command[1]\n"
+    )
+    settings = SMALL | {"observation.file": str(file), "observation.custom": ["ratio"]}
+    with closing(
+        gymnasium.make("bisam/Locomotion-v0", settings={key: settings[key] for key in list(settings)[-2:]})
+    ) as env:
+        observation = env.reset(seed=0)[0]
+    assert not observation[-2:].any()  # 0 / 0
+    run = api.train("locomotion-flat", tmp_path / "run", init="locomotion", settings=settings | {"steps": 0})
+    assert load_policy(run.run)(observation + 1) == pytest.approx(
+        load_policy("locomotion")(observation[:-2] + 1), abs=1e-5
+    )
+    file.write_text("def ratio(senses):\n    return senses.command[2]\n")
+    with pytest.raises(InputError, match="sees ratio"):
+        api.train("locomotion-flat", tmp_path / "next", init=run, settings=settings)
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
         ("def other(senses): return 1", "defines no function mine"),
         ("def mine(senses):\n    return senses.height", "line 2: AttributeError"),
         ("import casadi\ndef mine(senses): return casadi.erf(senses.command)", "only these operations"),
+        ("import math\ndef mine(senses): return math.sin(senses.command[0])", "mine must use casadi's"),
         ("def mine(senses): return []", "1 to 64 numbers"),
     ],
 )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ....controllers.joint_policy import JointPolicy
 from ....core.arrays import Array
 from ....core.errors import InputError
 from ....core.network import Network
@@ -65,13 +66,21 @@ class LocomotionTrainer:
             self._start_from(start)
 
     def _start_from(self, policy: Snapshot) -> None:
-        given, own = Network.from_arrays(policy.arrays, policy.about["activation"]), self._actor()
-        if (given.sizes, given.activation) != (own.sizes, own.activation):
+        """Observations of the user's that the policy lacks come last, and start with no weight."""
+        given = Network.from_arrays(policy.arrays, policy.about["activation"])
+        theirs, own = (
+            list(each.own_inputs.items())
+            for each in (JointPolicy.parse(policy.about["joint_policy"]), self.batch.rules.joint_policy)
+        )
+        if theirs != own[: len(theirs)]:
+            names = ", ".join(name for name, _ in theirs)
             raise InputError(
-                f"the policy to start from has layers of {given.sizes} with {given.activation}, "
-                f"but this config has {own.sizes} with {own.activation}"
+                f"the policy to start from sees {names}; observation.custom must begin with the same, unchanged"
             )
-        self._model.load_actor(given)
+        added = sum(2 * len(formula.results) for _, formula in own[len(theirs) :])
+        (weights, bias), *layers = given.layers
+        layers = [(np.pad(weights, ((0, added), (0, 0))), bias), *layers]
+        self._model.load_actor(replace(given, mean=np.pad(given.mean, (0, added)), layers=layers))
 
     def _actor(self) -> Network:
         layers = [(weights.copy(), bias.copy()) for weights, bias in self._model.actor.layers()]

@@ -70,8 +70,18 @@ class BatchCollector:
                 )
                 self._returns[ended] = self._lengths[ended] = 0
                 batch.reset(np.flatnonzero(ended))
-        arrays = (each[kept] for each in (inputs, outputs, rewards, terminated, cut))
-        return [Rollout(*arrays, list(after[cut & kept]), episodes, terms)]
+        return [
+            Rollout(
+                inputs[kept],
+                outputs[kept],
+                rewards[kept],
+                terminated[kept],
+                cut[kept],
+                list(after[cut & kept]),
+                episodes,
+                terms,
+            )
+        ]
 
     def close(self) -> None:
         """It holds nothing but memory."""

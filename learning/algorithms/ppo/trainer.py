@@ -68,12 +68,7 @@ class PpoTrainer:
         """Its actor and normaliser. The critic starts afresh, since the reward may have changed."""
         if "activation" not in policy.about:
             raise InputError("the policy to start from holds no PPO network")
-        given, own = Network.from_arrays(policy.arrays, policy.about["activation"]), self._actor()
-        if (given.sizes, given.activation) != (own.sizes, own.activation):
-            raise InputError(
-                f"the policy to start from has layers of {given.sizes} with {given.activation}, "
-                f"but this config has {own.sizes} with {own.activation}"
-            )
+        given = Network.from_arrays(policy.arrays, policy.about["activation"])
         self._model.load_actor(given)
         self._normaliser.assume(given.mean, given.deviation)
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ....core.arrays import Array
+from ....core.errors import InputError
 from ....core.network import Network
 from ..torch_mlp import Mlp
 from .config import PpoLearnerConfig, PpoNetworkConfig
@@ -66,7 +67,7 @@ class GaussianActorCritic:
         self, config: PpoShape, sizes: tuple[int, int, int], rng: np.random.Generator, device: torch.device
     ) -> None:
         """`sizes` are those of the observation, of the critic's inputs and of the action."""
-        self.observation_size, inputs, actions = sizes
+        (self.observation_size, inputs, actions), self._activation = sizes, config.network.activation
         actor = _initial_arrays([self.observation_size, *config.network.hidden, actions], 0.01, rng)
         critic = _initial_arrays([inputs, *config.network.critic_hidden, 1], 1, rng)
         self.actor = Mlp(actor, config.network.activation, device, transposed=True)
@@ -91,6 +92,12 @@ class GaussianActorCritic:
         return gaussian_log_prob(z_score, self.log_std)
 
     def load_actor(self, network: Network) -> None:
+        sizes = [self.observation_size, *(len(bias) for bias in self.actor.parameters[1::2])]
+        if (network.sizes, network.activation) != (sizes, self._activation):
+            raise InputError(
+                f"the policy to start from has layers of {network.sizes} with {network.activation}, "
+                f"but this config has {sizes} with {self._activation}"
+            )
         arrays = [array for weights, bias in network.layers for array in (weights.T, bias)]
         for parameter, array in zip(self.actor.parameters, arrays, strict=True):
             parameter.data[:] = torch.tensor(array)
