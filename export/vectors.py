@@ -62,10 +62,13 @@ def record_walk(
 
         run(config.controller.behaviour.rise_s + walk_s if walk_s else seconds_to_score(config, 2))
         stopped = f"stopped, because {FAULT_MEANINGS[controller.fault]}" if controller.fault else None
+        recorder.flush()
+        fell = scorer.result()["fell"]
         controller.command[COMMAND["exploration"]] = np.nan
         run(config.controller.safety.hold_s + 2 * config.controller.behaviour.rise_s)
         recorder.flush()
-    failure = "fell" if scorer.result()["fell"] else stopped or (None if scorer.swings else "took no step")
+    fell = fell if spec.joint_policy else scorer.result()["fell"]  # no frozen pose stays up at a run
+    failure = "fell" if fell else stopped or (None if scorer.swings else "took no step")
     switches = np.abs(np.diff(flags, axis=0, prepend=0)).sum(axis=1) > 0
     return RecordedWalk(np.array(rows, np.float32).astype(float), switches, scorer, failure)
 

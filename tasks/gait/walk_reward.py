@@ -38,8 +38,8 @@ class Step:
         for robot, own in enumerate(
             zip(*(each.T if each.ndim > 1 else each.tolist() for each in arrays), strict=True)
         ):
-            values = (*own, height_m, partial(_column, signal, robot), partial(_column, truth, robot))
-            yield Step(**dict(zip(vars(self), values, strict=True)))
+            values: Any = (*own, height_m, partial(_column, signal, robot), partial(_column, truth, robot))
+            yield Step(*values)
 
 
 def _column(read: Callable[[str], Array], robot: int, name: str) -> Array:

@@ -13,6 +13,8 @@ from bisam.controllers.modes import Mode
 from bisam.controllers.runtime.driving import drive
 from bisam.core.errors import InputError
 from bisam.export.check import make
+from bisam.export.vectors import record_walk
+from bisam.hardware.bundle import deployment
 from bisam.learning.algorithms.locomotion.config import CurriculumConfig
 from bisam.learning.policies import load_policy, resolve
 from bisam.learning.walking.policy import controller_of
@@ -255,3 +257,9 @@ def test_its_bundle_holds_the_same_controller_in_c_and_onnx(tmp_path):
     assert not {
         name: each.reason for name, each in api.check(bundle).verdicts.items() if each.status == "fail"
     }
+
+
+def test_a_fast_run_exports_although_a_fault_would_trip_it():
+    config, spec = config_and_spec("locomotion", {"command.vx": 1.6})
+    walk = record_walk(config.walk, spec, deployment(config.walk, spec, None, None).conversion(), walk_s=2)
+    assert walk.failure is None
