@@ -1,6 +1,6 @@
 """Store one small file of each format for the tests: make_fixtures.py NAME.
 
-Add a set when a format changes, and never replace one.
+Add a set when a format changes, and never replace that of a released format.
 """
 
 import json
@@ -23,6 +23,7 @@ RUNS = {
     "crawl": "crawl steps=40 physics.engine=mujoco robot=dog.toml",
     "trot": "trot steps=5 physics.engine=mujoco",
     "gait-ppo": f"gait-ppo physics.engine=mujoco history=1 {_TINY_PPO}",
+    "locomotion": f"locomotion-flat {_TINY_PPO}",
     "ppo": f"ppo {_TINY_PPO}",
     "her": "point-world steps=250 network.width=8 test.episodes=1",
     "deep": "dqn steps=250 network.width=8 test.episodes=1",

@@ -1,7 +1,6 @@
 import csv
 import json
 import tracemalloc
-from contextlib import ExitStack
 
 import imageio_ffmpeg
 import numpy as np
@@ -11,7 +10,7 @@ from PIL import Image
 
 from bisam.cli.main import app
 from bisam.core.tables import read_table
-from bisam.viewer.walk.side_by_side import _walks
+from bisam.viewer.walk.side_by_side import with_and_without_shift
 
 
 def test_list_shows_what_is_installed():
@@ -57,9 +56,9 @@ def test_with_no_display_sim_says_what_to_do():
 
 
 def test_the_demos_titles_say_what_shifts_each_robot():
-    with ExitStack() as stack:
-        walks = _walks(stack, *config_and_spec("crawl"))
-        sources = {title: walk.controller.spec.source for title, walk in walks.items()}
+    sources = {
+        title: spec.source for title, (_, spec) in with_and_without_shift(*config_and_spec("crawl")).items()
+    }
     assert sources == {"No shift": "none", "Learned shift": "learned"}
 
 

@@ -77,9 +77,7 @@ def test_a_runs_own_config_fixes_only_what_was_set_or_has_been_edited(tmp_path):
 def test_a_policy_to_start_from_fixes_nothing():
     policy = open_policy("gait-ppo")
     assert keys_drawn(resolve("gait-ppo", policy, {})[1]) == DRAWN_KEYS
-    assert keys_drawn(resolve(str(policy.folder / "config.toml"), None, {})[1]) == DRAWN_KEYS - {
-        "servos.stiffness_scale"  # format 1 drew none
-    }
+    assert keys_drawn(resolve(str(policy.folder / "config.toml"), None, {})[1]) == DRAWN_KEYS
 
 
 def test_a_resumed_run_holds_the_same_keys_and_takes_no_further_one(tmp_path):

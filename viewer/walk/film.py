@@ -62,8 +62,12 @@ class Film:
         if len(frame.support) > 2:
             corners: Any = [tuple(from_above(line.start)) for line in frame.support]
             draw.polygon(corners, (*frame.support[0].colour, 50))
-        for line in frame.support + frame.trail:
-            draw.line(from_above(line.start) + from_above(line.end), line.colour, round(0.45 * unit))
+        for index, line in enumerate(frame.support + frame.trail):
+            ends = np.array([from_above(line.start), from_above(line.end)])
+            if (
+                index < len(frame.support) or (abs(ends - corner - size / 2) < size / 2).all()
+            ):  # a run's trail is long
+                draw.line(ends.ravel().tolist(), line.colour, round(0.45 * unit))
         draw.circle(from_above(frame.plumb_point), 0.9 * unit, COM)
 
         for text, top, height in ((self._title, 2, 5.5), (frame.caption, 92.5, 4.5)):
