@@ -109,7 +109,7 @@ class CorrectionConfig(Table):
     interval_s: float = setting(1 / 30, "s", "time between the network's decisions", 0.002, 1)
     smoothing_s: float = setting(0.03, "s", "time constant of the filter on its outputs", 0, 1)
     dead_band: float = setting(
-        0.35,
+        0.2,
         "",
         "a smaller output changes nothing, so a trot that goes well is left alone",
         0,

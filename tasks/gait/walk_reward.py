@@ -94,12 +94,12 @@ class WalkReward(CustomTerms):
     speed: float = setting(2.0, "", "weight of following the commanded speed, from 0 to 1", 0, 1000)
     turn: float = setting(1.0, "", "weight of following the commanded turning rate, from 0 to 1", 0, 1000)
     upright: float = setting(0.5, "", "weight of one for each step that it stays up", 0, 1000)
-    fall: float = setting(150.0, "", "weight of minus one for a fall or a safety stop", 0, 1e6)
+    fall: float = setting(250.0, "", "weight of minus one for a fall or a safety stop", 0, 1e6)
     tilt: float = setting(
         20.0, "", "weight of minus the squared deviation from the planned attitude", 0, 1000
     )
     tipping: float = setting(0.01, "", "weight of minus the squared roll and pitch rates", 0, 1000)
-    effort: float = setting(0.25, "", "weight of minus the squared action", 0, 1000)
+    effort: float = setting(0.2, "", "weight of minus the squared action", 0, 1000)
     jitter: float = setting(0.01, "", "weight of minus the squared change of the action", 0, 1000)
     torque: float = setting(
         0.015, "", "weight of minus the squared torques, as shares of their limits", 0, 1000

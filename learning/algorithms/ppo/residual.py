@@ -30,16 +30,16 @@ _SCORED_RUNS = 10
 # Samples are cheap in the batch, so each is used once.
 _IN_THE_BATCH = {
     "steps": 20_000_000,
-    "learner": {"envs": 1024, "horizon": 16, "epochs": 1, "minibatch": 2048, "rate": 2e-3},
+    "learner": {"envs": 1024, "horizon": 16, "epochs": 1, "minibatch": 2048, "rate": 1.5e-3},
 }
 
 
 class GaitLearner(PpoLearnerConfig):
     noise: float = setting(
-        0.45, "", "the actions' deviation at first, where they span -1 to 1; it is then learned", 0.001, 2
+        0.35, "", "the actions' deviation at first, where they span -1 to 1; it is then learned", 0.001, 2
     )
     final_noise: float = setting(
-        0.12, "", "the most that it may be at the end; the cap falls geometrically", 0.001, 2
+        0.08, "", "the most that it may be at the end; the cap falls geometrically", 0.001, 2
     )
     rate: float = setting(7e-4, "", "Adam's learning rate at first; it falls linearly to a tenth", 0, 1)
 
